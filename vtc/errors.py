@@ -1,0 +1,27 @@
+"""The failures that a user is told about in one message. A model's failure is a status instead."""
+
+
+class VtcError(Exception):
+    """Ends a command with a message and no traceback."""
+
+    exit_code = 1
+
+
+class InputError(VtcError):
+    """A file or a setting that the user has to change."""
+
+    exit_code = 2
+
+
+class Unavailable(VtcError):
+    """This machine lacks a toolchain that the job needs. A check reports it as skipped."""
+
+    exit_code = 2
+
+
+class Incomplete(VtcError):
+    """Our own machinery failed, so some results are missing. They are never stored as zeros."""
+
+
+class CheckFailed(VtcError):
+    """Something stored differs from what it should be."""
