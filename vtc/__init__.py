@@ -1,0 +1,1 @@
+"""Validated Task Coverage. The stages are the functions of `vtc.api`."""

@@ -1,0 +1,3 @@
+bootstrap:
+  resamples: 10000
+  seed: 0

@@ -1,0 +1,3 @@
+defaults:
+  - bootstrap
+  - _self_

@@ -1,0 +1,1 @@
+workers: null # one process for each core

@@ -1,0 +1,2 @@
+release: null # the reference release
+k: null # each task's headline budget

@@ -1,0 +1,180 @@
+"""Thin commands over `vtc.api`, which each imports late so that `--help` is quick."""
+
+import sys
+from collections import Counter
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vtc.cli.arguments import budgets, files_and_settings
+from vtc.console import notice
+from vtc.errors import CheckFailed, VtcError
+from vtc.report.formats import Format, render
+from vtc.report.table import Table
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
+Files = Annotated[list[str], typer.Argument(metavar="FILE... [KEY=VALUE]...")]
+Style = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"vtc {version('vtc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    """Validated Task Coverage: how many distinct valid outcomes k attempts give."""
+
+
+@app.command()
+def prepare(task: str, settings: Settings = None, style: Style = Format.TABLE) -> None:
+    """Build an edition of a task's instances.
+
+    \b
+    vtc prepare molecule
+    vtc prepare molecule edition=mine source=molecules.smi
+    """
+    from vtc import api
+
+    _show(api.prepare(task, *settings or []), style)
+
+
+@app.command()
+def generate(
+    settings: Settings = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
+    style: Style = Format.TABLE,
+) -> None:
+    """Draw from a model, score the draws and print their coverage.
+
+    The same command resumes a run that was cut short.
+
+    \b
+    vtc generate task=molecule model=baseline/zinc
+    vtc generate task=molecule model=openai-api/local/NAME \\
+        base_url=http://127.0.0.1:8080/v1 temperature=[0.6,1.2] draws=20
+    """
+    from vtc import api
+
+    _show(api.generate(*settings or [], dry_run=dry_run), style)
+
+
+@app.command()
+def score(
+    arguments: Files,
+    out: Annotated[Path, typer.Option(help="The file of scored draws to write.")],
+    style: Style = Format.TABLE,
+) -> None:
+    """Validate draws and map them to outcomes.
+
+    \b
+    vtc score draws.jsonl --out scored.jsonl
+    """
+    from vtc import api
+
+    files, settings = files_and_settings(arguments)
+    _show(api.score(files, out, *settings), style)
+
+
+@app.command()
+def coverage(
+    arguments: Files,
+    k: Annotated[
+        list[str] | None,
+        typer.Option("--k", help="Such as 1,5,20 or 1..20. Default: 1,2,5,10,... and the largest."),
+    ] = None,
+    style: Style = Format.TABLE,
+) -> None:
+    """Print coverage curves with 95% instance-bootstrap intervals.
+
+    \b
+    vtc coverage scored.jsonl --k 1,5,20
+    """
+    from vtc import api
+
+    files, settings = files_and_settings(arguments)
+    _show(api.coverage(files, *settings, k=budgets(k or [])), style)
+
+
+@app.command()
+def reproduce(exhibit: str, settings: Settings = None, style: Style = Format.TABLE) -> None:
+    """Compute one of the paper's tables from scored draws.
+
+    \b
+    vtc reproduce table10
+    vtc reproduce table11 release=output --format latex
+    """
+    from vtc import api
+
+    _show(api.reproduce(exhibit, *settings or []), style)
+
+
+@app.command()
+def release(
+    arguments: Files,
+    out: Annotated[Path, typer.Option(help="The new folder to write.")],
+    style: Style = Format.TABLE,
+) -> None:
+    """Freeze draws, scores, results and provenance.
+
+    \b
+    vtc release output/scored --out my-release description="Our model, March run"
+    """
+    from vtc import api
+
+    files, settings = files_and_settings(arguments)
+    _show(api.release(files, out, *settings), style)
+
+
+@app.command()
+def verify(
+    settings: Settings = None,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Also score the raw draws again.")
+    ] = False,
+    style: Style = Format.TABLE,
+) -> None:
+    """Check a release's files and recompute its results.
+
+    \b
+    vtc verify --rescore
+    vtc verify release=my-release
+    """
+    from vtc import api
+
+    table = api.verify(*settings or [], rescore=rescore)
+    _show(table, style)
+    verdicts = Counter(row["verdict"] for row in table.rows)
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    if verdicts["fail"]:
+        raise CheckFailed(f"the release does not verify ({summary})")
+    notice(f"Checks: {summary}")
+
+
+def _show(table: Table, style: Format) -> None:
+    if not style.shows_heading:
+        for line in table.heading:
+            notice(line)
+    typer.echo(render(table, style, terminal=sys.stdout.isatty()), nl=False)
+
+
+def main() -> None:
+    try:
+        app()
+    except (VtcError, OSError) as error:
+        notice(f"vtc: {error}")
+        bad_path = PermissionError | NotADirectoryError | IsADirectoryError | FileExistsError
+        sys.exit(2 if isinstance(error, bad_path) else getattr(error, "exit_code", 1))

@@ -1,0 +1,34 @@
+"""Progress and notices. They go to standard error, because standard output holds results."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import NoReturn
+
+from tqdm import tqdm
+
+
+def printable(text: str) -> str:
+    """`text` with escape codes, line breaks and other invisible characters spelled out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def notice(message: str) -> None:
+    for line in message.split("\n"):
+        print(printable(line), file=sys.stderr)
+
+
+def progress(description: str, total: int, unit: str) -> "tqdm[NoReturn]":
+    """A bar that appears once a job has taken a while, and stays sparse in a log file."""
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        desc=printable(description), total=total, unit=f" {unit}", delay=2, mininterval=interval
+    )
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """The first few of `items`, and how many more there are."""
+    remaining = iter(items)
+    shown = ", ".join(str(item) for item in islice(remaining, most))
+    more = sum(1 for _ in remaining)
+    return f"{shown} and {more} more" if more else shown

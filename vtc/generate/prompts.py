@@ -1,0 +1,44 @@
+"""A task's prompt templates, with the user's replacements."""
+
+from pathlib import Path
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from vtc.errors import InputError
+from vtc.fingerprint import fingerprint
+
+_SUFFIX = ".jinja"
+
+
+class Prompts:
+    def __init__(self, defaults: Path, replacements: Path | None) -> None:
+        self._files = {path.stem: path for path in sorted(defaults.glob(f"*{_SUFFIX}"))}
+        if replacements is not None:
+            own = {path.stem: path for path in replacements.glob(f"*{_SUFFIX}")}
+            if not own or not own.keys() <= self._files.keys():
+                names = ", ".join(path.name for path in self._files.values())
+                raise InputError(
+                    f"prompts={replacements} must be a folder with some of {names} and no other "
+                    f"{_SUFFIX} file; the originals are in {defaults}"
+                )
+            self._files |= own
+        environment = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+        self._templates: dict[str, jinja2.Template] = {}
+        self.fingerprints: dict[str, str] = {}
+        for name, path in self._files.items():
+            try:
+                text = path.read_text(encoding="utf-8-sig")
+                self._templates[name] = environment.from_string(text)
+            except UnicodeDecodeError as error:
+                raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+            except jinja2.TemplateSyntaxError as error:
+                raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
+            self.fingerprints[name] = fingerprint(text.strip())
+
+    def render(self, name: str, values: dict[str, object]) -> str:
+        try:
+            return self._templates[name].render(values).strip()
+        except (jinja2.TemplateError, TypeError) as error:
+            known = ", ".join(values)
+            raise InputError(f"{self._files[name]}: {error}; it can use {known}") from error

@@ -1,0 +1,17 @@
+"""Where the bundled files and the user's data are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def bundled(*parts: str) -> Path:
+    """A path under conf/ or artifact/, which a wheel carries inside the package."""
+    package = Path(__file__).resolve().parent
+    in_wheel = package / "_bundled"
+    return (in_wheel if in_wheel.is_dir() else package.parent).joinpath(*parts)
+
+
+def data_dir() -> Path:
+    return Path(os.environ.get("VTC_DATA") or platformdirs.user_cache_dir("vtc")).absolute()

@@ -1,0 +1,1 @@
+"""Draws, scored draws and editions, and their files."""

@@ -1,0 +1,160 @@
+"""One attempt of a model, before and after scoring. docs/formats.md describes each field."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+DRAW_FORMAT = 1
+BASELINE_PREFIX = "baseline/"
+
+
+def _check_outcomes(value: object) -> list[str] | dict[str, float]:
+    if isinstance(value, list):
+        # Whole numbers are common labels of a partition. Any other type is a mistake.
+        keys = [str(key) if type(key) is int else key for key in value]
+    elif isinstance(value, dict):
+        keys = list(value)
+        if not all(type(w) in (int, float) and 0 <= w < 1e100 for w in value.values()):
+            raise ValueError("each weight must be a number of 0 or more")
+    else:
+        raise ValueError("must be a list of outcomes ([] for none) or a map to weights")
+    if not all(isinstance(key, str) and key.strip() for key in keys):
+        raise ValueError("each outcome must be text that is not empty")
+    return value if isinstance(value, dict) else keys
+
+
+def _whole_number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+Outcomes = Annotated[list[str] | dict[str, float], BeforeValidator(_check_outcomes)]
+Label = Annotated[str, Field(min_length=1), BeforeValidator(_whole_number_as_text)]
+Count = Annotated[int, Field(ge=0)]
+Arm = Literal["main", "chain", "control"]
+
+
+class Configuration(NamedTuple):
+    """Whose draws are pooled into one curve."""
+
+    task: str
+    edition: str | None
+    arm: str
+    model: str
+    thinking: bool
+    temperature: float | None
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.model.startswith(BASELINE_PREFIX)
+
+    def order(self) -> tuple[object, ...]:
+        """The paper's row order, with baselines last."""
+        temperature = -1.0 if self.temperature is None else self.temperature
+        study = (self.task, self.edition or "", self.arm != "main", self.arm)
+        return (*study, self.is_baseline, self.model, self.thinking, temperature)
+
+    def __str__(self) -> str:
+        details = [
+            self.task,
+            self.edition and f"edition {self.edition}",
+            self.arm != "main" and f"{self.arm} arm",
+            self.thinking and "thinking",
+            self.temperature is not None and f"T={self.temperature}",
+        ]
+        return f"{self.model!r} ({', '.join(detail for detail in details if detail)})"
+
+
+class DrawKey(NamedTuple):
+    configuration: Configuration
+    instance: str
+    chain: int | None
+    draw: int
+
+    def order(self) -> tuple[object, ...]:
+        return (*self.configuration.order(), self.instance, self.chain or 0, self.draw)
+
+    def __str__(self) -> str:
+        chain = "" if self.chain is None else f" of chain {self.chain}"
+        return f"draw {self.draw}{chain} of instance {self.instance!r} by {self.configuration}"
+
+
+class Submission(NamedTuple):
+    """All that a scorer sees of a draw."""
+
+    output: str
+    trace: Any = None
+    answer: str | None = None
+
+
+class Verdict(NamedTuple):
+    """What a scorer says of a submission. `status` is "ok" or the reason for no credit."""
+
+    status: str
+    quality: float
+    outcomes: list[str] | dict[str, float]
+    units: dict[str, list[str]]
+
+
+class Record(BaseModel):
+    # Users' own fields are kept, so that scoring loses nothing.
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, protected_namespaces=())
+
+    version: int = DRAW_FORMAT
+    task: Label
+    edition: Label | None = None
+    arm: Arm = "main"
+    model: Label
+    thinking: bool = False
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    instance: Label
+    chain: Count | None = None
+    draw: Count
+    output: str | None = None
+    trace: Any = None
+    answer: str | None = None
+    instance_fingerprint: str | None = None
+    settings_fingerprint: str | None = None
+    settings: dict[str, Any] | None = None
+    generator: dict[str, str] | None = None
+    stop_reason: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+    @model_validator(mode="after")
+    def _chain_goes_with_its_arm(self) -> Self:
+        if (self.arm == "chain") != (self.chain is not None):
+            raise ValueError("a draw has a 'chain' number if, and only if, its 'arm' is 'chain'")
+        return self
+
+    @property
+    def configuration(self) -> Configuration:
+        return Configuration(
+            self.task, self.edition, self.arm, self.model, self.thinking, self.temperature
+        )
+
+    @property
+    def key(self) -> DrawKey:
+        return DrawKey(self.configuration, self.instance, self.chain, self.draw)
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in self.__dict__.items() if value is not None}
+        return fields | (self.model_extra or {})
+
+
+class Draw(Record):
+    output: str
+
+    @property
+    def submission(self) -> Submission:
+        return Submission(self.output, self.trace, self.answer)
+
+
+class ScoredDraw(Record):
+    status: str | None = None
+    quality: float | None = None
+    outcomes: Outcomes
+    units: dict[str, Outcomes] = Field(default_factory=dict)
+    toolchain: dict[str, str] | None = None
+
+
+VERDICT_FIELDS = frozenset(ScoredDraw.model_fields) - frozenset(Record.model_fields)

@@ -1,0 +1,116 @@
+"""An edition: a named, fingerprinted set of a task's instances, in one JSON Lines file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from vtc.console import some
+from vtc.errors import InputError
+from vtc.fingerprint import fingerprint
+from vtc.paths import bundled, data_dir
+from vtc.records.jsonl import check_version, read_objects, validate, write_objects
+
+EDITION_FORMAT = 1
+DEFAULT_EDITION = "paper"
+_FILE_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+
+
+class Instance(BaseModel):
+    """`data` is all that attempts and scores depend on; `facts` only describe it to people."""
+
+    id: str
+    data: dict[str, Any]
+    facts: dict[str, Any] = Field(default_factory=dict)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint([self.id, self.data])
+
+
+class _Header(BaseModel):
+    task: str
+    edition: str
+    fingerprint: str
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Edition:
+    task: str
+    name: str
+    provenance: dict[str, Any]
+    instances: dict[str, Instance]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(sorted(instance.fingerprint for instance in self.instances.values()))
+
+    def select(self, ids: Sequence[str] | None) -> list[Instance]:
+        """The named instances, or all of them."""
+        if ids is None:
+            return list(self.instances.values())
+        if unknown := [repr(name) for name in ids if name not in self.instances]:
+            raise InputError(
+                f"the {self.name} edition of {self.task} has no instance {some(unknown)}; "
+                f"it has {some(self.instances, 3)}"
+            )
+        return [self.instances[name] for name in dict.fromkeys(ids)]
+
+
+def edition_path(root: Path, task: str, name: str) -> Path:
+    for part in (task, name):
+        if not _FILE_SAFE_NAME.fullmatch(part):
+            raise InputError(
+                f"{part!r} cannot name a task or an edition: use letters, digits, '.', '_' and '-'"
+            )
+    return root / "editions" / task / f"{name}.jsonl"
+
+
+def frozen_edition(task: str, name: str) -> Edition | None:
+    """The edition as it is bundled with vtc, if it is."""
+    path = edition_path(bundled("artifact"), task, name)
+    return read_edition(path) if path.is_file() else None
+
+
+def find_edition(task: str, name: str) -> Edition:
+    """A bundled edition comes first, so that its name means the same on every machine."""
+    if frozen := frozen_edition(task, name):
+        return frozen
+    path = edition_path(data_dir(), task, name)
+    if not path.is_file():
+        raise InputError(
+            f"the {name} edition of {task} is not in {data_dir()}; "
+            f"build it with `vtc prepare {task} edition={name}`"
+        )
+    return read_edition(path)
+
+
+def read_edition(path: Path) -> Edition:
+    lines = read_objects(path)
+    place, fields = next(lines, (str(path), {}))
+    check_version(fields, EDITION_FORMAT, place)
+    header = validate(_Header, fields, place)
+    instances = [validate(Instance, fields, place) for place, fields in lines]
+    edition = Edition(header.task, header.edition, header.provenance, {i.id: i for i in instances})
+    if edition.fingerprint != header.fingerprint:
+        raise InputError(f"{path}: its instances do not match its fingerprint; it was changed")
+    return edition
+
+
+def write_edition(root: Path, edition: Edition) -> Path:
+    path = edition_path(root, edition.task, edition.name)
+    header = {
+        "version": EDITION_FORMAT,
+        "task": edition.task,
+        "edition": edition.name,
+        "fingerprint": edition.fingerprint,
+        "provenance": edition.provenance,
+    }
+    write_objects(path, chain([header], (i.model_dump() for i in edition.instances.values())))
+    return path

@@ -1,0 +1,1 @@
+"""Releases: draws, scores and results frozen with their provenance, and their checks."""

@@ -1,0 +1,57 @@
+"""One line of `vtc verify`'s result, and the comparison of two tables."""
+
+import json
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
+
+from vtc.release.results import Rows
+
+_MEASURES = ("value", "vtc", "low", "high")
+_LABELS = ("task", "edition", "arm", "model", "thinking", "temperature", "k", "metric")
+
+
+class Check(NamedTuple):
+    check: str
+    expected: str
+    actual: str
+    verdict: Literal["pass", "fail", "tolerated", "skipped"]
+
+
+def expect(check: str, expected: object, actual: object) -> Check:
+    return Check(check, brief(expected), brief(actual), "pass" if expected == actual else "fail")
+
+
+def brief(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 300 else f"{text[:297]}..."
+
+
+def compare_rows(name: str, stored: Rows, computed: Rows, tolerance: float) -> Iterator[Check]:
+    """One passing check, or a failing one for each value that differs."""
+    failures = []
+    absent: dict[str, Any] = {}
+    for number, (old, new) in enumerate(zip_longest(stored, computed, fillvalue=absent), 1):
+        label = " ".join(str(new[key]) for key in _LABELS if new.get(key) is not None)
+        differing = [
+            key
+            for key in new | old
+            if key not in old or key not in new or not _agrees(key, old[key], new[key], tolerance)
+        ]
+        if differing:
+            before, after = ({key: row.get(key) for key in differing} for row in (old, new))
+            check = f"{name}, row {number} ({label})"
+            failures.append(Check(check, brief(before), brief(after), "fail"))
+    if failures:
+        yield from failures
+    elif stored:
+        agreeing = f"{len(computed)} rows within {tolerance:g}"
+        yield Check(name, f"{len(stored)} rows", agreeing, "pass")
+    else:
+        yield Check(name, "no rows", "these draws cannot support it", "skipped")
+
+
+def _agrees(key: str, old: Any, new: Any, tolerance: float) -> bool:
+    if key in _MEASURES and type(old) in (int, float) and isinstance(new, float):
+        return bool(abs(old - new) <= tolerance * max(1.0, abs(new)))
+    return bool(old == new)

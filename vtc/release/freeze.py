@@ -1,0 +1,131 @@
+"""Writes a release."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from vtc.analysis.study import collect
+from vtc.console import notice
+from vtc.errors import InputError
+from vtc.fingerprint import file_sha256
+from vtc.records.draws import VERDICT_FIELDS, Draw, ScoredDraw, Submission
+from vtc.records.editions import Edition, find_edition, write_edition
+from vtc.records.files import holds_scores, read_draws, read_scored, write_records
+from vtc.records.jsonl import write_document, write_objects
+from vtc.release import manifest as layout
+from vtc.release.manifest import EditionEntry, Manifest
+from vtc.release.results import (
+    DRAW_FINGERPRINT,
+    compute_results,
+    content_fingerprint,
+    describe_configurations,
+)
+from vtc.report.exhibits import headline_budgets
+from vtc.scoring.scorer import check_instance
+from vtc.settings.schema import ReleaseSettings
+from vtc.tasks.registry import installed_tasks
+
+
+def freeze(paths: Sequence[Path], out: Path, settings: ReleaseSettings) -> Manifest:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"--out {out} exists and is not empty; a release is never overwritten")
+    placed = sorted(_read(paths), key=lambda pair: pair[1].key.order())
+    runs = collect(placed)
+    budgets = headline_budgets(runs)
+    results = compute_results(runs, budgets, settings.bootstrap)
+    if unsupported := [name for name, rows in results.items() if not rows]:
+        notice(f"These draws cannot support {', '.join(unsupported)}; `vtc reproduce` says why.")
+    draws = {place: _raw(score) for place, score in placed if score.output is not None}
+    editions = _editions(draws)
+
+    out = out.resolve()
+    staging = out.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        if draws:
+            write_records(staging / layout.DRAWS, draws.values())
+        scores = (_without_reply(score, draws.get(place)) for place, score in placed)
+        write_objects(staging / layout.SCORES, scores)
+        write_document(staging / layout.RESULTS, {"version": layout.RELEASE_FORMAT, **results})
+        for edition in editions:
+            write_edition(staging, edition)
+        files = sorted(path for path in staging.rglob("*") if path.is_file())
+        manifest = Manifest(
+            name=settings.name or out.name,
+            description=settings.description,
+            made_with={package: version(package) for package in ("vtc", "numpy")},
+            bootstrap=settings.bootstrap,
+            budgets=budgets,
+            editions=[_entry(edition) for edition in editions],
+            configurations=describe_configurations(runs, (score for _, score in placed)),
+            sha256={path.relative_to(staging).as_posix(): file_sha256(path) for path in files},
+        )
+        write_document(staging / layout.MANIFEST, manifest.model_dump())
+        staging.rename(out)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return manifest
+
+
+def _entry(edition: Edition) -> EditionEntry:
+    return EditionEntry(
+        task=edition.task,
+        edition=edition.name,
+        instances=len(edition.instances),
+        fingerprint=edition.fingerprint,
+    )
+
+
+def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
+    """The scored draws. Files of raw draws may come along, if each of their draws is scored."""
+    files = [file for path in paths for file in layout.score_files(path)]
+    raw_files = [file for file in files if not holds_scores(file)]
+    placed = [pair for file in files if file not in raw_files for pair in read_scored(file)]
+    for place, score in placed:
+        if DRAW_FINGERPRINT in (score.model_extra or {}):
+            raise InputError(
+                f"{place}: a release's scores lack their replies; "
+                f"run `vtc score` on its {layout.DRAWS} and release that"
+            )
+    replies = {_identity(score) for _, score in placed}
+    for file in raw_files:
+        for place, draw in read_draws(file):
+            if _identity(draw) not in replies:
+                raise InputError(f"{place}: this draw has no score; run `vtc score` on it first")
+    return placed
+
+
+def _identity(record: Draw | ScoredDraw) -> object:
+    # Scoring names the edition of a draw that names none.
+    configuration = record.configuration._replace(edition=None)
+    return record.key._replace(configuration=configuration), record.output
+
+
+def _raw(score: ScoredDraw) -> Draw:
+    fields = {name: value for name, value in score.as_json().items() if name not in VERDICT_FIELDS}
+    return Draw.model_validate(fields)
+
+
+def _without_reply(score: ScoredDraw, draw: Draw | None) -> dict[str, object]:
+    if draw is None:
+        return score.as_json()
+    fields = {key: value for key, value in score.as_json().items() if key not in Submission._fields}
+    return fields | {DRAW_FINGERPRINT: content_fingerprint(draw)}
+
+
+def _editions(draws: dict[str, Draw]) -> list[Edition]:
+    """The instances that rescoring will need, so that it never has to derive them again."""
+    tasks = installed_tasks()
+    members: defaultdict[tuple[str, str], dict[str, Draw]] = defaultdict(dict)
+    for place, draw in draws.items():
+        if draw.task in tasks and draw.edition:
+            members[draw.task, draw.edition][place] = draw
+    editions = []
+    for (task, name), placed in members.items():
+        edition = find_edition(task, name)
+        used = (check_instance(draw, edition, place) for place, draw in placed.items())
+        editions.append(replace(edition, instances={instance.id: instance for instance in used}))
+    return editions

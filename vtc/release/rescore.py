@@ -1,0 +1,117 @@
+"""Scores a release's raw draws again and compares the verdicts with the stored ones."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from vtc.analysis.study import collect
+from vtc.console import some
+from vtc.errors import Unavailable
+from vtc.executor import Executor
+from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
+from vtc.records.editions import Edition
+from vtc.release.checks import Check, brief, compare_rows
+from vtc.release.results import compute_tables
+from vtc.report.exhibits import headline_budgets
+from vtc.scoring.scorer import judge
+from vtc.settings.compose import task_settings
+from vtc.tasks.interface import Task
+from vtc.tasks.registry import installed_tasks, load_task
+
+
+def rescore_checks(
+    draws: Mapping[DrawKey, Draw],
+    scores: Mapping[DrawKey, ScoredDraw],
+    editions: Sequence[Edition],
+    budgets: Mapping[str, int],
+    executor: Executor,
+) -> Iterator[Check]:
+    groups: dict[tuple[str, str | None], list[ScoredDraw]] = {}
+    for score in scores.values():
+        groups.setdefault((score.task, score.edition), []).append(score)
+    carried: dict[object, Edition] = {(e.task, e.name): e for e in editions}
+    for (task_name, edition_name), stored in groups.items():
+        name = f"rescore {task_name}" + (f" ({edition_name})" if edition_name else "")
+        edition = carried.get((task_name, edition_name))
+        raw = [draws[score.key] for score in stored if score.key in draws]
+        try:
+            if not raw:
+                raise Unavailable("the release has no raw draws of this task")
+            task = _same_scorer(task_name, stored)
+            if edition is None:
+                raise Unavailable("the release does not carry this task's instances")
+        except Unavailable as reason:
+            yield Check(name, f"{len(stored)} draws", str(reason), "skipped")
+            continue
+        verdicts = judge(task, edition, raw, executor)
+        rescored = {draw.key: verdict for draw, verdict in zip(raw, verdicts, strict=True)}
+        yield from _compare(name, stored, rescored, budgets)
+
+
+def _same_scorer(name: str, stored: Sequence[ScoredDraw]) -> Task:
+    if name not in installed_tasks():
+        raise Unavailable(f"the task {name!r} is not installed")
+    task = load_task(task_settings(name), reuse_verdicts=False)
+    task.toolchain()
+    versions = {(score.toolchain or {}).get("scorer") for score in stored} - {None}
+    if others := versions - {str(task.version)}:
+        raise Unavailable(f"scored by version {others.pop()} of the scorer; this is {task.version}")
+    return task
+
+
+def _compare(
+    name: str,
+    stored: Sequence[ScoredDraw],
+    rescored: Mapping[DrawKey, Verdict | Unavailable],
+    budgets: Mapping[str, int],
+) -> Iterator[Check]:
+    tolerance = task_settings(stored[0].task).cell_tolerance
+    left_out: dict[str, list[str]] = {}
+    changed: dict[DrawKey, ScoredDraw] = {}
+    for score in stored:
+        verdict = rescored.get(score.key, Unavailable("the release has no raw draw"))
+        if isinstance(verdict, Unavailable):
+            left_out.setdefault(str(verdict), []).append(score.instance)
+        elif differences := _differences(score, verdict):
+            changed[score.key] = score.model_copy(update=verdict._asdict())
+            before = brief({field: getattr(score, field) for field in differences})
+            check = Check(f"{name}: {score.key}", before, brief(differences), "fail")
+            yield check if tolerance is None else check._replace(verdict="tolerated")
+    for reason, instances in left_out.items():
+        which = some(dict.fromkeys(instances))
+        yield Check(f"{name}: {which}", f"{len(instances)} draws", reason, "skipped")
+
+    compared = len(stored) - sum(map(len, left_out.values()))
+    if not compared:
+        return
+    cells = []
+    if changed and tolerance is not None:
+        cells = list(_compare_cells(name, stored, changed, budgets, tolerance))
+        yield from cells
+    verdicts = {check.verdict for check in cells}
+    passed = not changed or ("pass" in verdicts and "fail" not in verdicts)
+    equal = f"{compared - len(changed)} equal verdicts"
+    yield Check(name, f"{compared} draws", equal, "pass" if passed else "fail")
+
+
+def _differences(score: ScoredDraw, verdict: Verdict) -> dict[str, Any]:
+    return {field: new for field, new in verdict._asdict().items() if getattr(score, field) != new}
+
+
+def _compare_cells(
+    name: str,
+    stored: Sequence[ScoredDraw],
+    changed: Mapping[DrawKey, ScoredDraw],
+    budgets: Mapping[str, int],
+    tolerance: float,
+) -> Iterator[Check]:
+    old_runs = collect((name, score) for score in stored)
+    new_runs = collect((name, changed.get(score.key, score)) for score in stored)
+    # A release with fewer draws than the task's budget still has cells to compare.
+    supported = min(run.largest_k for run in old_runs)
+    ks = {
+        task: min(budgets.get(task, k), supported) for task, k in headline_budgets(old_runs).items()
+    }
+    old, new = compute_tables(old_runs, ks), compute_tables(new_runs, ks)
+    for table, rows in old.items():
+        if rows:
+            yield from compare_rows(f"{name}: {table}", rows, new[table], tolerance)

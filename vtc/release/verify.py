@@ -1,0 +1,131 @@
+"""Checks a release: its files, then all that follows from its scores."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from vtc.analysis.study import Run, collect
+from vtc.errors import InputError
+from vtc.records.draws import Draw, DrawKey, Record, ScoredDraw, Submission
+from vtc.records.editions import Edition, edition_path, read_edition
+from vtc.records.files import read_draws, read_scored
+from vtc.records.jsonl import check_version, read_document, validate
+from vtc.release import manifest as layout
+from vtc.release.checks import Check, compare_rows, expect
+from vtc.release.manifest import Manifest
+from vtc.release.rescore import rescore_checks
+from vtc.release.results import (
+    DRAW_FINGERPRINT,
+    Rows,
+    compute_results,
+    content_fingerprint,
+    describe_configurations,
+)
+from vtc.report.exhibits import headline_budgets
+from vtc.scoring.scorer import check_instance
+from vtc.settings.schema import VerifySettings
+
+
+class _Results(BaseModel):
+    coverage: Rows
+    table10: Rows
+    table11: Rows
+    table12: Rows
+
+
+def verify_release(folder: Path, settings: VerifySettings, *, rescore: bool) -> list[Check]:
+    if not folder.is_dir():
+        raise InputError(f"release={folder} is not a folder")
+    if not layout.is_release(folder):
+        return [expect(f"file {layout.MANIFEST}", "present", "missing")]
+    manifest = layout.read_manifest(folder)
+    checks = list(_check_files(folder, manifest))
+    if all(check.actual != "missing" for check in checks):
+        # Going on after a wrong checksum shows what was changed.
+        try:
+            for check in _check_contents(folder, manifest, settings, rescore):
+                checks.append(check)
+        except InputError as error:
+            checks.append(expect("contents", "readable and consistent", str(error)))
+    return checks
+
+
+def _check_files(folder: Path, manifest: Manifest) -> Iterator[Check]:
+    editions = (edition_path(Path(), e.task, e.edition).as_posix() for e in manifest.editions)
+    needed = {layout.SCORES, layout.RESULTS, *editions}
+    if manifest.editions or (folder / layout.DRAWS).exists():
+        needed.add(layout.DRAWS)
+    for name in sorted(needed | manifest.sha256.keys()):
+        listed, actual = manifest.sha256.get(name, "listed"), layout.actual_sha256(folder, name)
+        check = expect(f"file {name}", listed, actual)
+        yield check._replace(expected=listed[:16], actual=actual[:16])
+
+
+def _check_contents(
+    folder: Path, manifest: Manifest, settings: VerifySettings, rescore: bool
+) -> Iterator[Check]:
+    placed = list(read_scored(folder / layout.SCORES))
+    runs = collect(placed)
+    scores = {score.key: score for _, score in placed}
+    draws = _read_draws(folder) if layout.DRAWS in manifest.sha256 else {}
+    yield from _check_pairs(draws, scores)
+
+    editions = [read_edition(edition_path(folder, e.task, e.edition)) for e in manifest.editions]
+    for entry, edition in zip(manifest.editions, editions, strict=True):
+        yield _check_edition(entry.fingerprint, edition, draws)
+    described = describe_configurations(runs, scores.values())
+    yield from compare_rows("configurations", manifest.configurations, described, 0)
+    yield from _check_results(folder, manifest, runs, settings.analysis_tolerance)
+    if rescore:
+        yield from rescore_checks(draws, scores, editions, manifest.budgets, settings.executor)
+
+
+def _read_draws(folder: Path) -> dict[DrawKey, Draw]:
+    draws: dict[DrawKey, Draw] = {}
+    for place, draw in read_draws(folder / layout.DRAWS):
+        if draws.setdefault(draw.key, draw) is not draw:
+            raise InputError(f"{place}: duplicate: {draw.key} was already read")
+    return draws
+
+
+def _check_pairs(draws: dict[DrawKey, Draw], scores: dict[DrawKey, ScoredDraw]) -> Iterator[Check]:
+    failures = [expect(str(key), "a score", "none") for key in draws if key not in scores]
+    for key, score in scores.items():
+        draw = draws.get(key)
+        scored_reply = (score.model_extra or {}).get(DRAW_FINGERPRINT)
+        if draw is None:
+            if scored_reply:
+                failures.append(expect(str(key), "a raw draw", "none"))
+        elif scored_reply != content_fingerprint(draw):
+            failures.append(expect(str(key), "the reply that was scored", "another reply"))
+        elif changed := _changed_details(draw, score):
+            failures.append(expect(str(key), "details as in its score", f"another {changed}"))
+    yield from failures
+    if draws and not failures:
+        yield expect("draws match their scores", f"{len(draws)} draws", f"{len(draws)} draws")
+
+
+def _changed_details(draw: Draw, score: ScoredDraw) -> str:
+    details = (name for name in Record.model_fields if name not in Submission._fields)
+    return ", ".join(name for name in details if getattr(draw, name) != getattr(score, name))
+
+
+def _check_edition(listed: str, edition: Edition, draws: dict[DrawKey, Draw]) -> Check:
+    for key, draw in draws.items():
+        if (draw.task, draw.edition) == (edition.task, edition.name):
+            check_instance(draw, edition, str(key))
+    name = f"edition {edition.name} of {edition.task}"
+    return expect(name, listed, edition.fingerprint)
+
+
+def _check_results(
+    folder: Path, manifest: Manifest, runs: list[Run], tolerance: float
+) -> Iterator[Check]:
+    path = folder / layout.RESULTS
+    fields = read_document(path)
+    check_version(fields, layout.RELEASE_FORMAT, str(path))
+    stored = validate(_Results, fields, str(path)).model_dump()
+    budgets = headline_budgets(runs) | manifest.budgets
+    for name, rows in compute_results(runs, budgets, manifest.bootstrap).items():
+        yield from compare_rows(name, stored[name], rows, tolerance)

@@ -1,0 +1,1 @@
+"""The score stage: spreads each task's scorer over the cores."""

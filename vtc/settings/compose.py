@@ -1,0 +1,99 @@
+"""Builds a command's settings with Hydra."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import hydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from vtc.errors import InputError
+from vtc.paths import bundled
+from vtc.records.jsonl import validate
+from vtc.settings.schema import Settings, TaskSettings
+
+Chosen = TypeVar("Chosen", bound=Settings)
+
+# Hydra's grammar would read `007` as a number and refuse most punctuation in a path.
+_VERBATIM = frozenset(
+    {"edition", "source", "prompts", "out", "release", "name", "description", "base_url"}
+    | {"model.name", "model.inspect"}
+)
+# These name a file of the group if there is one, and otherwise take the group's default.
+_OPEN_GROUPS = ("task", "model")
+
+
+def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
+    """`ScoreSettings` comes from conf/score.yaml, and so on."""
+    command = schema.__name__.removesuffix("Settings").lower()
+    for override in overrides:
+        key, equals, _ = override.partition("=")
+        if not equals:
+            raise InputError(f"{override!r} is not a setting; settings are written key=value")
+        if key.lstrip("+").split(".")[0] not in {*schema.model_fields, *_extra_keys(command)}:
+            known = ", ".join(schema.model_fields)
+            raise InputError(f"`vtc {command}` has no setting {key!r}; it has {known}")
+    return validate(schema, _resolve(command, overrides), "settings")
+
+
+@cache
+def task_settings(name: str) -> TaskSettings:
+    return validate(TaskSettings, _resolve("prepare", [f"task={name}"])["task"], "conf/task")
+
+
+def _extra_keys(command: str) -> list[str]:
+    return ["study"] if command == "generate" else []
+
+
+def _options(group: str) -> list[str]:
+    return sorted(path.stem for path in bundled("conf", group).glob("*.yaml"))
+
+
+def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
+    for_hydra, texts, names = _sort_overrides(overrides)
+    try:
+        with hydra.initialize_config_dir(str(bundled("conf")), version_base="1.3"):
+            config = hydra.compose(command, for_hydra, return_hydra_config=True)
+        chosen = config.hydra.runtime.choices
+        config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        for group in _OPEN_GROUPS:
+            if group in config and OmegaConf.is_missing(config[group], "name"):
+                if group not in names and chosen[group] == "default":
+                    raise InputError(f"say which {group} to use, with {group}=NAME")
+                config[group].name = names.get(group, chosen[group]).replace("${", r"\${")
+        fields = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(f"settings: {str(error).splitlines()[0]}") from error
+    for key, text in texts.items():
+        group, _, name = key.rpartition(".")
+        (fields[group] if group else fields)[name] = text
+    return fields
+
+
+def _sort_overrides(
+    overrides: Sequence[str],
+) -> tuple[list[str], dict[str, object], dict[str, str]]:
+    """Those for Hydra, those whose value is plain text, and the open groups' names."""
+    for_hydra: list[str] = []
+    texts: dict[str, object] = {}
+    names: dict[str, str] = {}
+    for override in overrides:
+        key, _, value = override.partition("=")
+        if not value:
+            raise InputError(f"the setting {key!r} has no value")
+        if key in _VERBATIM:
+            texts[key] = value
+        elif key == "instances":
+            items = value.removeprefix("[").removesuffix("]").split(",")
+            texts[key] = [item.strip().strip("'\"") for item in items if item.strip()]
+        elif key in _OPEN_GROUPS:
+            names[key] = value
+            if value in _options(key):
+                for_hydra.append(override)
+        elif key == "study" and value not in _options(key):
+            raise InputError(f"there is no study {value!r}; there is {', '.join(_options(key))}")
+        else:
+            for_hydra.append(override)
+    return for_hydra, texts, names

@@ -1,0 +1,101 @@
+"""What a task implements. Built-in tasks and other packages' tasks use this same door."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar, Protocol
+
+from vtc.executor import Executor
+from vtc.records.draws import Submission, Verdict
+from vtc.records.editions import Instance
+
+__all__ = [
+    "Baseline",
+    "Chat",
+    "Instance",
+    "PrepareRequest",
+    "Prepared",
+    "Submission",
+    "Task",
+    "Verdict",
+]
+
+
+@dataclass(frozen=True)
+class PrepareRequest:
+    edition: str
+    source: Path | None
+    instances: Sequence[str] | None
+    executor: Executor
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`provenance` identifies the source and the method; `notes` are shown to the user."""
+
+    instances: list[Instance]
+    provenance: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Draws without a model. `settings` holds whatever else its draws depend on."""
+
+    draw: Callable[[Instance, Random], Submission]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+class Chat(Protocol):
+    """The model under test, for the length of one attempt."""
+
+    async def ask(self, template: str, **values: object) -> str:
+        """Fills in the task's template of that name, sends it, and returns the raw reply."""
+
+
+@dataclass
+class Task(ABC):
+    """Creating one is cheap and needs no toolchain. It is copied to worker processes."""
+
+    workspace: Path
+    """The task's own folder for downloads and caches. It may not exist yet."""
+    options: Mapping[str, Any]
+    """The `options` of its file in conf/task/."""
+    reuse_verdicts: bool = True
+    """False when the point of scoring is to check earlier verdicts."""
+
+    version: ClassVar[int]
+    """Goes up whenever scores stop being comparable with earlier ones."""
+    batch_size: ClassVar[int] = 1000
+    """The most submissions that one call of `score` gets."""
+    worth_a_process: ClassVar[int] = 2000
+    """Up to this many submissions are scored sooner than worker processes would start."""
+    baselines: ClassVar[Sequence[str]] = ()
+
+    @property
+    def prompts(self) -> Path:
+        """The folder of NAME.jinja templates."""
+        return Path(inspect.getfile(type(self))).parent / "prompts"
+
+    @abstractmethod
+    def toolchain(self) -> dict[str, str]:
+        """The versions that decide a verdict. Raises `Unavailable` if it cannot score here."""
+
+    @abstractmethod
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        """Builds at least the requested instances."""
+
+    @abstractmethod
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        """One independent attempt."""
+
+    @abstractmethod
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        """A verdict for each submission. It raises only for failures that are not the model's."""
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        """Sets up one of `baselines`."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Molecule design: distinct scaffolds of molecules within given property ranges."""

@@ -1,0 +1,150 @@
+"""Takes the one SMILES out of a reply, by its place and look and never by its chemistry.
+
+docs/molecule.md states the rule.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+
+from vtc.thinking import final_reply
+
+MAX_REPLY_CHARACTERS = 100_000
+
+
+class NoCredit(Exception):
+    """Its argument is the draw's status."""
+
+
+_ATOM = r"\[[A-Za-z0-9@+:#*-]{1,20}\]|Cl|Br|[BCNOPSFIbcnops*]"
+_ATOMS = re.compile(_ATOM)
+_SMILES_SYMBOLS = re.compile(rf"(?:{_ATOM}|[-=#$:~/\\().%0-9])++")
+_CARBON = re.compile(r"\[?\d*[Cc](?![a-z])")
+# Whole replies that RDKit would read as hydrogen iodide and hydroxylamine.
+_ENGLISH = frozenset({"I", "NO"})
+# Only ASCII white space separates words: any other character spoils the word that it touches.
+_SPACE = " \t\r\n"
+_WORD = re.compile(r"[^ \t\r\n]+")
+_PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n")
+_MARKUP = re.compile(r"</?[A-Za-z][\w-]*>|<\|\w+\|>|`{3,}(?:[a-z]+(?=\r?\n))?")
+
+_TAG = re.compile(
+    r"<(?:\|answer_start\||(?:final_)?answer|smiles)>"
+    r"((?:(?!</?(?:final_)?answer>|</?smiles>|<\|answer_).)*+)"
+    r"<(?:\|answer_end\||/(?:final_)?answer|/smiles)>",
+    re.IGNORECASE | re.DOTALL,
+)
+_FENCE = re.compile(r"(?<!`)`{3,}+((?:(?!```).)*+)`{3,}", re.DOTALL)
+_JSON_VALUE = re.compile(r'"\s*+:\s*+"([^"\n]*+)"')
+_LABELLED = re.compile(
+    r"\b(?:smiles(?: string)?|answer)\**:\**[ \t]*+([^ \t\r\n]++)[ \t\r]*+$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_INLINE = re.compile(r"`([^`\n]++)`|\*\*([^*\n]++)\*\*")
+
+
+def extract_answer(reply: str) -> str:
+    """The text to hand to RDKit. Raises `NoCredit` unless the reply has exactly one answer."""
+    text = final_reply(reply)
+    if text is None:
+        raise NoCredit("unfinished_thinking")
+    if len(text) > MAX_REPLY_CHARACTERS:
+        raise NoCredit("too_long")
+    parts = [text.strip(_SPACE)]
+    if not _is_plain_smiles(parts[0]):
+        for marked in _MARKS:
+            parts = [span.strip(_SPACE) for part in parts for span in marked(part)] or parts
+    answers = {answer for part in parts for answer in _answers(part)}
+    if len(answers) > 1:
+        raise NoCredit("several_answers")
+    if not answers or answers <= _ENGLISH:
+        raise NoCredit("no_answer")
+    return answers.pop()
+
+
+def _is_plain_smiles(text: str) -> bool:
+    return _SMILES_SYMBOLS.fullmatch(text) is not None
+
+
+def _fences(text: str) -> list[str]:
+    blocks = []
+    for block in _FENCE.findall(text):
+        first_line, _, rest = block.partition("\n")
+        names_a_language = rest.strip() and not _is_plain_smiles(first_line.strip())
+        blocks.append(rest if names_a_language or first_line.strip() == "c" else block)
+    return blocks
+
+
+def _json_values(text: str) -> list[str]:
+    values = (v.replace("\\\\", "\\").replace("\\/", "/") for v in _JSON_VALUE.findall(text))
+    return [value for value in values if _is_plain_smiles(value) and _has_capital_or_ring(value)]
+
+
+def _labelled(text: str) -> list[str]:
+    words = (_unwrap(word) for word in _LABELLED.findall(text))
+    return [word for word in words if _is_plain_smiles(word) and _has_capital_or_ring(word)]
+
+
+def _inline(text: str) -> list[str]:
+    spans = (code or bold for code, bold in _INLINE.findall(text))
+    return [span for span in spans if _stands_out(_unwrap(span))]
+
+
+# Strongest first. Each narrows the text that the next one sees.
+_MARKS: tuple[Callable[[str], list[str]], ...] = (
+    _TAG.findall,
+    _fences,
+    _json_values,
+    _labelled,
+    _inline,
+)
+
+
+def _answers(text: str) -> list[str]:
+    if _is_plain_smiles(text) and not text.endswith((".", "**")):
+        return [text]
+    text = _MARKUP.sub("\n\n", text).strip(_SPACE)
+    paragraphs = [[_unwrap(w) for w in _WORD.findall(p)] for p in _PARAGRAPH_BREAK.split(text)]
+    opening = paragraphs[0]
+    if len(paragraphs) == len(opening) == 1:
+        return [word for word in opening if word]
+    found = [word for words in paragraphs for word in words if _stands_out(word)]
+    if len(set(found)) == 1 and (
+        (opening[0] == found[0] and len(opening) > 1)
+        or any(_is_broken_up(words, found[0]) for words in paragraphs)
+    ):
+        # RDKit would score the first piece and drop the rest unseen.
+        raise NoCredit("trailing_text")
+    return found
+
+
+def _is_broken_up(words: list[str], answer: str) -> bool:
+    """Whether the answer touches more SMILES symbols across a space, as in `CC(C) C(=O)O`."""
+    return any(
+        _is_plain_smiles(other) and _ATOMS.search(other) and not other.isalpha()
+        for pair in pairwise(words)
+        if answer in pair
+        for other in pair
+        if other != answer
+    )
+
+
+def _unwrap(word: str) -> str:
+    """Without quotes, code and bold marks, and the punctuation of the sentence around it."""
+    word = word.rstrip(",;:!?").removesuffix(".").strip("`'\"")
+    for opening, closing in (("**", "**"), ("(", ")")):
+        if word.startswith(opening) and word.endswith(closing):
+            word = word[len(opening) : -len(closing)].strip("`'\"")
+    return word if word.endswith("..") else word.removesuffix(".")
+
+
+def _stands_out(word: str) -> bool:
+    """Whether a word among others is a SMILES, unlike "I", "NO", "CO2", "IC50" or "cocoon"."""
+    if not (_is_plain_smiles(word) and _has_capital_or_ring(word) and _ATOMS.match(word)):
+        return False
+    atoms = _ATOMS.findall(word)
+    return len(atoms) >= 3 and sum(_CARBON.match(atom) is not None for atom in atoms) >= 2
+
+
+def _has_capital_or_ring(word: str) -> bool:
+    return not (word.isalpha() and word.islower())

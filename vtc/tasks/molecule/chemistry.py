@@ -1,0 +1,110 @@
+"""All that is asked of RDKit: validity, descriptors, and a molecule's three identities."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdMolDescriptors
+
+from vtc.errors import Unavailable
+from vtc.tasks.molecule.answer import NoCredit
+
+RDKIT_VERSION = "2026.03.3"
+# RDKit's time grows with the cube of a chain's length. ZINC250k's longest SMILES has 109.
+MAX_SMILES_CHARACTERS = 500
+ACYCLIC = "(acyclic)"
+
+Mol = Any
+
+# What rdkit.Chem.Descriptors calls under these names, cheapest first.
+CALCULATORS = {
+    "MolWt": rdMolDescriptors._CalcMolWt,
+    "NumHDonors": rdMolDescriptors.CalcNumHBD,
+    "TPSA": rdMolDescriptors.CalcTPSA,
+    "NumHAcceptors": rdMolDescriptors.CalcNumHBA,
+    "NumRotatableBonds": rdMolDescriptors.CalcNumRotatableBonds,
+    "MolLogP": lambda mol: rdMolDescriptors.CalcCrippenDescriptors(mol)[0],
+}
+
+# RDKit reads up to white space and skips other bytes at the ends, so it sees only these.
+_SMILES_ALPHABET = re.compile(r"[A-Za-z0-9\[\]()=#$:/\\@+\-%.*~<>]+")
+_ATOM_MAP = re.compile(r":\d+(?=\])")
+_STEREO_OR_ISOTOPE = re.compile(r"@+(?:(?:TH|AL|SP|TB|OH)\d*)?|[/\\]|(?<=\[)\d+")
+_DUMMY_OR_QUERY = re.compile(r"[*~]|\[\d*#0+(?!\d)")
+_RING_CLOSURE = re.compile(r"\d(?![^\[]*\])")
+
+
+class Identity(NamedTuple):
+    molecule: str
+    scaffold: str
+    ring_system: str
+
+
+def rdkit_version() -> str:
+    if rdBase.rdkitVersion != RDKIT_VERSION:
+        raise Unavailable(
+            f"molecules are scored with RDKit {RDKIT_VERSION} only, because descriptors change "
+            f"between releases, and this is {rdBase.rdkitVersion}: "
+            f"run `pip install rdkit=={RDKIT_VERSION}` or use `docker compose run molecule`"
+        )
+    return RDKIT_VERSION
+
+
+def quiet() -> Any:
+    """Within this context RDKit does not echo models' text to the terminal."""
+    return rdBase.BlockLogs()
+
+
+def parse(smiles: str) -> Mol:
+    """One whole, real molecule, without atom maps. Raises `NoCredit` for anything else."""
+    if len(smiles) > MAX_SMILES_CHARACTERS:
+        raise NoCredit("too_long")
+    if not _SMILES_ALPHABET.fullmatch(smiles):
+        raise NoCredit("invalid_smiles")
+    # Maps go before parsing, since they can make a stereocentre of an atom that is none.
+    mol = Chem.MolFromSmiles(_ATOM_MAP.sub("", smiles))
+    if mol is None:
+        raise NoCredit("invalid_smiles")
+    if _DUMMY_OR_QUERY.search(smiles):
+        raise NoCredit("dummy_or_query")
+    if "." in smiles and len(Chem.GetMolFrags(mol)) > 1:
+        raise NoCredit("several_fragments")
+    return mol
+
+
+def measure(mol: Mol, descriptor: str) -> float:
+    # The order of atoms moves a sum by an ulp, which would decide a value that is on a bound.
+    return round(float(CALCULATORS[descriptor](mol)), 6)
+
+
+def identify(mol: Mol, smiles: str) -> Identity:
+    """`mol` is `parse(smiles)`."""
+    molecule = Chem.MolToSmiles(mol)
+    if not mol.GetRingInfo().NumRings():
+        return Identity(molecule, ACYCLIC, ACYCLIC)
+    flat = _STEREO_OR_ISOTOPE.sub("", molecule)
+    # What is in brackets changes how side chains are cut, so start from the canonical spelling.
+    if flat != molecule or "[" in smiles or "[" in molecule:
+        mol = Chem.MolFromSmiles(flat) or mol
+    core = Chem.MurckoDecompose(mol)
+    core.ClearComputedProps()
+    core.UpdatePropertyCache(strict=False)
+    Chem.FastFindRings(core)
+    return Identity(molecule, *_scaffold_keys(Chem.MolToSmiles(core, isomericSmiles=False)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _scaffold_keys(core: str) -> tuple[str, str]:
+    """The scaffold and, from it alone, its ring systems: so these are never the finer count."""
+    # Reading it again settles aromaticity and hydrogens that the side chains had decided.
+    mol = Chem.MolFromSmiles(core)
+    if mol is None:
+        mol = Chem.MolFromSmiles(core, sanitize=False)
+        mol.UpdatePropertyCache(strict=False)
+        Chem.FastFindRings(mol)
+    scaffold = Chem.MolToSmiles(mol)
+    if links := [bond.GetIdx() for bond in mol.GetBonds() if not bond.IsInRing()]:
+        pieces = Chem.MolToSmiles(Chem.FragmentOnBonds(mol, links, addDummies=False)).split(".")
+        return scaffold, ".".join(sorted(filter(_RING_CLOSURE.search, pieces)))
+    return scaffold, scaffold

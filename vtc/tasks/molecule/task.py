@@ -1,0 +1,51 @@
+"""The molecule task. RDKit is imported only where it is needed, so drawing works without it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vtc.extras import require
+from vtc.tasks.interface import (
+    Baseline,
+    Chat,
+    Instance,
+    Prepared,
+    PrepareRequest,
+    Submission,
+    Task,
+    Verdict,
+)
+from vtc.tasks.molecule import specs, zinc
+
+
+class MoleculeTask(Task):
+    version = 1
+    baselines = ("zinc",)
+
+    def toolchain(self) -> dict[str, str]:
+        require("rdkit", "molecule")
+        from vtc.tasks.molecule.chemistry import rdkit_version
+
+        return {"rdkit": rdkit_version()}
+
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        from vtc.tasks.molecule.prepare import prepare
+
+        return prepare(request, self.workspace, self.options)
+
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        ranges = [
+            {"property": specs.DESCRIPTORS[name].wording, "low": f"{low:g}", "high": f"{high:g}"}
+            for name, low, high in specs.from_instance(instance)
+        ]
+        return Submission(await chat.ask("attempt", ranges=ranges))
+
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        from vtc.tasks.molecule.score import score_replies
+
+        return score_replies(specs.from_instance(instance), [s.output for s in submissions])
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        pool = zinc.load(source, self.workspace)
+        return Baseline(
+            lambda _, random: Submission(random.choice(pool.smiles)), {"source": pool.sha256}
+        )

@@ -1,0 +1,28 @@
+"""Separates a model's final reply from its thinking, which is never searched for an answer."""
+
+import re
+
+_OPENING = r"<(?:seed:)?think(?:ing)?(?:\s[^<>]{0,2000})?>|<\|think_start\|>|\[THINK\]"
+_CLOSING = r"</(?:seed:)?think(?:ing)?\s?>|<\|think_end\|>|\[/THINK\]"
+_TAG = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
+
+
+def mentions_thinking(reply: str) -> bool:
+    return _TAG.search(reply) is not None
+
+
+def final_reply(reply: str) -> str | None:
+    """The text outside thinking, or None if the reply ends inside it."""
+    kept: list[str] = []
+    start, thinking = 0, False
+    for tag in _TAG.finditer(reply):
+        if tag["opening"]:
+            if not thinking:
+                kept.append(reply[start : tag.start()])
+            thinking = True
+        else:
+            if not thinking:
+                # The chat template wrote the opening tag, so all before this one is thinking.
+                kept.clear()
+            start, thinking = tag.end(), False
+    return None if thinking else "\n\n".join([*kept, reply[start:]])
