@@ -20,6 +20,7 @@ seed: null # if set, each draw gets its own seed, derived from this one
 
 base_url: null # the provider's own variable or default
 connections: 16 # requests in flight
+request_seconds: 21600 # for the openai, openai-api and vllm providers
 request_retries: 2 # of one request, with Inspect's back-off
 rounds: 3 # passes over the draws that are still missing
 

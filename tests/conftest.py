@@ -1,13 +1,23 @@
+import json
 import os
-from pathlib import Path
+import shutil
+import subprocess
+import sys
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+from tests.stub_server import Stub
+from tests.support import ROOT, serving
+from vtc.cli.main import main
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+SHARED = ROOT.parent / "shared"
 
 
 @pytest.fixture(scope="session")
@@ -17,11 +27,63 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def docker():
+    def works(*command):
+        return subprocess.run(["docker", *command], capture_output=True).returncode == 0
+
+    if not (shutil.which("docker") and works("info") and works("compose", "version")):
+        pytest.skip("needs a Docker engine with Compose")
+
+
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path, monkeypatch):
     """No test sees or changes the user's own editions."""
     monkeypatch.setenv("VTC_DATA", str(tmp_path / "vtc-data"))
     return tmp_path / "vtc-data"
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def vtc(capsys, monkeypatch, tmp_path):
+    """Runs the command line in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["vtc", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Finished(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def file_server(tmp_path):
+    """A folder, and the loopback address that serves it."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    with serving(partial(SimpleHTTPRequestHandler, directory=folder)) as address:
+        yield folder, address
+
+
+@pytest.fixture
+def stub(tmp_path, monkeypatch):
+    for variable in ("XDG_DATA_HOME", "XDG_CACHE_HOME"):  # where Inspect keeps traces and replies
+        monkeypatch.setenv(variable, str(tmp_path / "inspect"))
+    server = Stub()
+    with serving(server.handler()) as address:
+        server.address = f"{address}/v1"
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,5 +1,6 @@
 """Thin commands over `vtc.api`, which each imports late so that `--help` is quick."""
 
+import errno
 import sys
 from collections import Counter
 from importlib.metadata import version
@@ -20,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+_BAD_PATH = (errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EROFS)
 
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Files = Annotated[list[str], typer.Argument(metavar="FILE... [KEY=VALUE]...")]
@@ -174,7 +177,10 @@ def _show(table: Table, style: Format) -> None:
 def main() -> None:
     try:
         app()
-    except (VtcError, OSError) as error:
+    except VtcError as error:
         notice(f"vtc: {error}")
-        bad_path = PermissionError | NotADirectoryError | IsADirectoryError | FileExistsError
-        sys.exit(2 if isinstance(error, bad_path) else getattr(error, "exit_code", 1))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        hint = " (a container can write under output/ only)" if error.errno == errno.EROFS else ""
+        notice(f"vtc: {error}{hint}")
+        sys.exit(2 if error.errno in _BAD_PATH else 1)

@@ -1,5 +1,6 @@
 """The model as one attempt sees it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,11 @@ from inspect_ai.solver import TaskState
 from vtc.generate.prompts import Prompts
 from vtc.thinking import mentions_thinking
 
+# vLLM's and llama.cpp's words, which Inspect's openai-api provider does not know.
+_CONTEXT_OVERFLOW = re.compile(
+    r"BadRequestError\(.*(?:maximum context length|exceeds the available context size)"
+)
+
 
 @dataclass
 class InspectChat:
@@ -29,9 +35,7 @@ class InspectChat:
 
     async def ask(self, template: str, **values: object) -> str:
         self.state.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
-        output = await get_model().generate(
-            self.state.messages, config=GenerateConfig(seed=self.seed), cache=False
-        )
+        output = await self._generate()
         self.state.messages.append(output.message)
         self.state.output = output
         self._outputs.append(output)
@@ -46,6 +50,18 @@ class InspectChat:
             details["input_tokens"] = sum(u.total_tokens - u.output_tokens for u in usages)
             details["output_tokens"] = sum(u.output_tokens for u in usages)
         return details
+
+    async def _generate(self) -> ModelOutput:
+        model = get_model()
+        try:
+            return await model.generate(
+                self.state.messages, config=GenerateConfig(seed=self.seed), cache=False
+            )
+        except RuntimeError as error:
+            # Inspect's message is the request, and on its last line the server's answer.
+            if not _CONTEXT_OVERFLOW.match(str(error).rpartition("\n")[2]):
+                raise
+            return ModelOutput.from_content(model.name, "", stop_reason="model_length")
 
     def _reply(self, output: ModelOutput) -> str:
         # Inspect hands back the server's refusal as if the model had written it.

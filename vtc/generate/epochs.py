@@ -40,7 +40,7 @@ class Drawing:
 
     def run(self, log_dir: Path) -> None:
         total = sum(map(len, self.store.missing().values()))
-        with progress(str(self.store.configuration), total, "draws") as self._bar:
+        with progress(f"Drawing {self.store.path.stem}", total, "draws") as self._bar:
             for _ in range(self.settings.rounds):
                 before = self.store.missing()
                 self._failures = 0

@@ -15,6 +15,7 @@ _SELF_STARTING = {
     "vllm-completions": "VLLM_BASE_URL",
     "sglang": "SGLANG_BASE_URL",
 }
+_WITH_TIMEOUT = ("openai", "openai-api", "vllm")
 _SECRETS = ("api_key", "api-key", "token", "secret", "password", "headers")
 
 
@@ -86,6 +87,10 @@ def open_model(
         # A cached reply would be an old draw counted as a new one.
         cache=False,
     )
+    args = sampling["args"]
+    if name.partition("/")[0] in _WITH_TIMEOUT:
+        # The client gives up after ten minutes and asks again, which favours short replies.
+        args = {"client_timeout": settings.request_seconds} | args
     try:
         return get_model(
             name,
@@ -93,7 +98,7 @@ def open_model(
             base_url=settings.base_url,
             api_key=_placeholder_key(name),
             memoize=False,
-            **sampling["args"],
+            **args,
         )
     except Exception as error:  # each provider has its own errors for a bad name, key or package
         raise InputError(f"Inspect cannot open {name}: {error}") from error

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from vtc.console import notice
 from vtc.errors import InputError
 from vtc.fingerprint import fingerprint
 from vtc.records.draws import Configuration, Draw, Submission
@@ -82,6 +83,11 @@ class DrawStore:
             elif draw.key not in final:
                 waiting.append(draw)
         write_records(self.path, sorted(final.values(), key=lambda draw: draw.key.order()))
+        if overflows := sum(draw.stop_reason == "model_length" for draw in final.values()):
+            notice(
+                f"{overflows} of the {len(final)} draws of {self.configuration} did not fit the "
+                "server's context, and count as failed attempts."
+            )
         if waiting:
             write_records(self._journal, waiting)
         else:

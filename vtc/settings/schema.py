@@ -79,6 +79,7 @@ class GenerateSettings(PrepareSettings):
     seed: int | None
     base_url: str | None
     connections: PositiveInt
+    request_seconds: PositiveInt
     request_retries: NonNegativeInt
     rounds: PositiveInt
     out: UserPath

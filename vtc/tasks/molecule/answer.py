@@ -77,12 +77,18 @@ def _fences(text: str) -> list[str]:
 
 def _json_values(text: str) -> list[str]:
     values = (v.replace("\\\\", "\\").replace("\\/", "/") for v in _JSON_VALUE.findall(text))
-    return [value for value in values if _is_plain_smiles(value) and _has_capital_or_ring(value)]
+    return _meant_as_smiles(list(values))
 
 
 def _labelled(text: str) -> list[str]:
-    words = (_unwrap(word) for word in _LABELLED.findall(text))
-    return [word for word in words if _is_plain_smiles(word) and _has_capital_or_ring(word)]
+    return _meant_as_smiles([_unwrap(word) for word in _LABELLED.findall(text)])
+
+
+def _meant_as_smiles(words: list[str]) -> list[str]:
+    """Failing a well-spelled one, one like `CCOOH`: a molecule from the prose must not step in."""
+    words = [word for word in words if _has_capital_or_ring(word)]
+    spelled = [word for word in words if _is_plain_smiles(word)]
+    return spelled or [word for word in words if _is_plain_smiles(word.replace("H", ""))]
 
 
 def _inline(text: str) -> list[str]:

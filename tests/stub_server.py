@@ -1,0 +1,54 @@
+"""An OpenAI-compatible server whose replies a test scripts."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler
+
+
+def completion(content, finish_reason="stop", **message):
+    choice = {"role": "assistant", "content": content, **message}
+    return 200, {
+        "id": "stub",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "stub",
+        "choices": [{"index": 0, "finish_reason": finish_reason, "message": choice}],
+        "usage": {"prompt_tokens": 5, "completion_tokens": 3, "total_tokens": 8},
+    }
+
+
+def failure(status, message="the server failed"):
+    return status, {"error": {"message": message}}
+
+
+class Stub:
+    """`reply(number, request)` gives the status and body of each request in turn."""
+
+    def __init__(self):
+        self.requests = []
+        self.address = None
+        self.reply = lambda number, _: completion("C" * (number + 1))
+        self._lock = threading.Lock()
+
+    def handler(self):
+        stub = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                with stub._lock:
+                    number = len(stub.requests)
+                    stub.requests.append(request)
+                status, body = stub.reply(number, request)
+                data = json.dumps(body).encode()
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(data)))
+                self.send_header("x-should-retry", "false")
+                self.end_headers()
+                self.wfile.write(data)
+
+            def log_message(self, *_):
+                pass
+
+        return Handler

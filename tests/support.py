@@ -1,0 +1,47 @@
+"""What several test files share. Draws made here are synthetic and never leave the tests."""
+
+import gzip
+import json
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def write_jsonl(path, rows):
+    text = "".join(json.dumps(row) + "\n" for row in rows).encode()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+    return path
+
+
+def read_jsonl(path):
+    data = path.read_bytes()
+    lines = (gzip.decompress(data) if path.suffix == ".gz" else data).splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def molecule_draws(outputs, instance="MolLogP:0..2", **fields):
+    common = {"task": "molecule", "model": "m", "temperature": 1.0, "instance": instance}
+    return [common | {"draw": n, "output": text} | fields for n, text in enumerate(outputs)]
+
+
+def scored_draws(outcomes, instance="a", **fields):
+    common = {"task": "own", "model": "m", "instance": instance}
+    return [common | {"draw": n, "outcomes": each} | fields for n, each in enumerate(outcomes)]
+
+
+@contextmanager
+def serving(handler):
+    """The address of a loopback server."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    thread.start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+        thread.join()
