@@ -1,0 +1,6 @@
+include:
+  - path:
+      - compose/evaluate.yaml
+      - compose/produce.yaml
+      - compose/tasks.yaml
+      - compose/resources.yaml

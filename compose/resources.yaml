@@ -1,0 +1,6 @@
+volumes:
+  data: # $VTC_DATA: editions, downloads and caches
+
+secrets:
+  ca_bundle:
+    file: ${SSL_CERT_FILE:-/dev/null}
