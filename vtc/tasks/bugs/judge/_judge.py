@@ -1,0 +1,165 @@
+"""The judge: caches in front of the compiler and the launcher, and the rules for a verdict."""
+
+import hashlib
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from vtc.errors import Incomplete
+from vtc.tasks.bugs.judge._compiler import Compiler
+from vtc.tasks.bugs.judge._history import History, run_key
+from vtc.tasks.bugs.judge._launcher import Ending, Exit, Launcher
+from vtc.tasks.bugs.judge._processor import chooses_instructions
+from vtc.tasks.bugs.judge._selftest import check_compiler, check_programs
+from vtc.tasks.bugs.judge._store import Store
+from vtc.tasks.bugs.judge._toolchain import NATIVE, find_toolchain, unavailable
+from vtc.tasks.bugs.judge._types import (
+    MIB,
+    CompileFailure,
+    Limits,
+    Program,
+    Run,
+    Status,
+    Unjudgeable,
+)
+
+DEFAULT_DISK_BYTES = 4096 * MIB
+TOOLS_DISK_BYTES = 512 * MIB  # the precompiled headers of a few toolchains
+# What a program can bring on itself. Any other signal (the OOM killer's) came from outside.
+OWN_SIGNALS = ("SEGV", "BUS", "FPE", "ILL", "TRAP", "ABRT", "SYS", "ALRM", "VTALRM", "PROF", "XFSZ")
+
+
+class Judge:
+    """Compiles and runs programs, one at a time. Make one per worker; they may share a folder.
+
+    Raises Unavailable unless a self-test shows that confinement is in force. With
+    `reuse_runs=False`, stored verdicts are neither read nor written.
+    """
+
+    def __init__(
+        self,
+        cache_folder: Path,
+        *,
+        max_disk_bytes: int = DEFAULT_DISK_BYTES,
+        reuse_runs: bool = True,
+    ) -> None:
+        self._toolchain = find_toolchain()
+        folder = cache_folder.resolve()
+        tools = Store(folder / "tools", TOOLS_DISK_BYTES)
+        self._programs = Store(folder / "programs", max_disk_bytes)
+        self._history = History(self._programs if reuse_runs else None)
+        self._launcher = Launcher(tools, self._toolchain)
+        self._compiler = Compiler(self._launcher, tools, self._toolchain)
+        with _our_failures():
+            self._self_test()
+            self._programs.trim()
+
+    def compile(self, source: str) -> Program | CompileFailure:
+        """Raises Unjudgeable if only this judge cannot build it, and Incomplete if we failed."""
+        program = Program(source, hashlib.sha256(source.encode(errors="surrogatepass")).hexdigest())
+        with _our_failures():
+            built = self._build(program)
+        if isinstance(built, CompileFailure):
+            return built
+        built.close()
+        return program
+
+    def run(self, program: Program, stdin: bytes, limits: Limits, *, fresh: bool = False) -> Run:
+        """Raises as `compile` does. A `fresh` run neither uses nor changes remembered verdicts."""
+        if fresh:
+            return self._execute(program, stdin, limits)
+        name, key = self._name(program), run_key(stdin, limits)
+        run = self._history.get(name, key)
+        if run is None:
+            run = self._execute(program, stdin, limits)
+            self._history.put(name, key, run)
+        return run
+
+    def close(self) -> None:
+        """Ends the launcher, which also happens when the judge is collected or Python exits."""
+        self._launcher.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _self_test(self) -> None:
+        with self._programs.scratch() as folder:
+            check_compiler(self._launcher, folder)
+            try:
+                probe = self.compile((NATIVE / "selftest.cpp").read_text())
+            except Unjudgeable as error:
+                raise unavailable(f"a test program does not build ({error})") from error
+            if isinstance(probe, CompileFailure):
+                raise unavailable(f"a test program does not compile ({probe.message})")
+            check_programs(partial(self._execute, probe), folder)
+
+    def _name(self, program: Program) -> str:
+        return f"{self._toolchain.key}-{program.digest}"
+
+    def _build(self, program: Program) -> BinaryIO | CompileFailure:
+        name = self._name(program)
+        if binary := self._programs.open(name):
+            return binary
+        if (message := self._programs.read(f"{name}.error")) is not None:
+            return CompileFailure(message.decode())
+        with self._programs.scratch() as folder:
+            built = self._compiler.build(program.source, folder)
+            if isinstance(built, Path):
+                return self._programs.add(name, built)
+            (folder / "error").write_bytes(built.message.encode())
+            self._programs.add(f"{name}.error", folder / "error").close()
+            return built
+
+    def _execute(self, program: Program, stdin: bytes, limits: Limits) -> Run:
+        with _our_failures():
+            binary = self._build(program)
+            if isinstance(binary, CompileFailure):
+                raise Unjudgeable(f"The program does not compile here: {binary.message}")
+            with binary:
+                result = self._launcher.run(binary, stdin, limits)
+                if _is_doubtful(result, limits):
+                    result = self._launcher.run(binary, stdin, limits)
+        return _verdict(result, program)
+
+
+def _is_doubtful(result: Exit, limits: Limits) -> bool:
+    if result.ending is Ending.OUT_OF_TIME:
+        return result.cpu_seconds < limits.seconds
+    return _was_disturbed(result)
+
+
+def _was_disturbed(result: Exit) -> bool:
+    if result.ending is Ending.ENDED and result.code < 0:
+        return all(-result.code != signal.Signals[f"SIG{name}"] for name in OWN_SIGNALS)
+    return result.ending is Ending.STARVED
+
+
+def _verdict(result: Exit, program: Program) -> Run:
+    if _was_disturbed(result):
+        raise Incomplete(
+            "A program was killed from outside, or got almost no CPU time. "
+            "The machine is probably overloaded or out of memory."
+        )
+    if result.output is None:
+        return Run(Status.OUTPUT_LIMIT)
+    if result.ending is Ending.OUT_OF_TIME:
+        return Run(Status.TIME_LIMIT)
+    if result.code == -signal.SIGILL and chooses_instructions(program.source):
+        raise Unjudgeable("The program uses an instruction that this processor lacks.")
+    return Run(Status.CRASHED) if result.code else Run(Status.OK, result.output)
+
+
+@contextmanager
+def _our_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Incomplete(
+            f"The judge could not use its cache or start a process: {error}"
+        ) from error
