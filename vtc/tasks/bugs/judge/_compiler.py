@@ -16,6 +16,10 @@ TERSE = ("-fmax-errors=1", "-fno-diagnostics-show-caret")
 RUNTIME_SOURCES = ("runtime_memory.c", "runtime_seeds.c")
 # The runtime starts before libc can check a stack guard or choose a memset.
 RUNTIME_FLAGS = ("-O1", "-fno-stack-protector", "-fno-builtin", "-fno-stack-clash-protection")
+# A static libc would call the program's `int getenv[9]` or `int strlen`; a shared one never does.
+# Left global are main, C++ names, and the allocator, which a program may replace in both cases.
+GLOBAL_NAMES = ("main", "_Z*", "DW.ref.*", "malloc", "calloc", "realloc", "free")
+HIDE_C_NAMES = ("--wildcard", *(f"--keep-global-symbol={name}" for name in GLOBAL_NAMES))
 
 # Anything before the include (a macro, a pragma) could change what the header means. A comment
 # with a backslash may continue on the next line, so such a source is compiled plainly as well.
@@ -47,11 +51,11 @@ class Compiler:
         self._tools = tools
         self._toolchain = toolchain
         runtime = "".join((NATIVE / name).read_text() for name in RUNTIME_SOURCES)
-        # Nothing defines __wrap_pthread_create, so a program that needs threads does not link.
-        wrapped = {*re.findall(r"\b__wrap_(\w+)", runtime), "pthread_create"}
+        wrapped = set(re.findall(r"\b__wrap_(\w+)", runtime))
         self._link_flags = (
             *("-static", "-s", "-fno-use-linker-plugin", f"-fuse-ld={toolchain.linker}"),
             *("-Wl,-e,__vtc_start", *(f"-Wl,--wrap={name}" for name in sorted(wrapped))),
+            "-Wl,--trace-symbol=pthread_create",
         )
 
     def build(self, source: str, folder: Path) -> Path | CompileFailure:
@@ -59,33 +63,40 @@ class Compiler:
         (folder / "main.cpp").write_bytes(source.encode(errors="surrogatepass"))
         os.utime(folder / "main.cpp", (0, 0))  # __TIMESTAMP__
         if not (OPENS_WITH_HEADER.match(source) and self._compile_with_header(folder)):
-            failure = self._step(folder, *FLAGS, *TERSE, "-c", "main.cpp")
-            if failure:
+            plain = self._launcher.compile(folder, *FLAGS, *TERSE, "-c", "main.cpp")
+            if failure := _failure(*plain):
                 check_portable(source)
                 return failure
         check_extensions(source)
 
-        (folder / "runtime.o").symlink_to(self._object("runtime", RUNTIME_SOURCES))
+        status, messages = self._link_statically(folder)
+        if static_failure := _failure(status, messages):
+            if failure := _failure(*self._launcher.compile(folder, "main.o", "-o", "plain")):
+                return failure
+            raise Unjudgeable(f"The program cannot be linked statically: {static_failure.message}")
+        if "reference to pthread_create" in messages:
+            raise Unjudgeable("The program uses threads, which the judge does not allow.")
+        return folder / "main"
+
+    def _link_statically(self, folder: Path) -> tuple[int, str]:
+        status, messages = self._launcher.compile(
+            folder, *HIDE_C_NAMES, "main.o", "hidden.o", tool=self._toolchain.objcopy
+        )
+        if status:
+            raise Incomplete(f"objcopy could not finish ({status}): {messages}")
         padding = self._object("padding", ("runtime_padding.c",))
-        # Two names, or the linker might skip the second.
         (folder / "before.o").symlink_to(padding)
         (folder / "after.o").symlink_to(padding)
-        objects = ("before.o", "main.o", "after.o", "runtime.o")
-        static_failure = self._step(folder, *self._link_flags, *objects, "-o", "main")
-        if static_failure is None:
-            return folder / "main"
-        if failure := self._step(folder, "main.o", "-o", "plain"):
-            return failure
-        if "pthread_create" in static_failure.message:
-            raise Unjudgeable("The program uses threads, which the judge does not allow.")
-        raise Unjudgeable(f"The program cannot be linked statically: {static_failure.message}")
+        (folder / "runtime.o").symlink_to(self._object("runtime", RUNTIME_SOURCES))
+        objects = ("before.o", "hidden.o", "after.o", "runtime.o")
+        return self._launcher.compile(folder, *self._link_flags, *objects, "-o", "main")
 
     def _compile_with_header(self, folder: Path) -> bool:
         header = self._tools.path(f"header-{self._toolchain.key}", self._build_header)
         (folder / "header/bits").mkdir(parents=True)
         (folder / "header/bits/stdc++.h.gch").symlink_to(header)
         arguments = (*FLAGS, *TERSE, "-Iheader", "-c", "main.cpp")
-        return self._launcher.compile(folder, *arguments, also_read=self._tools.folder)[0] == 0
+        return self._launcher.compile(folder, *arguments)[0] == 0
 
     def _build_header(self, folder: Path) -> Path:
         (folder / "all.h").write_text("#include <bits/stdc++.h>\n")
@@ -106,13 +117,13 @@ class Compiler:
             raise Incomplete(f"Building a part of the judge failed ({status}): {messages}")
         return folder / "tool"
 
-    def _step(self, folder: Path, *arguments: str) -> CompileFailure | None:
-        status, messages = self._launcher.compile(folder, *arguments, also_read=self._tools.folder)
-        if status == 0:
-            return None
-        summary = "\n".join(line[:300] for line in messages.splitlines()[-8:])
-        if OVER_LIMITS.search(messages):
-            raise Unjudgeable(f"The program is too much for the compiler: {summary}")
-        if status != 1 or MACHINE_TROUBLE.search(messages) or not REJECTION.search(messages):
-            raise Incomplete(f"The compiler could not finish ({status}): {summary}")
-        return CompileFailure(summary)
+
+def _failure(status: int, messages: str) -> CompileFailure | None:
+    if status == 0:
+        return None
+    summary = "\n".join(line[:300] for line in messages.splitlines()[-8:])
+    if OVER_LIMITS.search(messages):
+        raise Unjudgeable(f"The program is too much for the compiler: {summary}")
+    if status != 1 or MACHINE_TROUBLE.search(messages) or not REJECTION.search(messages):
+        raise Incomplete(f"The compiler could not finish ({status}): {summary}")
+    return CompileFailure(summary)

@@ -55,17 +55,15 @@ class Launcher:
             raise Incomplete(f"The judge's launcher did not start: {done.stderr!r}")
         return int(done.stdout)
 
-    def compile(
-        self, folder: Path, *arguments: str, also_read: Path | None = None
-    ) -> tuple[int, str]:
-        """Runs g++ confined to `folder`. Returns its exit status and the end of what it printed."""
+    def compile(self, folder: Path, *arguments: str, tool: str | None = None) -> tuple[int, str]:
+        """Runs g++, or `tool`, confined to `folder`. Returns its status and last messages."""
         limits = (COMPILER_CPU_SECONDS, COMPILER_MEMORY_BYTES, COMPILER_FILE_BYTES)
-        readable = [*self._toolchain.readable, *([str(also_read)] if also_read else [])]
+        readable = (*self._toolchain.readable, str(self._tools.folder))
         command = [str(self._path()), "compile", *map(str, limits), *readable, "--"]
         # In memory, so that a full disk cannot swallow the message which says so.
         with _memory_file() as messages:
             status = subprocess.call(
-                [*command, self._toolchain.compiler, *arguments],
+                [*command, tool or self._toolchain.compiler, *arguments],
                 cwd=folder,
                 env=self._toolchain.environment,
                 stdin=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from pathlib import Path
 from vtc.errors import Incomplete, Unavailable
 from vtc.fingerprint import file_sha256, fingerprint
 
-# Raise it when a change to the Python code can alter a binary or a verdict.
+# Raise it when a change to the Python code makes verdicts incomparable with earlier ones.
 VERSION = 1
 # Contest judges define ONLINE_JUDGE; without it many submissions read a local file.
 FLAGS = ("-O2", "-std=gnu++17", "-DONLINE_JUDGE")
@@ -41,10 +41,11 @@ def in_container() -> bool:
 @dataclass(frozen=True)
 class Toolchain:
     compiler: str
+    objcopy: str
     linker: str
     facts: dict[str, str]
     readable: tuple[str, ...]  # all that the confined compiler may read
-    key: str  # changes whenever a binary might
+    key: str  # changes whenever a binary or a verdict might
 
     @property
     def environment(self) -> dict[str, str]:
@@ -87,9 +88,12 @@ def _describe(compiler: str) -> Toolchain:
     # gold links twice as fast. It is optional, and used only where it has been tried.
     search = _environment(compiler)["PATH"]
     gold = platform.machine() == "x86_64" and shutil.which("ld.gold", path=search)
-    linker = shutil.which(ask(compiler, "-print-prog-name=ld"), path=search)
-    if not linker:
-        raise unavailable("g++ lacks a linker")
+    linker, objcopy = (
+        shutil.which(ask(compiler, f"-print-prog-name={name}"), path=search)
+        for name in ("ld", "objcopy")
+    )
+    if not (linker and objcopy):
+        raise unavailable("binutils is not installed")
     sources = {path.name: file_sha256(path) for path in NATIVE.iterdir() if path.is_file()}
     facts = {
         "compiler": ask(compiler, "--version"),
@@ -103,12 +107,13 @@ def _describe(compiler: str) -> Toolchain:
     install = Path(ask(compiler, "-print-search-dirs").removeprefix("install: ")).resolve()
     prefix, target = install.parents[3], install.parent.name
     paths = [root / name for root in (prefix, Path("/usr")) for name in (*PREFIX_FOLDERS, target)]
-    paths += map(Path, (*SYSTEM_PATHS, compiler))
+    paths += map(Path, (*SYSTEM_PATHS, compiler, objcopy))
     readable = tuple(sorted({str(path.resolve()) for path in paths if path.exists()}))
     # A distribution's update can change these files and no version number.
     stamps = [(part.stat().st_size, part.stat().st_mtime_ns) for part in parts]
-    key = fingerprint([facts, stamps])
-    return Toolchain(compiler, "gold" if gold else "bfd", facts, readable, key)
+    code = {path.name: file_sha256(path) for path in Path(__file__).parent.glob("*.py")}
+    key = fingerprint([facts, stamps, code])
+    return Toolchain(compiler, objcopy, "gold" if gold else "bfd", facts, readable, key)
 
 
 def _environment(compiler: str) -> dict[str, str]:

@@ -1,0 +1,38 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from vtc.tasks.bugs.judge import Judge
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """A cache folder with the launcher built. A failed self-test is a failure, not a skip."""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
+    if not shutil.which("g++"):
+        pytest.skip("needs g++")
+    header = subprocess.run(
+        ["g++", "-E", "-x", "c", "-"], input=b"#include <seccomp.h>", capture_output=True
+    )
+    if header.returncode:
+        pytest.skip("needs libseccomp-dev")
+    folder = tmp_path_factory.mktemp("judge")
+    Judge(folder).close()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def judge(cache):
+    with Judge(cache) as shared_judge:
+        yield shared_judge
+
+
+@pytest.fixture
+def own_cache(cache, tmp_path):
+    """A cache that a test may damage. It borrows the tools, which take seconds to build."""
+    folder = tmp_path / "cache"
+    shutil.copytree(cache / "tools", folder / "tools", ignore=shutil.ignore_patterns("header-*"))
+    return folder
