@@ -68,6 +68,7 @@ def replace(path, data):
     if "launcher" in path.name:  # a running executable cannot be written to
         path.unlink()
     path.write_bytes(data)
+    path.chmod(0o755)
 
 
 @pytest.mark.parametrize(

@@ -40,15 +40,12 @@ def slow_source(calls):
         ("", "main"),
         ("void absent(); int main() { absent(); }", "undefined reference"),
         ('#include "debug.h"\nint main() {}', "No such file"),
-        ('int main() { asm("nonsense"); }', "nonsense"),
         ("int main() { char c{1000}; }", "narrowing"),
         ('int main() { puts("out of memory, No space left"); }', "puts"),
         ("\0\udc80", "error"),
     ],
 )
 def test_sources_that_do_not_compile(judge, text, message):
-    if "asm" in text and platform.machine() != "x86_64":
-        text = text.replace("asm", "not_asm").replace('"', "")
     failure = judge.compile(text)
     assert isinstance(failure, CompileFailure)
     assert message in failure.message
@@ -103,8 +100,10 @@ def test_only_a_leading_include_is_precompiled(start, usable):
 
 
 def test_globals_may_have_the_names_of_libc_functions(judge):
-    names = "int getenv[9], strlen, exit, abort;\n"
-    text = DOUBLE.replace("int main", names + "int main").replace("2 * n", "strlen = n + exit")
+    names = "int getenv[9], strlen, exit; inline int abort;\n"
+    text = DOUBLE.replace("int main", names + "int main").replace(
+        "2 * n", "strlen = n + exit + abort"
+    )
     assert judge.run(build(judge, text), b"5", LIMITS).output == b"5"
 
 

@@ -28,7 +28,8 @@ def reading_sources(path):
         f'#include "{path}"\nint main() {{}}',
         f'#include "/usr/include/../..{path}"\nint main() {{}}',
         f'#include "/proc/self/root{path}"\nint main() {{}}',
-        f'asm(".incbin \\"{path}\\""); int main() {{}}',
+        # Spelt so, or on aarch64 the failure is put down to x86 assembly.
+        f'#define A(x) a##x\nA(sm)(".incbin \\"{path}\\""); int main() {{}}',
         '#include "/proc/self/environ"\nint main() {}',
     ]
 

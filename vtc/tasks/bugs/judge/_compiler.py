@@ -8,7 +8,7 @@ from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge._launcher import Launcher
 from vtc.tasks.bugs.judge._processor import check_extensions, check_portable
 from vtc.tasks.bugs.judge._store import Store
-from vtc.tasks.bugs.judge._toolchain import FLAGS, NATIVE, Toolchain
+from vtc.tasks.bugs.judge._toolchain import NATIVE, Toolchain
 from vtc.tasks.bugs.judge._types import CompileFailure, Unjudgeable
 
 # Messages then quote no source text, which could pass for one of the patterns below.
@@ -50,6 +50,8 @@ class Compiler:
         self._launcher = launcher
         self._tools = tools
         self._toolchain = toolchain
+        # Inline variables would be "unique" symbols, which objcopy does not make local.
+        self._flags = (*toolchain.flags, *TERSE, "-fno-gnu-unique")
         runtime = "".join((NATIVE / name).read_text() for name in RUNTIME_SOURCES)
         wrapped = set(re.findall(r"\b__wrap_(\w+)", runtime))
         self._link_flags = (
@@ -63,7 +65,7 @@ class Compiler:
         (folder / "main.cpp").write_bytes(source.encode(errors="surrogatepass"))
         os.utime(folder / "main.cpp", (0, 0))  # __TIMESTAMP__
         if not (OPENS_WITH_HEADER.match(source) and self._compile_with_header(folder)):
-            plain = self._launcher.compile(folder, *FLAGS, *TERSE, "-c", "main.cpp")
+            plain = self._launcher.compile(folder, *self._flags, "-c", "main.cpp")
             if failure := _failure(*plain):
                 check_portable(source)
                 return failure
@@ -95,12 +97,12 @@ class Compiler:
         header = self._tools.path(f"header-{self._toolchain.key}", self._build_header)
         (folder / "header/bits").mkdir(parents=True)
         (folder / "header/bits/stdc++.h.gch").symlink_to(header)
-        arguments = (*FLAGS, *TERSE, "-Iheader", "-c", "main.cpp")
+        arguments = (*self._flags, "-Iheader", "-c", "main.cpp")
         return self._launcher.compile(folder, *arguments)[0] == 0
 
     def _build_header(self, folder: Path) -> Path:
         (folder / "all.h").write_text("#include <bits/stdc++.h>\n")
-        return self._build_tool(folder, *FLAGS, "-x", "c++-header", "all.h")
+        return self._build_tool(folder, *self._flags, "-x", "c++-header", "all.h")
 
     def _object(self, name: str, sources: tuple[str, ...]) -> Path:
         def build(folder: Path) -> Path:

@@ -12,7 +12,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import BinaryIO
 
-from vtc.errors import Incomplete
+from vtc.errors import Incomplete, Unavailable
 from vtc.tasks.bugs.judge._store import Store
 from vtc.tasks.bugs.judge._toolchain import NATIVE, Toolchain, unavailable
 from vtc.tasks.bugs.judge._types import MIB, Limits
@@ -50,7 +50,10 @@ class Launcher:
         try:
             done = subprocess.run([self._path(), "landlock"], capture_output=True)
         except PermissionError as error:
-            raise unavailable(f"{self._tools.folder} is not writable and executable") from error
+            raise Unavailable(
+                f"The C++ judge cannot write or execute files in {self._tools.folder}. "
+                "Put its cache in a folder of your own that is not mounted noexec."
+            ) from error
         if done.returncode:
             raise Incomplete(f"The judge's launcher did not start: {done.stderr!r}")
         return int(done.stdout)

@@ -17,7 +17,8 @@ VERSION = 1
 # Contest judges define ONLINE_JUDGE; without it many submissions read a local file.
 FLAGS = ("-O2", "-std=gnu++17", "-DONLINE_JUDGE")
 NATIVE = Path(__file__).parent / "native"
-ARCHITECTURES = ("x86_64", "aarch64")
+# Submissions were written for x86, where char is signed and a * b + c is rounded twice.
+ARCHITECTURES = {"x86_64": (), "aarch64": ("-fsigned-char", "-ffp-contract=off")}
 SYSTEM_PATHS = ("/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/usr/local/include")
 PREFIX_FOLDERS = ("bin", "include", "lib", "lib64", "libexec")
 
@@ -41,6 +42,7 @@ def in_container() -> bool:
 @dataclass(frozen=True)
 class Toolchain:
     compiler: str
+    flags: tuple[str, ...]
     objcopy: str
     linker: str
     facts: dict[str, str]
@@ -95,9 +97,10 @@ def _describe(compiler: str) -> Toolchain:
     if not (linker and objcopy):
         raise unavailable("binutils is not installed")
     sources = {path.name: file_sha256(path) for path in NATIVE.iterdir() if path.is_file()}
+    flags = (*FLAGS, *ARCHITECTURES[platform.machine()])
     facts = {
         "compiler": ask(compiler, "--version"),
-        "flags": " ".join((*FLAGS, "-static")),
+        "flags": " ".join((*flags, "-static")),
         "linker": ask(gold or linker, "--version"),
         "libc": " ".join(platform.libc_ver()),
         "architecture": platform.machine(),
@@ -113,7 +116,7 @@ def _describe(compiler: str) -> Toolchain:
     stamps = [(part.stat().st_size, part.stat().st_mtime_ns) for part in parts]
     code = {path.name: file_sha256(path) for path in Path(__file__).parent.glob("*.py")}
     key = fingerprint([facts, stamps, code])
-    return Toolchain(compiler, objcopy, "gold" if gold else "bfd", facts, readable, key)
+    return Toolchain(compiler, flags, objcopy, "gold" if gold else "bfd", facts, readable, key)
 
 
 def _environment(compiler: str) -> dict[str, str]:
