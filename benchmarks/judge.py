@@ -32,8 +32,33 @@ int main() {
     cout << counts.size() << " " << values.back() << endl;
 }
 """
+# The header saves a fixed time, so the gain falls as a source uses more templates of its own.
+LIGHTER_SOURCES = (
+    """#include <bits/stdc++.h>
+using namespace std;
+long long best[100005];
+int main() {
+    int n, weight, value;
+    cin >> n;
+    while (n-- && cin >> weight >> value)
+        for (int i = 100000; i >= weight; i--) best[i] = max(best[i], best[i - weight] + value);
+    cout << best[100000] << endl;
+}
+""",
+    """#include <bits/stdc++.h>
+using namespace std;
+int main() {
+    string text;
+    cin >> text;
+    vector<int> starts;
+    for (size_t i = 0; i < text.size(); i++)
+        if (!i || text[i] != text[i - 1]) starts.push_back(i);
+    for (int start : starts) cout << text.substr(start, 2) << endl;
+}
+""",
+)
 LIMITS = Limits.for_problem(2, 256 << 20)
-COMPILES = 5
+COMPILES = 3
 RUNS = 500
 RUNS_PER_WORKER = 3000
 BWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/")
@@ -86,14 +111,21 @@ def build(judge: Judge, source: str) -> Program:
 
 
 def compiling(judge: Judge, plain: Path) -> Row:
-    plain.with_suffix(".cpp").write_text(SOURCE)
-    command = ["g++", "-O2", "-std=gnu++17", f"{plain}.cpp", "-o", str(plain)]
-    ours, theirs = medians(
-        COMPILES,
-        lambda index: build(judge, f"{SOURCE}// {index}"),
-        lambda _: subprocess.run(command, check=True),
-    )
-    return Row("compile / plain g++", ours, theirs, 1 / 3)
+    """Leaves the dynamically linked SOURCE at `plain`."""
+
+    def measure(source: str) -> list[float]:
+        plain.with_suffix(".cpp").write_text(source)
+        command = ["g++", "-O2", "-std=gnu++17", f"{plain}.cpp", "-o", str(plain)]
+        return medians(
+            COMPILES,
+            lambda index: build(judge, f"{source}// {index}"),
+            lambda _: subprocess.run(command, check=True),
+        )
+
+    ours, theirs = zip(*map(measure, (*LIGHTER_SOURCES, SOURCE)), strict=True)
+    ratios = (f"{a / b:.2f}" for a, b in zip(ours, theirs, strict=True))
+    print("compile / plain g++, from the lightest source to the heaviest:", *ratios)
+    return Row("compile three sources / plain g++", sum(ours), sum(theirs), 1 / 3)
 
 
 def running(judge: Judge, program: Program, plain: Path) -> list[Row]:

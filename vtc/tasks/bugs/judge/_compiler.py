@@ -57,7 +57,7 @@ class Compiler:
         self._link_flags = (
             *("-static", "-s", "-fno-use-linker-plugin", f"-fuse-ld={toolchain.linker}"),
             *("-Wl,-e,__vtc_start", *(f"-Wl,--wrap={name}" for name in sorted(wrapped))),
-            "-Wl,--trace-symbol=pthread_create",
+            "-Wl,--build-id=none,--trace-symbol=pthread_create",
         )
 
     def build(self, source: str, folder: Path) -> Path | CompileFailure:
