@@ -6,3 +6,10 @@ services:
     build:
       args:
         IMAGE: molecule
+
+  bugs:
+    extends: {file: templates.yaml, service: offline}
+    image: ${COMPOSE_PROJECT_NAME}-bugs
+    build:
+      args:
+        IMAGE: bugs

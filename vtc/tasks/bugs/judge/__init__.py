@@ -3,12 +3,21 @@
 from vtc.tasks.bugs.judge._compare import same_output
 from vtc.tasks.bugs.judge._judge import Judge
 from vtc.tasks.bugs.judge._toolchain import toolchain
-from vtc.tasks.bugs.judge._types import CompileFailure, Limits, Program, Run, Status, Unjudgeable
+from vtc.tasks.bugs.judge._types import (
+    CompileFailure,
+    Limits,
+    NeedsAnotherProcessor,
+    Program,
+    Run,
+    Status,
+    Unjudgeable,
+)
 
 __all__ = [
     "CompileFailure",
     "Judge",
     "Limits",
+    "NeedsAnotherProcessor",
     "Program",
     "Run",
     "Status",

@@ -20,6 +20,7 @@ from vtc.tasks.bugs.judge._types import (
     MIB,
     CompileFailure,
     Limits,
+    NeedsAnotherProcessor,
     Program,
     Run,
     Status,
@@ -151,7 +152,7 @@ def _verdict(result: Exit, program: Program) -> Run:
     if result.ending is Ending.OUT_OF_TIME:
         return Run(Status.TIME_LIMIT)
     if result.code == -signal.SIGILL and chooses_instructions(program.source):
-        raise Unjudgeable("The program uses an instruction that this processor lacks.")
+        raise NeedsAnotherProcessor("The program uses an instruction that this processor lacks.")
     return Run(Status.CRASHED) if result.code else Run(Status.OK, result.output)
 
 

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from vtc.tasks.bugs.judge._types import Unjudgeable
+from vtc.tasks.bugs.judge._types import NeedsAnotherProcessor
 
 TARGET = r"(?:GCC\s+target\b|\b_*target(?:_clones)?_*\s*\(\s*\")"
 CHOOSES_INSTRUCTIONS = re.compile(rf"{TARGET}|\b_*asm_*\b")
@@ -24,13 +24,15 @@ def chooses_instructions(source: str) -> bool:
 def check_portable(source: str) -> None:
     """For a source that did not compile: the contest's x86 compiler may well have accepted it."""
     if platform.machine() != "x86_64" and ASSUMES_X86.search(source):
-        raise Unjudgeable(f"The program is written for x86, and this is {platform.machine()}.")
+        raise NeedsAnotherProcessor(
+            f"The program is written for x86, and this is {platform.machine()}."
+        )
 
 
 def check_extensions(source: str) -> None:
     """A processor without LZCNT runs it as BSR: a different answer, and no SIGILL."""
     if platform.machine() == "x86_64" and ASKS_FOR_LZCNT.search(source) and not _has_lzcnt():
-        raise Unjudgeable("The program asks for LZCNT, which this processor lacks.")
+        raise NeedsAnotherProcessor("The program asks for LZCNT, which this processor lacks.")
 
 
 @cache

@@ -19,6 +19,10 @@ class Unjudgeable(Unavailable):
     """
 
 
+class NeedsAnotherProcessor(Unjudgeable):
+    """The cause is this machine, so the same judge may well run the program elsewhere."""
+
+
 @dataclass(frozen=True)
 class Limits:
     """`seconds` bounds both CPU time and the wall time that an idle machine would take."""

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.judge.programs import DOUBLE, LIMITS, build, find, run, source, wait_for
+from tests.bugs.programs import DOUBLE, LIMITS, build, find, run, source, wait_for
 from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge import (
     CompileFailure,

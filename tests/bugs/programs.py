@@ -55,3 +55,11 @@ def wait_for(condition):
             return result
         time.sleep(0.005)
     raise AssertionError("it never happened")
+
+
+def doubling(special=""):
+    """Prints 2n, unless `special` does something else first."""
+    return (
+        "#include <stdio.h>\n#include <stdlib.h>\n"
+        f'int main() {{ long n = 0; scanf("%ld", &n); {special}; printf("%ld", 2 * n); }}'
+    )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.judge.programs import DOUBLE, LIMITS, MIB, build
+from tests.bugs.programs import DOUBLE, LIMITS, MIB, build
 from vtc.tasks.bugs.judge import Judge, Limits, Run, Status, _history
 from vtc.tasks.bugs.judge._compiler import Compiler
 from vtc.tasks.bugs.judge._launcher import Launcher

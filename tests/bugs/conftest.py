@@ -36,3 +36,10 @@ def own_cache(cache, tmp_path):
     folder = tmp_path / "cache"
     shutil.copytree(cache / "tools", folder / "tools", ignore=shutil.ignore_patterns("header-*"))
     return folder
+
+
+@pytest.fixture
+def shared_binaries(cache, data_dir):
+    """Lets the commands use the session's cache, so that each program is compiled once."""
+    (data_dir / "tasks/bugs").mkdir(parents=True)
+    (data_dir / "tasks/bugs/judge").symlink_to(cache)

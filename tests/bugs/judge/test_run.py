@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.judge.programs import DOUBLE, LIMITS, MIB, build, find, run, source, wait_for
+from tests.bugs.programs import DOUBLE, LIMITS, MIB, build, find, run, source, wait_for
 from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge import Judge, Limits, Run, Status, Unjudgeable
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.judge.programs import DOUBLE, run
+from tests.bugs.programs import DOUBLE, run
 from vtc.errors import Unavailable
 from vtc.tasks.bugs.judge import CompileFailure, Judge, _launcher
 

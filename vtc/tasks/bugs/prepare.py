@@ -1,0 +1,117 @@
+"""Builds an edition: filters the problems, derives each one once, and says what was dropped."""
+
+import tomllib
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from vtc.console import progress, some
+from vtc.errors import InputError
+from vtc.extras import require
+from vtc.fingerprint import file_sha256, fingerprint
+from vtc.records.jsonl import read_document, validate, write_document
+from vtc.tasks.bugs.classes import Derived, derive, static_objection
+from vtc.tasks.bugs.judge import Judge, Limits, toolchain
+from vtc.tasks.bugs.problem import FrozenProblem, Problem, Test
+from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+
+# Raise it when the same problem and toolchain would be derived differently.
+METHOD = 1
+PAPER_COUNTS = "the paper has 188 problems and 6,422 classes"
+
+
+def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
+    problems, provenance = _load(request, workspace)
+    if request.instances is not None:
+        if unknown := set(request.instances) - {problem.id for problem in problems}:
+            raise InputError(
+                f"the source has no problem {some(sorted(map(repr, unknown)))}; "
+                f"it has {some((problem.id for problem in problems), 3)}"
+            )
+        problems = [problem for problem in problems if problem.id in request.instances]
+
+    results = {p.id: Derived(dropped_because=static_objection(p)) for p in problems}
+    eligible = [p for p in problems if not results[p.id].dropped_because]
+    # The longest first, so that no core is left alone with one at the end.
+    eligible.sort(key=lambda problem: -len(problem.incorrect))
+    with progress("Deriving bug classes", len(eligible), "problems") as bar:
+        for problem, derived in request.executor.run(partial(_derive_once, workspace), eligible):
+            results[problem.id] = derived
+            bar.update()
+
+    instances = [_instance(name, r.frozen) for name, r in results.items() if r.frozen]
+    notes = _what_was_dropped(results)
+    if not instances:
+        raise InputError("\n".join(["no problem is left", *notes]))
+    classes = sum(instance.facts["classes"] for instance in instances)
+    notes.append(
+        f"{len(problems)} problems, {len(eligible)} pass the static filters, {len(instances)} "
+        f"kept with {classes:,} classes" + (f"; {PAPER_COUNTS}" * (request.edition == "paper"))
+    )
+    return Prepared(instances, provenance | {"method": METHOD, "toolchain": toolchain()}, notes)
+
+
+def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Problem], dict[str, Any]]:
+    if request.edition == "sample":
+        files = sorted((Path(__file__).parent / "sample").glob("*.toml"))
+        return list(map(_sample_problem, files)), {"source": "model-written"}
+    require("polars", "bugs")
+    from vtc.tasks.bugs import contests
+
+    files = contests.find_files(request.source, workspace)
+    checksums = sorted(map(file_sha256, files))
+    if checksums == sorted(contests.PINNED.values()):
+        origin = f"deepmind/code_contests at {contests.REVISION}"
+    elif request.edition == "paper":
+        raise InputError(
+            f"{request.source} is not the pinned valid and test splits of CodeContests; "
+            "for other problems, add edition=NAME"
+        )
+    else:
+        origin = "user"
+    return contests.read_problems(files), {"source": origin, "sha256": checksums}
+
+
+def _sample_problem(path: Path) -> Problem:
+    fields = tomllib.loads(path.read_text(encoding="utf-8"))
+    return Problem(
+        path.stem,
+        fields["statement"],
+        Limits.for_problem(fields["seconds"], None),
+        [Test(*pair) for pair in fields["tests"]],
+        fields["accepted"],
+        fields["incorrect"],
+    )
+
+
+def _derive_once(workspace: Path, problem: Problem) -> Derived:
+    """A result is kept under all that it depends on, so an interrupted run goes on from there."""
+    content = problem._asdict() | {"limits": asdict(problem.limits)}
+    path = workspace / "derived" / f"{fingerprint([METHOD, toolchain(), content])}.json"
+    with suppress(InputError):
+        return validate(Derived, read_document(path), str(path))
+    with Judge(workspace / "judge") as judge:
+        derived = derive(problem, judge)
+    write_document(path, derived.model_dump())
+    return derived
+
+
+def _instance(name: str, frozen: FrozenProblem) -> Instance:
+    facts = {"references": len(frozen.references), "classes": len(frozen.classes)}
+    return Instance(id=name, data=frozen.model_dump(), facts=facts)
+
+
+def _what_was_dropped(results: dict[str, Derived]) -> list[str]:
+    problems: dict[str, list[str]] = {}
+    programs: Counter[str] = Counter()
+    for name, result in results.items():
+        programs.update(result.dropped_programs)
+        if result.dropped_because:
+            problems.setdefault(result.dropped_because, []).append(name)
+    return [
+        *(f"Dropped, {why} ({len(names)}): {', '.join(names)}" for why, names in problems.items()),
+        *(f"Programs left out, {why}: {count}" for why, count in sorted(programs.items())),
+    ]

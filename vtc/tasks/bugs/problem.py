@@ -1,0 +1,38 @@
+"""A problem as its source has it, and as an edition freezes it."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from vtc.tasks.bugs.judge import Limits
+
+
+class Test(NamedTuple):
+    input: str
+    output: str
+
+
+class Problem(NamedTuple):
+    """The programs are the C++ ones, in the source's order."""
+
+    id: str
+    statement: str
+    limits: Limits
+    tests: list[Test]
+    accepted: list[str]
+    incorrect: list[str]
+    uses_files: bool = False
+
+
+class FrozenProblem(BaseModel):
+    """An instance's `data`."""
+
+    statement: str
+    limits: Limits
+    references: list[str]
+    classes: dict[str, list[str]]  # each class's members
+    stored_inputs: list[str]  # for the baseline
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

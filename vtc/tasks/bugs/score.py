@@ -1,0 +1,84 @@
+"""From a reply to its verdict."""
+
+from itertools import combinations
+
+from vtc.errors import Unavailable
+from vtc.fingerprint import fingerprint
+from vtc.tasks.bugs.answer import extract_inputs
+from vtc.tasks.bugs.judge import CompileFailure, Judge, Program, same_output
+from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
+from vtc.tasks.interface import Verdict
+from vtc.thinking import final_reply
+
+_LONGEST_SURFACE_KEY = 200
+
+
+class ProblemScorer:
+    """Raises `Unavailable` unless every frozen program builds here as it did when it was frozen."""
+
+    def __init__(self, problem: FrozenProblem, judge: Judge) -> None:
+        self._judge = judge
+        self._limits = problem.limits
+        self._references = list(map(self._compile, problem.references))
+        self._classes = {
+            name: list(map(self._compile, members)) for name, members in problem.classes.items()
+        }
+
+    def score(self, reply: str) -> Verdict:
+        text = final_reply(reply)
+        if text is None:
+            return _no_credit("unfinished_thinking")
+        if not (inputs := extract_inputs(text)):
+            return _no_credit("no_input")
+        outputs = {each: self._agreed_output(each) for each in dict.fromkeys(inputs) if each}
+        valid = {each: output for each, output in outputs.items() if output is not None}
+        if not valid:
+            return _no_credit("no_valid_input")
+
+        exposed: set[str] = set()
+        useful = []
+        for each, expected in valid.items():
+            new = [
+                c for c in self._classes if c not in exposed and self._exposes(each, expected, c)
+            ]
+            # A class that the attempt has already matters only for whether this input is useful.
+            if new or any(self._exposes(each, expected, c) for c in sorted(exposed)):
+                useful.append(each)
+            exposed.update(new)
+        if not exposed:
+            return _no_credit("nothing_exposed")
+        outcomes = {name: 1 / len(self._classes) for name in self._classes if name in exposed}
+        quality = sum(each in useful for each in inputs) / len(inputs)
+        return Verdict("ok", quality, outcomes, {"surface": list(map(_surface_key, useful))})
+
+    def _compile(self, source: str) -> Program:
+        program = self._judge.compile(source)
+        if isinstance(program, CompileFailure):
+            raise Unavailable(f"this g++ rejects one of its programs: {program.message}")
+        return program
+
+    def _agreed_output(self, text: str) -> bytes | None:
+        """None if the input is invalid."""
+        runs = (self._judge.run(each, _stdin(text), self._limits) for each in self._references)
+        outputs = [run.output for run in runs if run.ok]
+        agree = len(outputs) >= 2 and all(same_output(*pair) for pair in combinations(outputs, 2))
+        return outputs[0] if agree else None
+
+    def _exposes(self, text: str, expected: bytes, name: str) -> bool:
+        runs = (self._judge.run(each, _stdin(text), self._limits) for each in self._classes[name])
+        return any(not (run.ok and same_output(expected, run.output)) for run in runs)
+
+
+def _stdin(text: str) -> bytes:
+    return as_bytes(text) + b"\n"
+
+
+def _surface_key(text: str) -> str:
+    """A long input is shortened, so that scores stay small. No key may be blank."""
+    if len(text) <= _LONGEST_SURFACE_KEY and text.strip():
+        return text
+    return f"{text[:_LONGEST_SURFACE_KEY]}... {fingerprint(text)}"
+
+
+def _no_credit(status: str) -> Verdict:
+    return Verdict(status, 0.0, {}, {"surface": []})

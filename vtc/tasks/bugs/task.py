@@ -1,0 +1,61 @@
+"""The bug-finding task. The judge is imported only where it is needed, as it needs Linux."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+from vtc.errors import InputError, Unavailable
+from vtc.tasks.bugs.answer import MAX_INPUTS, as_reply
+from vtc.tasks.interface import (
+    Baseline,
+    Chat,
+    Instance,
+    Prepared,
+    PrepareRequest,
+    Submission,
+    Task,
+    Verdict,
+)
+
+
+class BugsTask(Task):
+    version = 1
+    batch_size = 500
+    worth_a_process = 1
+    baselines = ("stored-tests",)
+
+    def toolchain(self) -> dict[str, str]:
+        if sys.platform != "linux":
+            raise Unavailable("the C++ judge needs Linux: use `docker compose run bugs ...`")
+        from vtc.tasks.bugs.judge import Judge, toolchain
+
+        Judge(self.workspace / "judge").close()  # its self-test
+        return toolchain()
+
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        from vtc.tasks.bugs.prepare import prepare
+
+        return prepare(request, self.workspace)
+
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        return Submission(await chat.ask("attempt", statement=instance.data["statement"].strip()))
+
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        from vtc.tasks.bugs.judge import Judge
+        from vtc.tasks.bugs.problem import FrozenProblem
+        from vtc.tasks.bugs.score import ProblemScorer
+
+        with Judge(self.workspace / "judge", reuse_runs=self.reuse_verdicts) as judge:
+            scorer = ProblemScorer(FrozenProblem.model_validate(instance.data), judge)
+            return [scorer.score(submission.output) for submission in submissions]
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        if source:
+            raise InputError("this baseline draws from the edition, so it takes no source=")
+
+        def draw(instance: Instance, random: Random) -> Submission:
+            stored = instance.data["stored_inputs"]
+            return Submission(as_reply(random.sample(stored, min(MAX_INPUTS, len(stored)))))
+
+        return Baseline(draw)
