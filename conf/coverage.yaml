@@ -1,3 +1,5 @@
 defaults:
   - bootstrap
   - _self_
+
+unit: outcomes # or one of the draws' `units`, such as surface

@@ -17,6 +17,16 @@ def completion(content, finish_reason="stop", **message):
     }
 
 
+def tool_calls(*calls):
+    """Each is a tool's name and its arguments, as a dictionary or as raw text."""
+    functions = [
+        {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
+        for name, given in calls
+    ]
+    listed = [{"id": f"c{n}", "type": "function", "function": f} for n, f in enumerate(functions)]
+    return completion(None, "tool_calls", tool_calls=listed)
+
+
 def failure(status, message="the server failed"):
     return status, {"error": {"message": message}}
 

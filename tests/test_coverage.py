@@ -99,6 +99,7 @@ REFUSED = {
     ],
     "run `vtc score` on it first": [{"instance": "a", "output": "C"}],
     "a later format needs a later vtc": [row | {"version": 2} for row in TWO],
+    "this draw records an error": [TWO[0], TWO[1] | {"error": "timeout"}],
     "holds no draws": [],
 }
 
@@ -115,6 +116,29 @@ def test_a_bad_k_is_refused(coverage, k):
     result = coverage(TWO, f"--k={k}")
     assert result.code == 2
     assert "k " in result.err
+
+
+def test_a_folder_with_an_unscored_draw_is_refused(vtc, tmp_path):
+    raw = [{"task": "t", "model": "m", "instance": "a", "draw": n, "output": "x"} for n in (0, 1)]
+    write_jsonl(tmp_path / "scored.jsonl", [raw[0] | {"outcomes": ["x"]}])
+    for draws, code in ((raw[:1], 0), (raw, 2)):
+        write_jsonl(tmp_path / "raw.jsonl", draws)
+        result = vtc("coverage", ".")
+        assert result.code == code
+    assert "raw.jsonl, line 2: this draw has no score" in result.err
+
+
+def test_files_of_one_name_are_not_one_model(vtc, tmp_path):
+    for n, folder in enumerate("ab"):
+        write_jsonl(tmp_path / folder / "s.jsonl", [{"instance": "q", "draw": n, "outcomes": []}])
+    rows = vtc("coverage", "a", "b", "--format=json").rows
+    assert [row["model"] for row in rows] == ["a/s.jsonl", "b/s.jsonl"]
+
+
+def test_another_unit_can_be_counted(coverage):
+    rows = [row | {"units": {"surface": [str(row["draw"])]}} for row in scored_draws([["x"]] * 2)]
+    assert coverage(rows, "--k=2", "unit=surface").rows[0]["vtc"] == 2
+    assert "lack the unit 'surfac'" in coverage(rows, "unit=surfac").err
 
 
 @pytest.mark.real_data

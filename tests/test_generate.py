@@ -70,8 +70,11 @@ def test_inspect_s_cache_never_replays_a_draw(generate, stored, monkeypatch):
     assert len({draw["output"] for out in "ab" for draw in stored(out=out)}) == 4
 
 
-def test_errored_draws_are_made_again(generate, stub, stored):
-    stub.reply = lambda n, _: failure(500) if n in (0, 2) else completion("c1ccccc1")
+@pytest.mark.parametrize(
+    "error", [failure(500), completion("C", "abort"), completion(None, "error")]
+)
+def test_errored_draws_are_made_again(generate, stub, stored, error):
+    stub.reply = lambda n, _: error if n in (0, 2) else completion("c1ccccc1")
     assert generate("draws=4").code == 0
     assert [draw["status"] for draw in stored()] == ["ok"] * 4
     assert len(stub.requests) == 6
@@ -124,6 +127,14 @@ def test_changed_settings_are_never_mixed_in(generate, stub):
     result = generate("draws=2", "top_p=0.5")
     assert (result.code, len(stub.requests)) == (2, 1)
     assert "top_p 0.95 (now 0.5)" in result.err
+
+
+def test_another_served_model_is_never_mixed_in(generate, stub, stored):
+    generate("draws=1")
+    stub.reply = lambda *_: (200, completion("C")[1] | {"model": "other"})
+    result = generate("draws=2")
+    assert (result.code, len(stored("draws"))) == (2, 1)
+    assert "the served model 'other', after 'stub'" in result.err
 
 
 def test_two_runs_cannot_write_one_folder(generate, tmp_path):
@@ -197,6 +208,8 @@ def test_no_key_is_stored(generate, tmp_path, monkeypatch):
         ("+model.extra_body.seed=1", "makes all draws equal"),
         ("+model.extra_body.temperature=0", "set temperature= itself"),
         ("+model.args.api_key=k", "give keys in the environment"),
+        ("+model.extra_body.login.apiKey=k", "give keys in the environment"),
+        ('instances=["a, b"]', "has no instance 'a, b'"),
         ("temperatures=1", "has no setting 'temperatures'"),
         ("draws=0", "'draws' is 0"),
         ("instances=[nothing]", "has no instance 'nothing'"),
@@ -220,9 +233,16 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(vtc, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_baseline_draws_from_its_source_and_repeats(vtc, stored, tmp_path):
-    (tmp_path / "own.smi").write_text("c1ccccc1\nC1CCCCC1\nC\n")
-    for out in "ab":
-        vtc("generate", *STUDY, "model=baseline/zinc", "source=own.smi", f"out={out}")
-    assert stored(out="a") == stored(out="b")
-    assert {draw["output"] for draw in stored(out="a")} == {"c1ccccc1", "C1CCCCC1", "C"}
+@pytest.mark.real_data
+def test_the_zinc_baseline_repeats_and_hits_as_often_as_zinc_does(vtc, stored, shared):
+    study = ("generate", "task=molecule", "model=baseline/zinc", "instances=[MolLogP:0..2]")
+    vtc(*study, "draws=1000", "out=a", f"source={shared / 'data/molecule/zinc250k.smi.gz'}")
+    vtc(*study, "draws=10", "out=b")
+    assert stored(out="a")[:10] == stored(out="b")
+    hits = sum(draw["quality"] for draw in stored(out="a"))
+    assert hits == pytest.approx(1000 * 70_990 / 249_455, abs=45)  # three standard deviations
+
+
+def test_other_molecules_cannot_pass_for_the_zinc_baseline(vtc, tmp_path):
+    (tmp_path / "own.smi").write_text("c1ccccc1\n")
+    assert "is not ZINC250k" in vtc("generate", *STUDY, "model=baseline/zinc", "source=own.smi").err

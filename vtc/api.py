@@ -15,6 +15,7 @@ from vtc.generate.run import chosen_instances, configurations, generate_draws
 from vtc.prepare import prepare_edition
 from vtc.release import manifest
 from vtc.release.freeze import freeze
+from vtc.release.sources import scored_draws
 from vtc.release.verify import verify_release
 from vtc.report.exhibits import build_exhibit, find_exhibit, headline_budgets
 from vtc.report.formats import render
@@ -57,18 +58,18 @@ def generate(*settings: str, dry_run: bool = False) -> Table:
         keys = ("task", "model", "thinking", "temperature")
         runs = [{key: getattr(c, key) for key in keys} for c in configurations(chosen)]
         return Table([run | {"draws": len(instances) * chosen.draws} for run in runs])
-    scored = [chosen.out / "scored" / file.relative_to(chosen.out / "draws") for file in files]
-    for file, out in zip(files, scored, strict=True):
-        score_files([file], out, None, chosen.executor)
+    scored = {chosen.out / "scored" / f.relative_to(chosen.out / "draws"): [f] for f in files}
+    score_files(scored, None, chosen.executor)
+    for out in scored:
         notice(f"Scored: {out}")
-    asked = (pair for pair in manifest.scored_draws(scored) if pair[1].instance in instances)
+    asked = (pair for pair in scored_draws(scored) if pair[1].instance in instances)
     return Table(curve_rows(collect(asked), None, chosen.bootstrap))
 
 
 def score(files: File | Iterable[File], out: File, *settings: str) -> Table:
     """Writes scored draws to `out`. A row has a status and the number of draws with it."""
     chosen = compose(schema.ScoreSettings, settings)
-    statuses = score_files(_paths(files), Path(out), chosen.edition, chosen.executor)
+    statuses = score_files({Path(out): _paths(files)}, chosen.edition, chosen.executor)
     return Table([{"status": status, "draws": draws} for status, draws in statuses.most_common()])
 
 
@@ -77,8 +78,8 @@ def coverage(files: File | Iterable[File], *settings: str, k: Sequence[int] | No
     chosen = compose(schema.CoverageSettings, settings)
     if k and min(k) < 1:
         raise InputError(f"k must be 1 or more, not {min(k)}")
-    runs = collect(manifest.scored_draws(_paths(files)))
-    return Table(curve_rows(runs, sorted(set(k or ())), chosen.bootstrap))
+    runs = collect(scored_draws(_paths(files)))
+    return Table(curve_rows(runs, sorted(set(k or ())), chosen.bootstrap, chosen.unit))
 
 
 def reproduce(exhibit: str, *settings: str) -> Table:
@@ -86,7 +87,7 @@ def reproduce(exhibit: str, *settings: str) -> Table:
     chosen = compose(schema.ReproduceSettings, settings)
     found = find_exhibit(exhibit)
     folder = chosen.release or manifest.reference_release()
-    runs = collect(manifest.scored_draws([folder]))
+    runs = collect(scored_draws([folder]))
     budgets = headline_budgets(runs)
     origin = f"Scored draws in {folder}"
     if manifest.is_release(folder):

@@ -17,6 +17,12 @@ class Executor(BaseModel):
 
     workers: PositiveInt | None = None
 
+    @property
+    def cores(self) -> int:
+        import loky
+
+        return self.workers or int(loky.cpu_count())
+
     def run(
         self, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Iterator[tuple[Job, Result]]:
@@ -24,7 +30,7 @@ class Executor(BaseModel):
         # loky, unlike multiprocessing, neither forks our threads nor reruns the user's script.
         import loky
 
-        workers = min(self.workers or loky.cpu_count(), len(jobs))
+        workers = min(self.cores, len(jobs))
         if workers <= 1:
             yield from ((job, work(job)) for job in jobs)
             return

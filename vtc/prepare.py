@@ -27,7 +27,6 @@ def prepare_edition(settings: PrepareSettings) -> list[Instance]:
         raise InputError("the sample edition is bundled; give source= another edition's name")
     if name not in (DEFAULT_EDITION, "open", "sample") and not settings.source:
         raise InputError(f"an edition of your own, such as {name!r}, needs source=PATH")
-    task.toolchain()
     built = task.prepare(
         PrepareRequest(name, settings.source, settings.instances, settings.executor)
     )

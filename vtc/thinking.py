@@ -2,8 +2,17 @@
 
 import re
 
-_OPENING = r"<(?:seed:)?think(?:ing)?(?:\s[^<>]{0,2000})?>|<\|think_start\|>|\[THINK\]"
-_CLOSING = r"</(?:seed:)?think(?:ing)?\s?>|<\|think_end\|>|\[/THINK\]"
+_NAME = r"(?:(?:seed:)?think(?:ing)?|thought|reasoning)"
+_DELIMITERS = {
+    "<|think_start|>": "<|think_end|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+    "<|channel>thought": "<channel|>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+}
+_OPENING = "|".join([rf"<{_NAME}(?:\s[^<>]{{0,2000}})?>", *map(re.escape, _DELIMITERS)])
+_CLOSING = "|".join([rf"</{_NAME}\s?>", *map(re.escape, _DELIMITERS.values())])
 _TAG = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
 
 

@@ -16,6 +16,10 @@ from vtc.tasks.bugs.answer import as_reply, extract_inputs
         "- ```\n  2\n  1 2\n  ```",
         "Test 1: ```\n2\n1 2\n```",
         "```2\n1 2```",
+        "Test 1: ```2\n1 2```",
+        "```\n2\n1 2\n``` (an edge case)",
+        "> ```\n> 2\n> 1 2\n> ```",
+        "I put each in triple backticks ```\n\n```\n2\n1 2\n```",
         "Each is in ``` fences, as asked.\n```\n2\n1 2\n```",
     ],
 )

@@ -55,7 +55,7 @@ PROBLEM = FrozenProblem(
 )
 def test_the_rules_of_appendix_c4(judge, inputs, status, quality, classes, surface):
     verdict = ProblemScorer(PROBLEM, judge).score(as_reply(inputs))
-    assert verdict == (status, quality, dict.fromkeys(classes, 0.25), {"surface": surface})
+    assert verdict[:4] == (status, quality, dict.fromkeys(classes, 0.25), {"surface": surface})
 
 
 def test_thinking_is_never_searched_for_inputs(judge):

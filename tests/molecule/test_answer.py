@@ -24,6 +24,16 @@ WRAPPINGS = [
     "Here is one:\n\n{}\n\nI hope that it helps.",
     "{}\n\nIt has NO donors, and an IC50 like that of CO2.",
     "<answer>{}</answer>",
+    '["{}"]',
+    "`{}` should do.",
+    "Toluene (Cc1ccccc1) is too small. Final:\n\n$\\boxed{{\\text{{{}}}}}$",
+    "{}\n\nThe `C(=O)NC` amide lowers logP.",
+    "Starting from `Cc1ccccc1`, the final molecule is:\n\n{}",
+    "```\n{}\n```\n```python\nprint(1)\n```",
+    "```python\nMolFromSmiles('CCCC')\n```\n{}",
+    "<|channel|>analysis<|message|>`CCCC`<|end|><|start|>assistant<|channel|>final<|message|>{}",
+    "<|channel>thought\nTry `CCCC`.<channel|>{}",
+    "<reasoning>Try `CCCC`.</reasoning>{}",
     "Unlike CCCC, it is: <SMILES>{}</SMILES>",
     "<think>CCCC or CCCCC?</think>{}",
     "CCCC or CCCCC?</think>\n{}",
@@ -40,7 +50,7 @@ def test_the_one_answer_is_found_in_any_wrapping(wrapping):
 
 @pytest.mark.parametrize("smiles", MOLECULES)
 def test_json_escapes_are_undone(smiles):
-    reply = json.dumps({"note": "no", "molecule": smiles}, indent=1)
+    reply = json.dumps({"note": "no", "logp": "1.35", "molecule": smiles}, indent=1)
     assert extract_answer(reply) == extract_answer(f"```json\n{reply}\n```") == smiles
 
 
@@ -57,6 +67,12 @@ def test_json_escapes_are_undone(smiles):
         ("CCO</think>", "no_answer"),
         ("<think>`CCO`", "unfinished_thinking"),
         ("<think>a</think>CCO<think>or", "unfinished_thinking"),
+        ("◁think▷It is CCO", "unfinished_thinking"),
+        ("<|begin_of_thought|>It is CCO", "unfinished_thinking"),
+        ("The molecule contains a C-O-C ether linkage.", "no_answer"),
+        ("I can't check groups such as C(=O)OC here.", "no_answer"),
+        ("I start from Oc1ccccc1, and add an acid: Oc1ccccc1COOH", "several_answers"),
+        ("First try. SMILES: Cc1ccccc1\nThat fails.\n\nFinal molecule:\nCCO", "several_answers"),
         ("CCO\nCCN", "several_answers"),
         ("CCO or CCN", "several_answers"),
         ("```\nCCO\n```\n```\nCCN\n```", "several_answers"),
@@ -77,6 +93,12 @@ def test_a_misspelled_answer_is_not_replaced_by_a_molecule_from_the_prose():
     assert extract_answer('From `CCCO`: {"output": "CCCOOH"}') == "CCCOOH"
     assert extract_answer("From `CCCO`.\nSMILES: CCCOOH") == "CCCOOH"
     assert extract_answer('{"formula": "C2H6O", "smiles": "CCO"}') == "CCO"
+
+
+def test_an_answer_that_the_token_cap_cut_earns_nothing():
+    with pytest.raises(NoCredit, match="cut_off"):
+        extract_answer("CCCCCCCC", cut_off=True)
+    assert extract_answer("CCO\n\nThis molecule has a", cut_off=True) == "CCO"
 
 
 @given(st.lists(st.sampled_from([*MOLECULES, "```", "`", "\n", " ", "<answer>", '"', ":", "**"])))

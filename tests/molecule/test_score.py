@@ -10,6 +10,7 @@ from rdkit.Chem import Descriptors
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from tests.support import molecule_draws, read_jsonl, write_jsonl
+from vtc.tasks.interface import Submission
 from vtc.tasks.molecule import score as scoring
 from vtc.tasks.molecule.specs import DESCRIPTORS, Range
 
@@ -17,7 +18,7 @@ ANYTHING = (Range("MolWt", 0, 1e9),)
 
 
 def verdict(reply, spec=ANYTHING):
-    return scoring.score_replies(spec, [reply])[0]
+    return scoring.score_replies(spec, [Submission(reply)])[0]
 
 
 def keys(reply):
@@ -48,7 +49,7 @@ def keys(reply):
     ],
 )
 def test_what_rdkit_would_let_through_earns_nothing(reply, status):
-    assert verdict(reply) == (status, 0.0, [], {"surface": [], "ring_system": []})
+    assert verdict(reply)[:4] == (status, 0.0, [], {"surface": [], "ring_system": []})
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,10 @@ def test_a_value_on_a_bound_counts_in_every_spelling():
 def test_repeated_answers_are_scored_once(monkeypatch):
     parsed, parse = [], scoring.chemistry.parse
     monkeypatch.setattr(scoring.chemistry, "parse", lambda text: parsed.append(text) or parse(text))
-    assert len(scoring.score_replies(ANYTHING, ["CCO", "`CCO`", "CCN", "CCO"])) == 4
+    assert (
+        len(scoring.score_replies(ANYTHING, list(map(Submission, ["CCO", "`CCO`", "CCN", "CCO"]))))
+        == 4
+    )
     assert parsed == ["CCO", "CCN"]
 
 
@@ -172,6 +176,7 @@ def test_another_rdkit_is_refused(vtc, tmp_path, monkeypatch):
         ({"task": "molecules"}, "there is no task 'molecules'"),
         ({"edition": "mine"}, "vtc prepare molecule edition=mine"),
         ({"edition": "../x"}, "cannot name a task or an edition"),
+        ({"quality": 4}, "scoring writes the field 'quality'"),
         ({"draw": 0}, "duplicate"),
         ({"output": None}, "'output' is None"),
     ],
@@ -190,3 +195,17 @@ def test_raw_draws_are_never_overwritten(vtc, tmp_path, out):
         write_jsonl(tmp_path / name, molecule_draws("C"))
     assert vtc("score", "d.jsonl", "--out", out).code == 2
     assert read_jsonl(tmp_path / out) == molecule_draws("C")
+
+
+def test_scores_are_replaced_only_by_scores_of_the_same_draws(vtc, tmp_path):
+    for outputs, code in (("C", 0), ("CN", 0), ("C", 2), ("ON", 2)):
+        write_jsonl(tmp_path / "d.jsonl", molecule_draws(outputs))
+        assert vtc("score", "d.jsonl", "--out=s.jsonl").code == code
+    assert [row["output"] for row in read_jsonl(tmp_path / "s.jsonl")] == ["C", "N"]
+
+
+def test_the_same_text_is_scored_apart_where_it_was_cut_off(vtc, tmp_path):
+    whole, cut = molecule_draws(["CCC"] * 2)
+    write_jsonl(tmp_path / "d.jsonl", [whole, cut | {"stop_reason": "max_tokens"}])
+    vtc("score", "d.jsonl", "--out=s.jsonl")
+    assert [row["status"] for row in read_jsonl(tmp_path / "s.jsonl")] == ["ok", "cut_off"]

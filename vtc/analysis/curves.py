@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vtc import stats
+from vtc.analysis.pool import OUTCOMES
 from vtc.analysis.study import Run
 from vtc.records.draws import Configuration
 from vtc.settings.schema import Bootstrap
@@ -12,13 +13,13 @@ CURVE_COLUMNS = (*Configuration._fields, "k", "vtc", "low", "high")
 
 
 def curve_rows(
-    runs: Sequence[Run], ks: Sequence[int] | None, bootstrap: Bootstrap
+    runs: Sequence[Run], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
 ) -> list[dict[str, Any]]:
     """Without `ks`: 1, 2, 5, 10, 20 and so on, and the largest k that a run supports."""
     rows = []
     for run in runs:
         budgets = ks or _round_budgets(run.largest_k)
-        values = run.per_instance(budgets)
+        values = run.per_instance(budgets, unit)
         lows, highs = stats.bootstrap_interval(
             values, resamples=bootstrap.resamples, seed=bootstrap.seed
         )

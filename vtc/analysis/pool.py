@@ -26,7 +26,10 @@ class Pool:
 
     def add(self, draw: ScoredDraw, place: str) -> None:
         if draw.draw in self._positions[draw.chain]:
-            raise InputError(f"{place}: duplicate: {draw.key} was already read")
+            raise InputError(
+                f"{place}: duplicate: {draw.key} was already read "
+                "(lines without 'draw' are numbered from 0 in each file)"
+            )
         self._positions[draw.chain].add(draw.draw)
         if draw.quality is not None:
             self._qualities.append(draw.quality)

@@ -28,30 +28,38 @@ class Run:
     def largest_k(self) -> int:
         return min(pool.largest_k for pool in self.pools.values())
 
-    def per_instance(self, ks: Sequence[int]) -> NDArray[np.float64]:
+    def per_instance(self, ks: Sequence[int], granularity: str = OUTCOMES) -> NDArray[np.float64]:
         """Shape (instances, ks). Rows are sorted by id, so that resamples pair across runs."""
         self._require(max(ks))
-        return np.array([[self.pools[name].coverage(k) for k in ks] for name in sorted(self.pools)])
+        if not self._has(granularity):
+            raise InputError(f"the draws of {self.configuration} lack the unit {granularity!r}")
+        pools = (self.pools[name] for name in sorted(self.pools))
+        return np.array([[pool.coverage(k, granularity) for k in ks] for pool in pools])
 
     def coverage(self, k: int, granularity: str = OUTCOMES) -> float | None:
         """None if the draws do not have that granularity."""
         self._require(k)
-        pools = self.pools.values()
-        if any(p.lacks(granularity) for p in pools) or not any(p.names(granularity) for p in pools):
+        if not self._has(granularity):
             return None
-        return stats.mean([pool.coverage(k, granularity) for pool in pools])
+        return stats.mean([pool.coverage(k, granularity) for pool in self.pools.values()])
 
     def quality(self) -> float | None:
         """None unless every draw has one: the mean of the others would be biased."""
         known = [q for pool in self.pools.values() if (q := pool.quality()) is not None]
         return stats.mean(known) if len(known) == len(self.pools) else None
 
+    def _has(self, granularity: str) -> bool:
+        pools = self.pools.values()
+        return any(p.names(granularity) for p in pools) and not any(
+            p.lacks(granularity) for p in pools
+        )
+
     def _require(self, k: int) -> None:
         if short := sorted(name for name, pool in self.pools.items() if pool.largest_k < k):
             counts = some(f"{name!r} has {self.pools[name].largest_k}" for name in short)
             raise InputError(
                 f"k={k} is more than the draws of {self.configuration}: instance {counts}; "
-                f"the largest k that it supports is {self.largest_k}"
+                f"its largest k is {self.largest_k} (`coverage --k N`, `reproduce k=N`)"
             )
 
 

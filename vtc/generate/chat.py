@@ -1,25 +1,35 @@
 """The model as one attempt sees it."""
 
+import asyncio
 import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
+import inspect_ai
 from inspect_ai.model import (
     ChatMessageUser,
     ContentReasoning,
     GenerateConfig,
     ModelOutput,
+    execute_tools,
     get_model,
 )
 from inspect_ai.solver import TaskState
+from inspect_ai.tool import ToolDef, ToolError
 
 from vtc.generate.prompts import Prompts
+from vtc.tasks.interface import Tool, ToolMisuse
 from vtc.thinking import mentions_thinking
 
 # vLLM's and llama.cpp's words, which Inspect's openai-api provider does not know.
 _CONTEXT_OVERFLOW = re.compile(
     r"BadRequestError\(.*(?:maximum context length|exceeds the available context size)"
 )
+# These always say why a reply ended. Inspect reads "abort" and "error" as "unknown".
+_OPENAI_STYLE = ("openai", "openai-api", "openrouter", "sglang", "vllm")
+_REFUSED = ("model_length", "content_filter")
 
 
 @dataclass
@@ -32,30 +42,70 @@ class InspectChat:
     def __post_init__(self) -> None:
         self.state.messages = []
         self._outputs: list[ModelOutput] = []
+        self._stop_reason: str | None = None
 
     async def ask(self, template: str, **values: object) -> str:
-        self.state.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
-        output = await self._generate()
-        self.state.messages.append(output.message)
-        self.state.output = output
-        self._outputs.append(output)
-        return self._reply(output)
+        self._say(template, values)
+        return self._reply(await self._turn([]))
+
+    async def work(
+        self,
+        template: str,
+        values: Mapping[str, object],
+        tools: Sequence[Tool],
+        *,
+        done: Callable[[], bool],
+        reminder: str,
+        max_messages: int,
+    ) -> None:
+        offered = [_for_inspect(tool) for tool in tools]
+        self._say(template, values)
+        while len(self.state.messages) < max_messages:
+            output = await self._turn(offered)
+            if output.stop_reason in _REFUSED:
+                return
+            if output.message.tool_calls:
+                # Tools bound their own output, and cut it where they can say how to go on.
+                results = await execute_tools(self.state.messages, offered, max_output=1 << 20)
+                self.state.messages += results.messages
+            else:
+                self._say(reminder, values)
+            if done():
+                return
+        self._stop_reason = "message_limit"
 
     def details(self) -> dict[str, Any]:
         """The draw's fields that come from the provider."""
         usages = [output.usage for output in self._outputs if output.usage]
-        details: dict[str, Any] = {"stop_reason": self.state.output.stop_reason}
+        generator = {"inspect_ai": inspect_ai.__version__}
+        # A refusal carries the name that we asked for, not the one that the server gives.
+        if served := [output.model for output in self._outputs if not _is_refusal(output)]:
+            generator["served_model"] = served[-1]
+        details: dict[str, Any] = {"stop_reason": self._stop_reason, "generator": generator}
         # The hf provider reports the padded length of a whole batch.
         if usages and self.state.model.api != "hf":
             details["input_tokens"] = sum(u.total_tokens - u.output_tokens for u in usages)
             details["output_tokens"] = sum(u.output_tokens for u in usages)
         return details
 
-    async def _generate(self) -> ModelOutput:
+    def _say(self, template: str, values: Mapping[str, object]) -> None:
+        self.state.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
+
+    async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
+        output = await self._generate(tools)
+        if output.stop_reason == "unknown" and self.state.model.api in _OPENAI_STYLE:
+            raise RuntimeError("the server gave up on a reply: its finish_reason is no normal one")
+        self.state.messages.append(output.message)
+        self.state.output = output
+        self._outputs.append(output)
+        self._stop_reason = output.stop_reason
+        return output
+
+    async def _generate(self, tools: Sequence[ToolDef]) -> ModelOutput:
         model = get_model()
         try:
             return await model.generate(
-                self.state.messages, config=GenerateConfig(seed=self.seed), cache=False
+                self.state.messages, tools, config=GenerateConfig(seed=self.seed), cache=False
             )
         except RuntimeError as error:
             # Inspect's message is the request, and on its last line the server's answer.
@@ -64,8 +114,7 @@ class InspectChat:
             return ModelOutput.from_content(model.name, "", stop_reason="model_length")
 
     def _reply(self, output: ModelOutput) -> str:
-        # Inspect hands back the server's refusal as if the model had written it.
-        if output.stop_reason in ("model_length", "content_filter") and output.usage is None:
+        if _is_refusal(output):
             return ""
         text, content = output.completion, output.message.content
         thought_apart = any(isinstance(part, ContentReasoning) for part in content)
@@ -73,3 +122,22 @@ class InspectChat:
             # Many chat templates write the opening tag, so cut-off thinking has no tag at all.
             return text if mentions_thinking(text) else f"<think>{text}"
         return text
+
+
+def _is_refusal(output: ModelOutput) -> bool:
+    """Inspect hands back the server's refusal as if the model had written it."""
+    return output.stop_reason in _REFUSED and output.usage is None
+
+
+def _for_inspect(tool: Tool) -> ToolDef:
+    @wraps(tool)
+    async def call(**arguments: object) -> str:
+        try:
+            return await asyncio.to_thread(tool, **arguments)
+        except ToolMisuse as misuse:
+            raise ToolError(str(misuse)) from misuse
+        except OSError as error:
+            # Inspect would show some of these to the model, as if the fault were its own.
+            raise RuntimeError(f"the tool {tool.__name__} failed") from error
+
+    return ToolDef(call)

@@ -14,7 +14,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from vtc.console import progress
-from vtc.errors import InputError
+from vtc.errors import InputError, Unavailable
 from vtc.fingerprint import fingerprint
 from vtc.generate.chat import InspectChat
 from vtc.generate.prompts import Prompts
@@ -92,7 +92,7 @@ class Drawing:
         chat = InspectChat(state, self.prompts, configuration.thinking, seed)
         try:
             submission = await self.task.attempt(self.store.instances[name], chat)
-        except InputError as error:
+        except (InputError, Unavailable) as error:
             self._fatal = error
             raise
         except Exception as error:
@@ -100,10 +100,9 @@ class Drawing:
             self.last_error = error
             raise
         self._failures = 0
-        generator = {"inspect_ai": inspect_ai.__version__, "served_model": state.output.model}
         try:
-            self.store.add(name, number, submission, generator=generator, **chat.details())
-        except OSError as error:
+            self.store.add(name, number, submission, **chat.details())
+        except (InputError, OSError) as error:
             self._fatal = error
             raise
         self._bar.update()

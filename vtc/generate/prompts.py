@@ -1,5 +1,6 @@
 """A task's prompt templates, with the user's replacements."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -7,6 +8,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from vtc.errors import InputError
 from vtc.fingerprint import fingerprint
+from vtc.records.jsonl import read_text
 
 _SUFFIX = ".jinja"
 
@@ -27,16 +29,14 @@ class Prompts:
         self._templates: dict[str, jinja2.Template] = {}
         self.fingerprints: dict[str, str] = {}
         for name, path in self._files.items():
+            text = read_text(path)
             try:
-                text = path.read_text(encoding="utf-8-sig")
                 self._templates[name] = environment.from_string(text)
-            except UnicodeDecodeError as error:
-                raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
             except jinja2.TemplateSyntaxError as error:
                 raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
             self.fingerprints[name] = fingerprint(text.strip())
 
-    def render(self, name: str, values: dict[str, object]) -> str:
+    def render(self, name: str, values: Mapping[str, object]) -> str:
         try:
             return self._templates[name].render(values).strip()
         except (jinja2.TemplateError, TypeError) as error:

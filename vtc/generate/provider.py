@@ -1,6 +1,8 @@
 """Turns a model's settings into an Inspect model that samples as the draws will say it did."""
 
+import json
 import os
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +18,10 @@ _SELF_STARTING = {
     "sglang": "SGLANG_BASE_URL",
 }
 _WITH_TIMEOUT = ("openai", "openai-api", "vllm")
-_SECRETS = ("api_key", "api-key", "token", "secret", "password", "headers")
+# In JSON: a name such as apiKey or hf_token, at any depth.
+_SECRET_NAME = re.compile(
+    r'"[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":', re.IGNORECASE
+)
 
 
 def sampling_settings(settings: GenerateSettings, thinking: bool) -> dict[str, Any]:
@@ -62,8 +67,8 @@ def _refuse_what_would_spoil_the_run(settings: GenerateSettings, thinking: bool)
         )
     if provider == "hf" and model.thinking_switch not in (None, "enable_thinking"):
         raise InputError("Inspect's hf provider can switch thinking by enable_thinking only")
-    given = [key.lower() for key in (*model.args, *model.extra_body)]
-    if any(key.endswith(_SECRETS) for key in given) or urlsplit(settings.base_url or "").username:
+    given = model.args | model.extra_body
+    if _SECRET_NAME.search(json.dumps(given)) or urlsplit(settings.base_url or "").username:
         raise InputError("settings are stored with the draws: give keys in the environment")
     if "seed" in given:
         raise InputError("one seed in every request makes all draws equal; use seed=N instead")

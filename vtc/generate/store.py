@@ -12,10 +12,12 @@ from typing import Any
 from vtc.console import notice
 from vtc.errors import InputError
 from vtc.fingerprint import fingerprint
-from vtc.records.draws import Configuration, Draw, Submission
+from vtc.records.draws import REPLY_FIELDS, Configuration, Draw, Submission
 from vtc.records.editions import Instance
 from vtc.records.files import read_draws, write_records
 from vtc.records.jsonl import to_line
+
+_NEVER_MIXED = "Runs that differ are never mixed: use another out=DIR or model.name=NAME"
 
 
 def relative_path(configuration: Configuration) -> Path:
@@ -44,6 +46,7 @@ class DrawStore:
         self._settings = settings
         self._fingerprint = fingerprint(settings)
         self._draws = draws
+        self._served: str | None = None
         self._drop_torn_line()
         self._done = {(draw.instance, draw.draw) for draw in self._read(path, self._journal)}
 
@@ -58,7 +61,7 @@ class DrawStore:
     def add(self, instance: str, number: int, submission: Submission, **details: Any) -> None:
         draw = Draw(
             **self.configuration._asdict(),
-            **submission._asdict(),
+            **{name: getattr(submission, name) for name in REPLY_FIELDS},
             **details,
             instance=instance,
             draw=number,
@@ -66,6 +69,8 @@ class DrawStore:
             settings_fingerprint=self._fingerprint,
             settings=self._settings,
         )
+        if change := self._change(draw):
+            raise InputError(f"{self.path}: a new draw came from {change}. {_NEVER_MIXED}")
         self._journal.parent.mkdir(parents=True, exist_ok=True)
         with self._journal.open("ab") as journal:
             journal.write(to_line(draw.as_json()).encode())
@@ -104,10 +109,7 @@ class DrawStore:
             if path.exists() and path.stat().st_size:
                 for place, draw in read_draws(path):
                     if change := self._change(draw):
-                        raise InputError(
-                            f"{place}: drawn with {change}. Runs that differ are never mixed: "
-                            "use another out=DIR or model.name=NAME"
-                        )
+                        raise InputError(f"{place}: drawn with {change}. {_NEVER_MIXED}")
                     yield draw
 
     def _change(self, draw: Draw) -> str | None:
@@ -120,4 +122,8 @@ class DrawStore:
         instance = self.instances.get(draw.instance)
         if instance and draw.instance_fingerprint != instance.fingerprint:
             return f"another version of instance {instance.id!r}"
+        served = (draw.generator or {}).get("served_model")
+        self._served = self._served or served
+        if served and served != self._served:
+            return f"the served model {served!r}, after {self._served!r}"
         return None

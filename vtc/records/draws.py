@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 DRAW_FORMAT = 1
 BASELINE_PREFIX = "baseline/"
+REPLY_FIELDS = ("output", "trace", "answer")
+_CUT_OFF = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 
 
 def _check_outcomes(value: object) -> list[str] | dict[str, float]:
@@ -84,6 +86,7 @@ class Submission(NamedTuple):
     output: str
     trace: Any = None
     answer: str | None = None
+    cut_off: bool = False  # by the token cap or the context; an attempt need not set it
 
 
 class Verdict(NamedTuple):
@@ -93,6 +96,7 @@ class Verdict(NamedTuple):
     quality: float
     outcomes: list[str] | dict[str, float]
     units: dict[str, list[str]]
+    environment: str | None = None  # the image that it ran in, where each instance has its own
 
 
 class Record(BaseModel):
@@ -146,7 +150,7 @@ class Draw(Record):
 
     @property
     def submission(self) -> Submission:
-        return Submission(self.output, self.trace, self.answer)
+        return Submission(self.output, self.trace, self.answer, self.stop_reason in _CUT_OFF)
 
 
 class ScoredDraw(Record):
@@ -155,6 +159,7 @@ class ScoredDraw(Record):
     outcomes: Outcomes
     units: dict[str, Outcomes] = Field(default_factory=dict)
     toolchain: dict[str, str] | None = None
+    environment: str | None = None
 
 
 VERDICT_FIELDS = frozenset(ScoredDraw.model_fields) - frozenset(Record.model_fields)

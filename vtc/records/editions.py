@@ -86,7 +86,8 @@ def find_edition(task: str, name: str) -> Edition:
     if not path.is_file():
         raise InputError(
             f"the {name} edition of {task} is not in {data_dir()}; "
-            f"build it with `vtc prepare {task} edition={name}`"
+            f"build it with `vtc prepare {task} edition={name}`, "
+            "or copy the editions folder of a release there"
         )
     return read_edition(path)
 

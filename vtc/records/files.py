@@ -10,24 +10,31 @@ from vtc.records.draws import DRAW_FORMAT, VERDICT_FIELDS, Draw, Record, ScoredD
 from vtc.records.jsonl import check_version, read_objects, validate, write_objects
 
 OWN_TASK = "own"
-_SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
+SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 _FIELDS = frozenset(ScoredDraw.model_fields)
 
 
 def read_draws(path: Path) -> Iterator[tuple[str, Draw]]:
     """Each draw with its place. Scored draws are read without their scores."""
     for place, fields in _read_fields(path):
+        if "outcomes" not in fields and (taken := sorted(VERDICT_FIELDS & fields.keys())):
+            raise InputError(f"{place}: scoring writes the field '{taken[0]}'; rename yours")
         unscored = {name: value for name, value in fields.items() if name not in VERDICT_FIELDS}
         yield place, validate(Draw, unscored, place)
 
 
-def read_scored(path: Path) -> Iterator[tuple[str, ScoredDraw]]:
+def read_scored(path: Path, default_model: str | None = None) -> Iterator[tuple[str, ScoredDraw]]:
     """Each scored draw with its place. `instance` and `outcomes` are enough."""
-    defaults = {"task": OWN_TASK, "model": _stem(path)}
+    defaults = {"task": OWN_TASK, "model": default_model or stem(path)}
     seen: Counter[object] = Counter()
     for place, fields in _read_fields(path):
         if "outcomes" not in fields and "output" in fields:
             raise InputError(f"{place}: this draw has no 'outcomes'; run `vtc score` on it first")
+        if fields.get("error") or fields.get("status") == "error":
+            raise InputError(
+                f"{place}: this draw records an error. Make it again; or, if the failure was the "
+                "model's, remove 'error' and give it another 'status'"
+            )
         record = validate(ScoredDraw, defaults | {"draw": 0} | fields, place)
         if "draw" not in fields:
             pool = (record.configuration, record.instance, record.chain)
@@ -48,7 +55,7 @@ def record_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.name.lower().endswith(_SUFFIXES) and not path.name.startswith(".")
+        if path.name.lower().endswith(SUFFIXES) and not path.name.startswith(".")
     )
 
 
@@ -75,6 +82,6 @@ def _with_plain_names(fields: dict[str, Any], place: str) -> dict[str, Any]:
     return renamed
 
 
-def _stem(path: Path) -> str:
-    suffix = next((s for s in _SUFFIXES if path.name.lower().endswith(s)), path.suffix)
+def stem(path: Path) -> str:
+    suffix = next((s for s in SUFFIXES if path.name.lower().endswith(s)), path.suffix)
     return path.name[: len(path.name) - len(suffix)]

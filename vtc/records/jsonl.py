@@ -24,8 +24,16 @@ MAX_LINE_CHARACTERS = 32_000_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def read_text(path: Path) -> str:
+    return "".join(line for _, line in _all_lines(path))
+
+
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a UTF-8 text file that are not blank."""
+    return ((number, line) for number, line in _all_lines(path) if not line.isspace())
+
+
+def _all_lines(path: Path) -> Iterator[tuple[int, str]]:
     number = 0
     try:
         with _open_text(path) as file:
@@ -35,8 +43,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                     raise InputError(
                         f"{path}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters"
                     )
-                if not line.isspace():
-                    yield number, line
+                yield number, line
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
@@ -60,7 +67,7 @@ def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    return parse_object("".join(line for _, line in read_lines(path)), str(path), "a JSON object")
+    return parse_object(read_text(path), str(path), "a JSON object")
 
 
 def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
@@ -89,7 +96,7 @@ def validate(model: type[Model], fields: object, place: str) -> Model:
 
 def check_version(fields: dict[str, Any], supported: int, place: str) -> None:
     version = fields.get("version", supported)
-    if version != supported:
+    if str(version) != str(supported):
         raise InputError(
             f"{place}: the format version is {version!r:.20}, and this vtc reads {supported}; "
             "a later format needs a later vtc"

@@ -12,9 +12,9 @@ from vtc.analysis.study import collect
 from vtc.console import notice
 from vtc.errors import InputError
 from vtc.fingerprint import file_sha256
-from vtc.records.draws import VERDICT_FIELDS, Draw, ScoredDraw, Submission
-from vtc.records.editions import Edition, find_edition, write_edition
-from vtc.records.files import holds_scores, read_draws, read_scored, write_records
+from vtc.records.draws import REPLY_FIELDS, VERDICT_FIELDS, Draw, ScoredDraw
+from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition, write_edition
+from vtc.records.files import write_records
 from vtc.records.jsonl import write_document, write_objects
 from vtc.release import manifest as layout
 from vtc.release.manifest import EditionEntry, Manifest
@@ -24,6 +24,7 @@ from vtc.release.results import (
     content_fingerprint,
     describe_configurations,
 )
+from vtc.release.sources import scored_draws
 from vtc.report.exhibits import headline_budgets
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import ReleaseSettings
@@ -80,28 +81,14 @@ def _entry(edition: Edition) -> EditionEntry:
 
 
 def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
-    """The scored draws. Files of raw draws may come along, if each of their draws is scored."""
-    files = [file for path in paths for file in layout.score_files(path)]
-    raw_files = [file for file in files if not holds_scores(file)]
-    placed = [pair for file in files if file not in raw_files for pair in read_scored(file)]
+    placed = list(scored_draws(paths))
     for place, score in placed:
         if DRAW_FINGERPRINT in (score.model_extra or {}):
             raise InputError(
                 f"{place}: a release's scores lack their replies; "
                 f"run `vtc score` on its {layout.DRAWS} and release that"
             )
-    replies = {_identity(score) for _, score in placed}
-    for file in raw_files:
-        for place, draw in read_draws(file):
-            if _identity(draw) not in replies:
-                raise InputError(f"{place}: this draw has no score; run `vtc score` on it first")
     return placed
-
-
-def _identity(record: Draw | ScoredDraw) -> object:
-    # Scoring names the edition of a draw that names none.
-    configuration = record.configuration._replace(edition=None)
-    return record.key._replace(configuration=configuration), record.output
 
 
 def _raw(score: ScoredDraw) -> Draw:
@@ -112,7 +99,7 @@ def _raw(score: ScoredDraw) -> Draw:
 def _without_reply(score: ScoredDraw, draw: Draw | None) -> dict[str, object]:
     if draw is None:
         return score.as_json()
-    fields = {key: value for key, value in score.as_json().items() if key not in Submission._fields}
+    fields = {key: value for key, value in score.as_json().items() if key not in REPLY_FIELDS}
     return fields | {DRAW_FINGERPRINT: content_fingerprint(draw)}
 
 
@@ -121,8 +108,8 @@ def _editions(draws: dict[str, Draw]) -> list[Edition]:
     tasks = installed_tasks()
     members: defaultdict[tuple[str, str], dict[str, Draw]] = defaultdict(dict)
     for place, draw in draws.items():
-        if draw.task in tasks and draw.edition:
-            members[draw.task, draw.edition][place] = draw
+        if draw.task in tasks:
+            members[draw.task, draw.edition or DEFAULT_EDITION][place] = draw
     editions = []
     for (task, name), placed in members.items():
         edition = find_edition(task, name)

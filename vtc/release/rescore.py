@@ -5,14 +5,14 @@ from typing import Any
 
 from vtc.analysis.study import collect
 from vtc.console import some
-from vtc.errors import Unavailable
+from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
-from vtc.records.editions import Edition
+from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition
 from vtc.release.checks import Check, brief, compare_rows
 from vtc.release.results import compute_tables
 from vtc.report.exhibits import headline_budgets
-from vtc.scoring.scorer import judge
+from vtc.scoring.scorer import check_instance, judge
 from vtc.settings.compose import task_settings
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import installed_tasks, load_task
@@ -31,17 +31,18 @@ def rescore_checks(
     carried: dict[object, Edition] = {(e.task, e.name): e for e in editions}
     for (task_name, edition_name), stored in groups.items():
         name = f"rescore {task_name}" + (f" ({edition_name})" if edition_name else "")
-        edition = carried.get((task_name, edition_name))
+        edition = carried.get((task_name, edition_name or DEFAULT_EDITION))
         raw = [draws[score.key] for score in stored if score.key in draws]
         try:
             if not raw:
                 raise Unavailable("the release has no raw draws of this task")
             task = _same_scorer(task_name, stored)
-            if edition is None:
-                raise Unavailable("the release does not carry this task's instances")
-        except Unavailable as reason:
+            edition = edition or find_edition(task_name, edition_name or DEFAULT_EDITION)
+        except (InputError, Unavailable) as reason:
             yield Check(name, f"{len(stored)} draws", str(reason), "skipped")
             continue
+        for draw in raw:
+            check_instance(draw, edition, str(draw.key))
         verdicts = judge(task, edition, raw, executor)
         rescored = {draw.key: verdict for draw, verdict in zip(raw, verdicts, strict=True)}
         yield from _compare(name, stored, rescored, budgets)
@@ -94,7 +95,11 @@ def _compare(
 
 
 def _differences(score: ScoredDraw, verdict: Verdict) -> dict[str, Any]:
-    return {field: new for field, new in verdict._asdict().items() if getattr(score, field) != new}
+    changed = {
+        field: new for field, new in verdict._asdict().items() if getattr(score, field) != new
+    }
+    # Another build of an image is worth naming only beside a verdict that it changed.
+    return {} if changed.keys() == {"environment"} else changed
 
 
 def _compare_cells(

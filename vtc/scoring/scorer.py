@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -48,13 +49,15 @@ def judge(
     distinct: dict[str, list[tuple[Submission, int]]] = {}
     for draw in draws:
         trace = None if draw.trace is None else json.dumps(draw.trace)
-        identity = (draw.instance, draw.output, trace, draw.answer)
+        submission = draw.submission
+        identity = (draw.instance, draw.output, trace, draw.answer, submission.cut_off)
         if identity not in slot_of:
             slot_of[identity] = len(slot_of)
-            distinct.setdefault(draw.instance, []).append((draw.submission, slot_of[identity]))
+            distinct.setdefault(draw.instance, []).append((submission, slot_of[identity]))
         slots.append(slot_of[identity])
 
     if len(slot_of) <= task.worth_a_process:
+        task = replace(task, workers=executor.cores)
         executor = Executor(workers=1)
     batches = list(_batches(edition, distinct, task.batch_size))
     verdicts: dict[int, Verdict | Unavailable] = {}

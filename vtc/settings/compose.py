@@ -1,5 +1,6 @@
 """Builds a command's settings with Hydra."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -23,6 +24,7 @@ _VERBATIM = frozenset(
 )
 # These name a file of the group if there is one, and otherwise take the group's default.
 _OPEN_GROUPS = ("task", "model")
+_LIST_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
 
 
 def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
@@ -86,8 +88,8 @@ def _sort_overrides(
         if key in _VERBATIM:
             texts[key] = value
         elif key == "instances":
-            items = value.removeprefix("[").removesuffix("]").split(",")
-            texts[key] = [item.strip().strip("'\"") for item in items if item.strip()]
+            items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
+            texts[key] = [item.strip().strip("'\"") for item in items]
         elif key in _OPEN_GROUPS:
             names[key] = value
             if value in _options(key):

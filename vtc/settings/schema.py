@@ -93,6 +93,7 @@ class ScoreSettings(Settings):
 
 class CoverageSettings(Settings):
     bootstrap: Bootstrap
+    unit: str
 
 
 class ReproduceSettings(Settings):

@@ -20,6 +20,8 @@ __all__ = [
     "Prepared",
     "Submission",
     "Task",
+    "Tool",
+    "ToolMisuse",
     "Verdict",
 ]
 
@@ -49,11 +51,35 @@ class Baseline:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+Tool = Callable[..., str]
+"""Its name, typed parameters and docstring, with an "Args:" section, describe it to the model."""
+
+
+class ToolMisuse(Exception):
+    """A tool's refusal. The model is shown the message and goes on."""
+
+
 class Chat(Protocol):
     """The model under test, for the length of one attempt."""
 
     async def ask(self, template: str, **values: object) -> str:
         """Fills in the task's template of that name, sends it, and returns the raw reply."""
+
+    async def work(
+        self,
+        template: str,
+        values: Mapping[str, object],
+        tools: Sequence[Tool],
+        *,
+        done: Callable[[], bool],
+        reminder: str,
+        max_messages: int,
+    ) -> None:
+        """Sends a template, and then runs the model's tool calls until `done`.
+
+        A reply without a call gets the template `reminder`. It also ends when the conversation
+        has `max_messages`, or no longer fits the model's context.
+        """
 
 
 @dataclass
@@ -66,6 +92,9 @@ class Task(ABC):
     """The `options` of its file in conf/task/."""
     reuse_verdicts: bool = True
     """False when the point of scoring is to check earlier verdicts."""
+
+    workers: int = 1
+    """The cores that the user allows, for a task that spreads a batch over them itself."""
 
     version: ClassVar[int]
     """Goes up whenever scores stop being comparable with earlier ones."""

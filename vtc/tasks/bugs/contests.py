@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import polars
 from pydantic import BaseModel, Field, model_validator
@@ -68,7 +68,7 @@ class _Row(BaseModel):
     solutions: _Solutions
     incorrect_solutions: _Solutions
     time_limit: _Duration | None
-    memory_limit_bytes: Annotated[int, Field(ge=0, le=1 << 40)] | None
+    memory_limit_bytes: Annotated[int, Field(ge=1 << 20, le=1 << 40)] | Literal[0] | None
     input_file: str | None
     output_file: str | None
 

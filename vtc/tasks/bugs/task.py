@@ -34,6 +34,7 @@ class BugsTask(Task):
         return toolchain()
 
     def prepare(self, request: PrepareRequest) -> Prepared:
+        self.toolchain()
         from vtc.tasks.bugs.prepare import prepare
 
         return prepare(request, self.workspace)

@@ -20,6 +20,7 @@ _ATOM = r"\[[A-Za-z0-9@+:#*-]{1,20}\]|Cl|Br|[BCNOPSFIbcnops*]"
 _ATOMS = re.compile(_ATOM)
 _SMILES_SYMBOLS = re.compile(rf"(?:{_ATOM}|[-=#$:~/\\().%0-9])++")
 _CARBON = re.compile(r"\[?\d*[Cc](?![a-z])")
+_FORMULA = re.compile(r"(?:Cl|Br|[A-Z0-9])++")
 # Whole replies that RDKit would read as hydrogen iodide and hydroxylamine.
 _ENGLISH = frozenset({"I", "NO"})
 # Only ASCII white space separates words: any other character spoils the word that it touches.
@@ -34,16 +35,21 @@ _TAG = re.compile(
     r"<(?:\|answer_end\||/(?:final_)?answer|/smiles)>",
     re.IGNORECASE | re.DOTALL,
 )
+_BOXED = re.compile(r"\\boxed\{(?:\\(?:text\w*|math\w+)\{)?([^{}]*+)\}")
 _FENCE = re.compile(r"(?<!`)`{3,}+((?:(?!```).)*+)`{3,}", re.DOTALL)
 _JSON_VALUE = re.compile(r'"\s*+:\s*+"([^"\n]*+)"')
 _LABELLED = re.compile(
     r"\b(?:smiles(?: string)?|answer)\**:\**[ \t]*+([^ \t\r\n]++)[ \t\r]*+$",
     re.IGNORECASE | re.MULTILINE,
 )
+_ALONE = re.compile(r"^[ \t]*+(?:(?:[-*]|\d++\.)[ \t]++)?([^ \t\r\n]++)[ \t\r]*+$", re.MULTILINE)
 _INLINE = re.compile(r"`([^`\n]++)`|\*\*([^*\n]++)\*\*")
+_INTRODUCED = re.compile(
+    r"(?:\b(?:is|be|smiles|string|molecule)|:\**)\s++(?=(\S++))", re.IGNORECASE
+)
 
 
-def extract_answer(reply: str) -> str:
+def extract_answer(reply: str, *, cut_off: bool = False) -> str:
     """The text to hand to RDKit. Raises `NoCredit` unless the reply has exactly one answer."""
     text = final_reply(reply)
     if text is None:
@@ -52,6 +58,7 @@ def extract_answer(reply: str) -> str:
         raise NoCredit("too_long")
     parts = [text.strip(_SPACE)]
     if not _is_plain_smiles(parts[0]):
+        parts = [_FENCE.sub(_without_program, parts[0]).strip(_SPACE)]
         for marked in _MARKS:
             parts = [span.strip(_SPACE) for part in parts for span in marked(part)] or parts
     answers = {answer for part in parts for answer in _answers(part)}
@@ -59,11 +66,21 @@ def extract_answer(reply: str) -> str:
         raise NoCredit("several_answers")
     if not answers or answers <= _ENGLISH:
         raise NoCredit("no_answer")
-    return answers.pop()
+    answer = answers.pop()
+    if cut_off and text.endswith(answer):
+        raise NoCredit("cut_off")
+    return answer
 
 
 def _is_plain_smiles(text: str) -> bool:
     return _SMILES_SYMBOLS.fullmatch(text) is not None
+
+
+def _without_program(fence: re.Match[str]) -> str:
+    """Models add Python that checks their molecule. A block of one word is no program."""
+    language, _, code = fence[1].partition("\n")
+    is_program = language.strip().lower() in ("python", "py")
+    return "\n\n" if is_program and not _is_plain_smiles(_unwrap(code.strip())) else fence[0]
 
 
 def _fences(text: str) -> list[str]:
@@ -80,29 +97,19 @@ def _json_values(text: str) -> list[str]:
     return _meant_as_smiles(list(values))
 
 
-def _labelled(text: str) -> list[str]:
-    return _meant_as_smiles([_unwrap(word) for word in _LABELLED.findall(text)])
-
-
 def _meant_as_smiles(words: list[str]) -> list[str]:
     """Failing a well-spelled one, one like `CCOOH`: a molecule from the prose must not step in."""
-    words = [word for word in words if _has_capital_or_ring(word)]
+    words = [word for word in words if _has_capital_or_ring(word) and _ATOMS.search(word)]
     spelled = [word for word in words if _is_plain_smiles(word)]
     return spelled or [word for word in words if _is_plain_smiles(word.replace("H", ""))]
-
-
-def _inline(text: str) -> list[str]:
-    spans = (code or bold for code, bold in _INLINE.findall(text))
-    return [span for span in spans if _stands_out(_unwrap(span))]
 
 
 # Strongest first. Each narrows the text that the next one sees.
 _MARKS: tuple[Callable[[str], list[str]], ...] = (
     _TAG.findall,
+    _BOXED.findall,
     _fences,
     _json_values,
-    _labelled,
-    _inline,
 )
 
 
@@ -114,14 +121,22 @@ def _answers(text: str) -> list[str]:
     opening = paragraphs[0]
     if len(paragraphs) == len(opening) == 1:
         return [word for word in opening if word]
-    found = [word for words in paragraphs for word in words if _stands_out(word)]
-    if len(set(found)) == 1 and (
-        (opening[0] == found[0] and len(opening) > 1)
-        or any(_is_broken_up(words, found[0]) for words in paragraphs)
+
+    set_apart = _meant_as_smiles([_unwrap(word) for word in _LABELLED.findall(text)])
+    set_apart += filter(_is_candidate, map(_unwrap, _ALONE.findall(text)))
+    found = set_apart or [word for words in paragraphs for word in words if _is_candidate(word)]
+    if len(set(found)) != 1:
+        return found
+    answer = found[0]
+    if answer in (_unwrap(code or bold) for code, bold in _INLINE.findall(text)):
+        return found
+    if (opening[0] == answer and len(opening) > 1) or any(
+        _is_broken_up(words, answer) for words in paragraphs
     ):
         # RDKit would score the first piece and drop the rest unseen.
         raise NoCredit("trailing_text")
-    return found
+    # Prose also mentions groups, as in "a C-O-C linkage", without offering them as the answer.
+    return found if set_apart or answer in map(_unwrap, _INTRODUCED.findall(text)) else []
 
 
 def _is_broken_up(words: list[str], answer: str) -> bool:
@@ -138,10 +153,17 @@ def _is_broken_up(words: list[str], answer: str) -> bool:
 def _unwrap(word: str) -> str:
     """Without quotes, code and bold marks, and the punctuation of the sentence around it."""
     word = word.rstrip(",;:!?").removesuffix(".").strip("`'\"")
-    for opening, closing in (("**", "**"), ("(", ")")):
+    for opening, closing in (("**", "**"), ("(", ")"), ('["', '"]')):
         if word.startswith(opening) and word.endswith(closing):
             word = word[len(opening) : -len(closing)].strip("`'\"")
     return word if word.endswith("..") else word.removesuffix(".")
+
+
+def _is_candidate(word: str) -> bool:
+    """A SMILES, or one misspelled like `c1ccccc1COOH`. A formula such as C6H12O6 is neither."""
+    return _stands_out(word) or (
+        _stands_out(word.replace("H", "")) and not _FORMULA.fullmatch(word)
+    )
 
 
 def _stands_out(word: str) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from vtc.tasks.interface import Verdict
+from vtc.tasks.interface import Submission, Verdict
 from vtc.tasks.molecule import chemistry
 from vtc.tasks.molecule.answer import NoCredit, extract_answer
 from vtc.tasks.molecule.specs import Range, Spec
 
 
-def score_replies(spec: Spec, replies: Sequence[str]) -> list[Verdict]:
+def score_replies(spec: Spec, replies: Sequence[Submission]) -> list[Verdict]:
     by_cost = list(chemistry.CALCULATORS)
     ranges = sorted(spec, key=lambda each: by_cost.index(each.descriptor))
     by_answer: dict[str, Verdict] = {}
@@ -16,7 +16,7 @@ def score_replies(spec: Spec, replies: Sequence[str]) -> list[Verdict]:
     with chemistry.quiet():
         for reply in replies:
             try:
-                smiles = extract_answer(reply)
+                smiles = extract_answer(reply.output, cut_off=reply.cut_off)
             except NoCredit as reason:
                 verdicts.append(_no_credit(str(reason)))
                 continue

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from vtc.errors import InputError
 from vtc.extras import require
 from vtc.tasks.interface import (
     Baseline,
@@ -28,6 +29,7 @@ class MoleculeTask(Task):
         return {"rdkit": rdkit_version()}
 
     def prepare(self, request: PrepareRequest) -> Prepared:
+        self.toolchain()
         from vtc.tasks.molecule.prepare import prepare
 
         return prepare(request, self.workspace, self.options)
@@ -42,10 +44,12 @@ class MoleculeTask(Task):
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.molecule.score import score_replies
 
-        return score_replies(specs.from_instance(instance), [s.output for s in submissions])
+        return score_replies(specs.from_instance(instance), submissions)
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
         pool = zinc.load(source, self.workspace)
+        if pool.sha256 != zinc.TEXT_SHA256:
+            raise InputError(f"{source} is not ZINC250k, which baseline/zinc draws from")
         return Baseline(
             lambda _, random: Submission(random.choice(pool.smiles)), {"source": pool.sha256}
         )
