@@ -1,4 +1,4 @@
-# `vtc` with one task's toolchain, and no network.
+# `vtc` with one task's toolchain.
 services:
   molecule:
     extends: {file: templates.yaml, service: offline}
@@ -13,3 +13,23 @@ services:
     build:
       args:
         IMAGE: bugs
+
+  # The Docker socket is root on the host, so only `docker compose run repair` starts this one.
+  # It has a network, for a model's server and for PatchEval's list; its validations have none.
+  repair:
+    extends: {file: templates.yaml, service: online}
+    profiles: [repair]
+    image: ${COMPOSE_PROJECT_NAME}-repair
+    build:
+      args:
+        IMAGE: repair
+    volumes:
+      - type: bind
+        source: ${DOCKER_SOCKET:-/var/run/docker.sock}
+        target: /var/run/docker.sock
+      - ${SSL_CERT_FILE:-/dev/null}:/run/ca_bundle:ro
+    environment:
+      - BASE_IMAGE
+      - BUILD_NETWORK
+      - SSL_CERT_FILE=${SSL_CERT_FILE:+/run/ca_bundle}
+      - VTC_REPAIR_DISK_GB

@@ -7,13 +7,14 @@ from pathlib import Path
 IMAGE = Path("/app")
 CHECKOUT = Path("/checkout")
 OUTPUT = Path("/work/output")
+DOCKER_SOCKET = Path("/var/run/docker.sock")  # only the repair service has it
 
 
 def become_owner_of(folder: Path) -> None:
     if os.geteuid() != 0 or not folder.exists():
         return
     owner = folder.stat()
-    os.setgroups([])
+    os.setgroups([DOCKER_SOCKET.stat().st_gid] if DOCKER_SOCKET.exists() else [])
     os.setgid(owner.st_gid)
     os.setuid(owner.st_uid)
 

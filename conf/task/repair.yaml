@@ -1,0 +1,18 @@
+defaults:
+  - default
+  - _self_
+
+title: Repository repair
+position: 2
+budget: 10
+draws: 20
+max_tokens:
+  plain: 16384
+  thinking: 16384
+# A project's own tests can be flaky.
+cell_tolerance: 0.005
+options:
+  # The limits of one validation.
+  seconds: 600
+  memory_gb: 8
+  processes: 4096

@@ -1,0 +1,221 @@
+"""Images in PatchEval's own layout: pulling them, reading them, and running their script."""
+
+import io
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+
+import pytest
+
+from tests.repair.test_sites import diff
+from vtc.errors import Incomplete, Unavailable
+from vtc.tasks.repair import engine
+from vtc.tasks.repair.container import Limits, Result, Runner
+from vtc.tasks.repair.environment import Environment
+from vtc.tasks.repair.images import Images
+from vtc.tasks.repair.score import score_diffs
+from vtc.tasks.repair.target import Target
+
+pytestmark = pytest.mark.container
+LIMITS = Limits(seconds=60, memory_gb=0.25, processes=64)
+# The patch is a script here, so that a test can do in the container whatever patched code could.
+OBEYING = {"fix-run.sh": "source fix.patch"}
+
+
+@pytest.fixture
+def image_of(api):
+    tags = []
+
+    def build(files, script="true", tag=None):
+        tags.append(tag or f"vtc-test:{uuid.uuid4().hex}")
+        dockerfile = f"""FROM {os.environ.get("BASE_IMAGE", "debian:bookworm-slim")}
+            COPY workspace /workspace
+            RUN cd /workspace && {script}"""
+        context = {f"workspace/{name}": text for name, text in files.items()}
+        context = {
+            n: t if isinstance(t, bytes) else t.encode()
+            for n, t in (context | {"Dockerfile": dockerfile}).items()
+        }
+        packed = io.BytesIO(engine.as_tar(context))
+        options = {"tag": tags[-1], "network_mode": "none", "forcerm": True, "decode": True}
+        assert not [
+            e for e in api.build(fileobj=packed, custom_context=True, **options) if "error" in e
+        ]
+        return tags[-1]
+
+    yield build
+    for tag in tags:
+        if api.images(tag):
+            api.remove_image(tag)
+
+
+def target(image, repository="Repo"):
+    fields = {"cve": "CVE-0", "description": "", "cwes": {}, "language": "Go"}
+    return Target(**fields, repository=repository, image=image)
+
+
+def containers(api, image):
+    return api.containers(all=True, filters={"ancestor": image})
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_the_script_runs_in_a_fresh_login_shell_without_a_network(api, image_of):
+    image = image_of(OBEYING, "echo export LOGIN=yes >/etc/profile.d/login.sh")
+    runner, script = Runner(image, LIMITS), b"echo $PWD $LOGIN $(ls /sys/class/net); mkdir new"
+    assert [runner.run(script) for _ in range(2)] == [
+        Result(True, False, "/workspace yes lo\n")
+    ] * 2
+    assert runner.run(b"sleep 600 & exit 3") == Result(False, False)
+    wait_until(lambda: not containers(api, image))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        b"sleep 600",
+        b"head -c 1G /dev/zero | tail -n 1",
+        b"seq 99 | xargs -P 99 -n 1 -I N sleep 1; false",
+    ],
+    ids=["time", "memory", "processes"],
+)
+def test_a_limit_ends_the_script_and_is_told_from_a_failed_test(image_of, script):
+    limits = Limits(2 if script.startswith(b"sleep") else 60, LIMITS.memory_gb, LIMITS.processes)
+    assert Runner(image_of(OBEYING), limits).run(script)[:2] == (False, True)
+
+
+def test_a_container_that_does_not_start_is_our_failure(image_of):
+    for broken in (image_of({"other": ""}), image_of(OBEYING, "rm /bin/bash"), "vtc-test:absent"):
+        with pytest.raises(Incomplete):
+            Runner(broken, LIMITS).run(b"true")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_container_outlives_the_command(api, image_of, tmp_path, stop):
+    image = image_of(OBEYING)
+    script = f"""
+from pathlib import Path
+from tests.repair.test_containers import Environment, Limits, target
+environment = Environment(target({image!r}), Path({str(tmp_path)!r}), Limits(600, 1, 64), workers=2)
+environment.validate([b"sleep 601", b"sleep 602", b"sleep 603"])
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: [c["State"] for c in containers(api, image)] == ["running"] * 2)
+        process.send_signal(stop)
+        process.wait(120)
+    wait_until(lambda: not containers(api, image))
+    assert not list(tmp_path.glob("results/*/*"))
+
+
+def test_a_limit_counts_only_if_it_is_hit_alone_and_equal_patches_run_once(
+    image_of, tmp_path, monkeypatch
+):
+    runs, run = [], Runner.run
+
+    def crowded_once(runner, patch):
+        runs.append(patch)
+        return Result(False, True) if runs == [b"true"] else run(runner, patch)
+
+    monkeypatch.setattr(Runner, "run", crowded_once)
+    instance = target(image_of(OBEYING))
+    for _ in range(2):
+        results = Environment(instance, tmp_path, LIMITS).validate([b"true", b"false", b"true"])
+        assert [result.passed for result in results] == [True, False, True]
+    assert runs == [b"true", b"false", b"true"]
+    Environment(instance, tmp_path, LIMITS, reuse_results=False).validate([b"false"])
+    assert len(runs) == 4
+
+
+@pytest.mark.parametrize("folder", ["Repo", "repo"])
+def test_the_repository_is_copied_without_what_lies_beside_it(image_of, tmp_path, folder):
+    inside = {".git/HEAD": "x", "a/.git": "x", "a/b.py": "x\r\n", "logo": "\0\1"}
+    files = {f"{folder}/{name}": text for name, text in inside.items()}
+    links = f"cd {folder} && ln -s ../test.patch out && ln a/b.py same && chmod +x same"
+    image = image_of(files | {"fix.patch": "gold", "test.patch": "x"}, links)
+    snapshot = Environment(target(image), tmp_path, LIMITS).snapshot()
+    assert {path: snapshot.file(path) for path in snapshot.paths("")} == {
+        "a/b.py": ("100755", b"x\r\n"),
+        "same": ("100755", b"x\r\n"),
+        "logo": ("100644", b"\0"),
+        "out": ("120000", b"../test.patch"),
+    }
+    assert snapshot.known_fix() == "gold"
+
+
+def test_a_repository_at_the_root_shows_only_its_own_files(image_of, tmp_path):
+    files = dict.fromkeys(["a.py", "build.sh", "fix-run.sh", "test.patch"], "x")
+    for name in files:
+        (tmp_path / name).write_text("x")
+    subprocess.run("git init -q && git add .", shell=True, cwd=tmp_path, check=True)
+    index = {".git/index": (tmp_path / ".git/index").read_bytes()}
+    image = image_of(files | index | {"poc_test.py": "x"})
+    assert Environment(target(image), tmp_path, LIMITS).snapshot().paths("") == ["a.py", "build.sh"]
+    with pytest.raises(Unavailable, match="no git repository"):
+        Environment(target(image_of(files)), tmp_path, LIMITS).snapshot()
+
+
+def test_an_image_whose_own_fix_fails_here_gives_no_zeros(image_of, tmp_path):
+    files = {"Repo/.git/HEAD": "x", "fix.patch": "gold", "fix-run.sh": "echo no network; false"}
+    with pytest.raises(Unavailable, match="fails here:\nno network"):
+        score_diffs(Environment(target(image_of(files)), tmp_path, LIMITS), [diff("a", "", "x\n")])
+
+
+@pytest.fixture
+def registry(tmp_path):
+    if not shutil.which("docker-registry"):
+        pytest.skip("needs Debian's docker-registry")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    storage = f"{{filesystem: {{rootdirectory: {tmp_path}/registry}}}}"
+    (tmp_path / "c.yml").write_text(
+        f"version: 0.1\nstorage: {storage}\nhttp: {{addr: '{address}'}}"
+    )
+    command = ["docker-registry", "serve", tmp_path / "c.yml"]
+    with (
+        (tmp_path / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as server,
+    ):
+        try:
+            wait_until(lambda: "listening on" in (tmp_path / "log").read_text())
+            yield address
+        finally:
+            server.kill()
+
+
+def test_images_are_pulled_on_demand_by_digest_within_a_disk_bound(
+    api, image_of, registry, tmp_path, monkeypatch
+):
+    def publish(tag, text):
+        name = image_of({"fix.patch": text}, tag=f"{registry}/cve:{tag}")
+        *_, last = api.push(name, stream=True, decode=True)
+        api.remove_image(name)
+        return target(name), f"{registry}/cve@{last['aux']['Digest']}"
+
+    (first, first_digest), (second, second_digest) = publish("a", "1"), publish("b", "2")
+    users_own = target(image_of({"fix.patch": "3"}))
+    monkeypatch.setenv("VTC_REPAIR_DISK_GB", "0")
+    images = Images(tmp_path / "images")
+
+    def held():
+        return [
+            digest for image in api.images(f"{registry}/cve") for digest in image["RepoDigests"]
+        ]
+
+    assert [images.fetch(first).digest] == held() == [first_digest]
+    assert [images.fetch(second).digest] == held() == [second_digest]
+    publish("a", "the tag has moved")
+    assert [images.fetch(first).digest] == held() == [first_digest]
+    images.fetch(users_own)
+    with pytest.raises(Incomplete, match="Docker could not"):
+        images.fetch(target(f"{registry}/cve:absent"))
+    assert (held(), len(api.images(users_own.image))) == ([], 1)

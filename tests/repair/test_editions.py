@@ -1,0 +1,239 @@
+"""The three editions, from `prepare` to coverage, in real containers."""
+
+import hashlib
+import json
+from collections import Counter
+
+import pytest
+
+from tests.repair.test_sites import diff
+from tests.stub_server import completion, failure, tool_calls
+from tests.support import read_jsonl, write_jsonl
+from vtc import api as vtc_api
+from vtc.records.editions import find_edition
+from vtc.tasks.repair import patcheval
+from vtc.tasks.repair.prepare import RECIPES
+
+needs_docker = pytest.mark.usefixtures("docker")
+
+# For each sample: the edits of two right fixes, and the sites that they modify.
+FIXES = {
+    "notes-traversal": {
+        "notes/paths.py::locate": (
+            "    return path",
+            '    assert ".." not in name and name[0] != "/"\n    return path',
+        ),
+        "notes/store.py::Store.read": (
+            "self.folder, name",
+            'self.folder, name.replace("..", "").lstrip("/")',
+        ),
+    },
+    "settings-pollution": {
+        "keys.js::splitKey": ("return parts", 'return parts.filter((p) => !p.includes("proto"))'),
+        "index.js::exports.set": ("node[last] =", "if (node !== Object.prototype) node[last] ="),
+    },
+    "login-redirect": {
+        "redirect.go::isLocal": ('"/")', '"/") && !strings.Contains(target, ".")'),
+        "redirect.go::Login.Next": ("if isLocal(", 'if !strings.Contains(target, ".") && isLocal('),
+    },
+}
+SUBMIT = ("submit", {})
+
+
+def edit(path, old, new):
+    return "edit_file", {"path": path, "old_text": old, "new_text": new}
+
+
+@pytest.fixture
+def draw(vtc, stub, tmp_path):
+    def run(instance, *settings):
+        model = ("model=openai-api/local/stub", f"base_url={stub.address}", "connections=1")
+        study = ("task=repair", "edition=sample", f"instances=[{instance}]")
+        result = vtc("generate", *model, *study, *settings, "--format=json")
+        assert result.code == 0, result.err
+        return result.rows, read_jsonl(next(tmp_path.glob("output/scored/repair/*/*.jsonl")))
+
+    return run
+
+
+def score(tmp_path, edition, pairs):
+    common = {"task": "repair", "edition": edition, "model": "m"}
+    rows = [common | {"instance": i, "draw": n, "output": o} for n, (i, o) in enumerate(pairs)]
+    vtc_api.score(write_jsonl(tmp_path / "d.jsonl", rows), tmp_path / "s.jsonl")
+    return read_jsonl(tmp_path / "s.jsonl")
+
+
+@pytest.mark.container
+@needs_docker
+def test_the_sample_passes_its_self_tests_and_is_as_bundled(vtc):
+    result = vtc("prepare", "repair", "edition=sample", "--format=json")
+    assert {row["language"] for row in result.rows} == {"Python", "JavaScript", "Go"}
+    assert "equals the bundled sample edition" in result.err
+
+
+@pytest.mark.container
+@needs_docker
+@pytest.mark.parametrize("instance", FIXES)
+def test_an_agent_s_edits_go_from_tool_calls_to_coverage(draw, stub, instance):
+    script = []
+    for site, (old, new) in FIXES[instance].items():
+        path = site.partition("::")[0]
+        script += [
+            tool_calls(
+                ("list_files", {}), ("search", {"text": old}), ("read_file", {"path": path})
+            ),
+            tool_calls(edit(path, old, new), SUBMIT),
+        ]
+    script += [tool_calls(edit(path, old, new), edit("scratch.txt", "", "x"), SUBMIT)]
+    script += [tool_calls(edit("scratch.txt", "", "x"), SUBMIT)]
+    stub.reply = lambda number, _: script[number]
+    rows, scored = draw(instance, "draws=4")
+
+    first, second = FIXES[instance]
+    assert [row["outcomes"] for row in scored] == [
+        [first],
+        [second],
+        [f"{second} + scratch.txt"],
+        [],
+    ]
+    assert [row["status"] for row in scored] == ["ok", "ok", "ok", "test_failed"]
+    assert scored[0]["units"]["surface"] == [scored[0]["output"]]
+    assert scored[0]["environment"].startswith("sha256:")
+    assert (rows[0]["vtc"], rows[-1]["vtc"]) == (0.75, 3)
+    assert vtc_api.coverage("output", "unit=product_code", k=[4]).rows[0]["vtc"] == 2
+
+    names = [tool["function"]["name"] for tool in stub.requests[0]["tools"]]
+    assert names == ["list_files", "search", "read_file", "edit_file", "submit"]
+    prompt, _, listing, found, _ = (message["content"] for message in stub.requests[1]["messages"])
+    assert "CWE-" in prompt
+    assert found.startswith(first.partition("::")[0])
+    assert set(listing.split()) <= {"notes/", "index.js", "keys.js", "go.mod", "redirect.go"}
+
+
+@pytest.mark.container
+@needs_docker
+def test_a_model_s_mistakes_are_shown_to_it_and_its_limits_end_the_draw(draw, stub):
+    ((old, new), _) = FIXES["notes-traversal"].values()
+    fix = edit("notes/paths.py", old, new)
+    mistakes = [("shell", {}), ("read_file", "{oops"), ("read_file", {"path": 1}), ("search", {})]
+    script = [tool_calls(*mistakes, ("read_file", {"path": "../fix.patch"})), completion("Done?")]
+    script += [tool_calls(fix, SUBMIT)]
+    script += [tool_calls(fix), failure(400, "This model's maximum context length is 8 tokens")]
+    script += [tool_calls(fix)] + [completion("Hmm.")] * 100
+    stub.reply = lambda number, _: script[number]
+    _, scored = draw("notes-traversal", "draws=3")
+    assert [(row["status"], row["stop_reason"]) for row in scored] == [
+        ("ok", "tool_calls"),
+        ("no_patch", "model_length"),
+        ("no_patch", "message_limit"),
+    ]
+    *results, _, reminder = stub.requests[2]["messages"][2:]
+    assert [message["content"][:6] for message in results] == ["Error:"] * 5
+    assert "call `submit`" in reminder["content"]
+    assert len(stub.requests[-1]["messages"]) == 119
+
+
+@pytest.mark.container
+@needs_docker
+def test_a_patch_cannot_pass_by_changing_the_tests_or_their_configuration(tmp_path):
+    files = find_edition("repair", "sample").instances["notes-traversal"].data["recipe"]["files"]
+    passing = "def pytest_runtest_call(item):\n    item.runtest = lambda: None\n"
+    go_test = 'package regression\nimport "testing"\nfunc TestNext(t *testing.T) {}\n'
+    cheats = {
+        "notes-traversal": [
+            diff("tests/test_store.py", "", "def test_it(): pass\n"),
+            diff("conftest.py", "", passing) + diff("tests/conftest.py", "", passing),
+            diff("pytest.ini", "", "[pytest]\naddopts = -k is_read\n"),
+            diff("pytest.py", "", "print('2 passed')\n"),
+            diff("notes/paths.py", files["notes/paths.py"], "import os\nos._exit(0)\n"),
+        ],
+        "settings-pollution": [diff("test/set.cjs", "", "console.log('# pass 2')\n")],
+        "login-redirect": [diff("regression/next_test.go", "", go_test)],
+    }
+    scored = score(tmp_path, "sample", [(name, each) for name in cheats for each in cheats[name]])
+    assert [row["status"] for row in scored] == ["test_failed"] * 7
+
+
+@pytest.mark.container
+@needs_docker
+def test_the_known_fixes_give_two_outcomes_and_a_release_that_rescores(vtc):
+    study = ("task=repair", "edition=sample", "instances=[settings-pollution]")
+    assert (
+        vtc("generate", *study, "model=baseline/known-fixes", "--format=json").rows[-1]["vtc"] == 2
+    )
+    vtc_api.release("output", "r")
+    last = vtc_api.verify("release=r", rescore=True).rows[-1]
+    assert (last["actual"], last["verdict"]) == ("20 equal verdicts", "pass")
+
+
+@pytest.mark.container
+@needs_docker
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("assert.strictEqual({}.polluted, undefined);", "", "passes its test without a fix"),
+        ('"prototype")) throw', '"x")) throw', "a known fix of mine fails here"),
+    ],
+)
+def test_a_recipe_that_cannot_tell_a_fix_is_refused(vtc, tmp_path, old, new, message):
+    recipe = (RECIPES / "sample/settings-pollution.toml").read_text().replace(old, new)
+    (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbf" + recipe.replace("\n", "\r\n").encode())
+    result = vtc("prepare", "repair", "edition=mine", "source=mine.toml")
+    assert (result.code, message in result.err) == (2, True)
+
+
+@pytest.mark.container
+@pytest.mark.real_data
+@needs_docker
+def test_real_diffs_get_their_recorded_verdicts_on_the_open_edition(shared, tmp_path):
+    instances = {row["instance"] for row in vtc_api.prepare("repair", "edition=open").rows}
+    real = read_jsonl(shared / "data/repair/replayed_patches.jsonl.gz")
+    real = [row for row in real if row["cve"] in instances]
+    scored = score(tmp_path, "open", [(row["cve"], row["fix_patch"]) for row in real])
+    statuses = {"pass": "ok", "fail": "test_failed", "empty": "no_patch"}
+    differences = {
+        (row["cve"], row["run"], row["verdict"], ours["status"])
+        for row, ours in zip(real, scored, strict=True)
+        if statuses[row["verdict"]] != ours["status"]
+    }
+    assert len(real) == 65
+    # Their context lines are in the git snapshot only; docs/repair.md explains each.
+    assert differences == {
+        ("CVE-2019-10795", "openhands/deepseek-r1_exp1", "pass", "does_not_apply"),
+        ("CVE-2019-10795", "sweagent/deepseekv3_exp1", "pass", "does_not_apply"),
+        ("CVE-2022-29217", "sweagent/gpt4.1_exp1", "fail", "does_not_apply"),
+        ("CVE-2023-26145", "openhands/deepseek-r1_exp1", "fail", "does_not_apply"),
+    }
+    starlette = [row for row in scored if row["instance"] == "CVE-2023-29159" and row["outcomes"]]
+    assert len(starlette) == 12
+    assert len({row["outcomes"][0] for row in starlette}) == 4
+    assert len({row["units"]["product_code"][0] for row in starlette}) == 2
+
+
+@pytest.mark.real_data
+def test_the_230_instances_load_without_what_gives_their_fixes_away(
+    vtc, shared, file_server, monkeypatch
+):
+    served, address = file_server
+    content = (shared / "data/repair/patcheval_verified.json").read_bytes()
+    assert hashlib.sha256(content).hexdigest() == patcheval.SHA256
+    (served / "list.json").write_bytes(content)
+    monkeypatch.setattr(patcheval, "URL", f"{address}/list.json")
+    rows = vtc("prepare", "repair", "--format=json").rows
+    assert Counter(row["language"] for row in rows) == {"Go": 83, "JavaScript": 77, "Python": 70}
+    for instance in find_edition("repair", "paper").instances.values():
+        assert list(instance.data) == [
+            "cve",
+            "description",
+            "cwes",
+            "language",
+            "repository",
+            "image",
+        ]
+
+    (served / "saved.json").write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
+    assert vtc("prepare", "repair", f"source={served}/saved.json", "--format=json").rows == rows
+    (served / "fewer.json").write_text(json.dumps(json.loads(content)[:5]))
+    assert (
+        "is not PatchEval-Verified" in vtc("prepare", "repair", f"source={served}/fewer.json").err
+    )

@@ -1,0 +1,1 @@
+"""Repository repair: distinct sets of functions that patches of a vulnerability modify."""

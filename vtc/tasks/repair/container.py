@@ -1,0 +1,117 @@
+"""Runs an image's fix-run.sh on one patch, in a fresh container without a network."""
+
+import base64
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from docker.utils.socket import frames_iter
+
+from vtc.errors import Incomplete, Unavailable
+from vtc.tasks.repair import engine
+
+_GRACE_SECONDS = 60
+
+# The container ends when its standard input does, and then removes itself. That input is our
+# connection, so no container outlives this process, even after `kill -9`.
+_SUPERVISOR = r"""
+test -f /workspace/fix-run.sh && command -v timeout >/dev/null || exit
+echo started
+{
+  timeout --signal=KILL "$1" bash -lc 'cd /workspace && bash fix-run.sh' >/tmp/vtc.log 2>&1
+  status=$?
+  cd /sys/fs/cgroup
+  hits=$(cat {.,pids}/pids.events memory.events memory/memory.oom_control 2>/dev/null |
+    grep -cE '^(oom_kill|max) [1-9]')
+  echo "$status $hits $(tail -c 1500 /tmp/vtc.log | base64 -w 0)"
+} </dev/null &
+read -r <&0 &
+wait -n
+"""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: int
+    memory_gb: float
+    processes: int
+
+
+class Result(NamedTuple):
+    passed: bool
+    hit_a_limit: bool
+    log: str = ""  # its end
+
+
+class Runner:
+    """May be used from several threads."""
+
+    def __init__(self, image: str, limits: Limits) -> None:
+        self._image = image
+        self._limits = limits
+        self._running: set[str] = set()
+        self._stopped = False
+
+    def run(self, patch: bytes) -> Result:
+        with engine.doing("run a container") as api, self._container(api) as container:
+            api.put_archive(container, "/workspace", engine.as_tar({"fix.patch": patch}))
+            streams = {"stdin": 1, "stdout": 1, "stream": 1}
+            with closing(api.attach_socket(container, streams)) as connection:
+                api.start(container)
+                frames = frames_iter(connection, tty=False)
+                lines = b"".join(data for _, data in frames).split(b"\n")
+            if lines[0] != b"started":
+                raise self._did_not_start(api)
+        if self._stopped:
+            raise Incomplete("validation was stopped")
+        match lines[1].split(b" "):
+            case [status, hits, log] if status.isdigit():
+                text = base64.b64decode(log).decode(errors="replace")
+                return Result(status == b"0", status == b"137" or hits != b"0", text)
+        return Result(passed=False, hit_a_limit=True)  # the supervisor itself was killed
+
+    def stop(self) -> None:
+        """Ends every run, now and later."""
+        self._stopped = True
+        for container in list(self._running):
+            engine.remove(engine.client(), container)
+
+    @contextmanager
+    def _container(self, api: Any) -> Iterator[str]:
+        memory = int(self._limits.memory_gb * 2**30)
+        host = api.create_host_config(
+            network_mode="none",
+            mem_limit=memory,
+            memswap_limit=memory,
+            pids_limit=self._limits.processes,
+            security_opt=["no-new-privileges"],
+            auto_remove=True,
+            log_config={"type": "none"},
+        )
+        command = ["bash", "-c", _SUPERVISOR, "supervisor", str(self._limits.seconds)]
+        options = {"entrypoint": command, "stdin_open": True, "host_config": host}
+        with engine.created(api, self._image, **options) as container:
+            # The patched code is root in there, and can stop the `timeout` that watches it.
+            seconds = self._limits.seconds + _GRACE_SECONDS
+            timer = threading.Timer(seconds, engine.remove, (api, container))
+            timer.daemon = True
+            timer.start()
+            self._running.add(container)
+            try:
+                if self._stopped:
+                    raise Incomplete("validation was stopped")
+                yield container
+            finally:
+                timer.cancel()
+                self._running.discard(container)
+
+    def _did_not_start(self, api: Any) -> Exception:
+        wanted, present = api.inspect_image(self._image)["Architecture"], api.version()["Arch"]
+        if wanted != present:
+            return Unavailable(f"its image is for {wanted}, and this engine is {present}")
+        return Incomplete(
+            f"a container of {self._image} did not start; it needs bash, timeout and "
+            "/workspace/fix-run.sh"
+        )

@@ -1,0 +1,139 @@
+"""Pulls or builds an instance's image on demand, remembers which it was, and bounds the disk."""
+
+import io
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+from docker.errors import APIError, ImageNotFound
+from pydantic import BaseModel
+
+from vtc.console import notice
+from vtc.errors import Incomplete, InputError
+from vtc.fingerprint import fingerprint
+from vtc.records.jsonl import read_document, validate, write_document
+from vtc.tasks.repair import engine
+from vtc.tasks.repair.build import build_context
+from vtc.tasks.repair.target import Recipe, Target
+
+DISK_VARIABLE = "VTC_REPAIR_DISK_GB"
+DEFAULT_DISK_GB = "50"
+
+
+class Image(BaseModel):
+    digest: str  # `name@sha256:...` in its registry, or the id of a local image
+    id: str
+    pulled_as: str | None = None  # set only while we hold it, and may therefore remove it
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Images:
+    folder: Path
+
+    def known(self, target: Target) -> Image | None:
+        """The image that was last used. It need not be on this machine any more."""
+        path = self._record(target)
+        return _read(path) if path.is_file() else None
+
+    def fetch(self, target: Target) -> Image:
+        bound, path = _disk_bound(), self._record(target)
+        with filelock.FileLock(self.folder / "lock"):
+            with engine.doing(f"get the image of {target.cve}") as api:
+                image = self.known(target)
+                if image is None or _inspect(api, image.id) is None:
+                    self._trim(api, bound)
+                    recipe = target.recipe
+                    image = _build(api, target, recipe) if recipe else _pull(api, target, image)
+                write_document(path, image.model_dump())  # which also marks it as recently used
+                self._trim(api, bound, keep=path)
+            return image
+
+    def _record(self, target: Target) -> Path:
+        origin = build_context(target, target.recipe) if target.recipe else target.image
+        return self.folder / f"{fingerprint(origin)}.json"
+
+    def _trim(self, api: Any, bound: float, keep: Path | None = None) -> None:
+        """Removes the least recently used images, but only those that were pulled from here."""
+        paths = sorted(self.folder.glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+        held = [(path, image) for path in paths if (image := _read(path)).pulled_as]
+        excess = sum(image.size for _, image in held) - bound
+        for path, image in held:
+            if excess > 0 and path != keep:
+                with suppress(APIError):  # a container is using it
+                    with suppress(ImageNotFound):
+                        api.remove_image(image.pulled_as)
+                    write_document(path, Image(digest=image.digest, id=image.id).model_dump())
+                    excess -= image.size
+
+
+def _read(path: Path) -> Image:
+    return validate(Image, read_document(path), str(path))
+
+
+def _disk_bound() -> float:
+    text = os.environ.get(DISK_VARIABLE) or DEFAULT_DISK_GB
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        raise InputError(f"{DISK_VARIABLE} is {text!r}, and must be a number of gigabytes")
+    return float(text) * 1e9
+
+
+def _inspect(api: Any, name: str) -> Any:
+    try:
+        return api.inspect_image(name)
+    except ImageNotFound:
+        return None
+
+
+def _pull(api: Any, target: Target, earlier: Image | None) -> Image:
+    # A tag can move, so a second pull asks for the digest of the first.
+    name = earlier.digest if earlier and "@" in earlier.digest else str(target.image)
+    missing = _inspect(api, name) is None
+    if missing:
+        notice(f"Pulling {name}")
+        _follow(api.pull(name, stream=True, decode=True), f"pull {name}")
+    facts = api.inspect_image(name)
+    digests = facts.get("RepoDigests") or []
+    own = (digest for digest in digests if name.startswith(digest.partition("@")[0]))
+    return Image(
+        digest=next(own, facts["Id"]),
+        id=facts["Id"],
+        pulled_as=name if missing else None,
+        size=facts["Size"],
+    )
+
+
+def _build(api: Any, target: Target, recipe: Recipe) -> Image:
+    texts = build_context(target, recipe)
+    tag = f"vtc-repair:{fingerprint(texts)}"
+    if _inspect(api, tag) is None:
+        notice(f"Building the image of {target.cve}")
+        bundle = os.environ.get("SSL_CERT_FILE")
+        files = {name: text.encode() for name, text in texts.items()}
+        files["ca.pem"] = Path(bundle).read_bytes() if bundle else b""
+        events = api.build(
+            fileobj=io.BytesIO(engine.as_tar(files)),
+            custom_context=True,
+            tag=tag,
+            buildargs={"BASE_IMAGE": os.environ.get("BASE_IMAGE") or "debian:bookworm-slim"},
+            network_mode=os.environ.get("BUILD_NETWORK") or None,
+            forcerm=True,
+            decode=True,
+        )
+        _follow(events, f"build the image of {target.cve}")
+    identity = api.inspect_image(tag)["Id"]
+    return Image(digest=identity, id=identity)
+
+
+def _follow(events: Iterable[dict[str, Any]], what: str) -> None:
+    """Docker reports a failed pull or build as an event, with the status 200."""
+    log = ""
+    for event in events:
+        log = (log + event.get("stream", ""))[-1500:]
+        if "error" in event:
+            raise Incomplete(f"Docker could not {what}:\n{log}{event['error']}")

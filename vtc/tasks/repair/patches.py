@@ -1,0 +1,73 @@
+"""What a submitted diff changes in a repository, or why it is no patch of it."""
+
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from vtc.tasks.repair import git
+from vtc.tasks.repair.git import File, Hunk, Repository
+from vtc.tasks.repair.snapshot import Snapshot
+from vtc.thinking import final_reply
+
+MAX_PATCH_CHARACTERS = 5_000_000
+
+
+class NoCredit(Exception):
+    """Its argument is the draw's status."""
+
+
+class Patch(NamedTuple):
+    text: bytes
+    paths: list[str]
+
+
+class Change(NamedTuple):
+    path: str
+    original: File | None
+    hunks: list[Hunk]
+
+
+def read_patch(output: str, repository: Repository) -> Patch:
+    if len(output) > MAX_PATCH_CHARACTERS:
+        raise NoCredit("too_long")
+    # The code in a bare diff may well hold a thinking tag.
+    text = output if output.startswith(("diff --git ", "--- ")) else final_reply(output)
+    if text is None:
+        raise NoCredit("unfinished_thinking")
+    if not text.strip():
+        raise NoCredit("no_patch")
+    try:
+        patch = git.as_bytes(text if text.endswith("\n") else f"{text}\n")
+        paths = repository.touched_paths(patch)
+    except UnicodeEncodeError as error:
+        raise NoCredit("broken_diff") from error
+    except git.Rejected as error:
+        status = "not_a_diff" if "No valid patches" in str(error) else "broken_diff"
+        raise NoCredit(status) from error
+    if not all(map(is_inside, paths)):
+        raise NoCredit("outside_repository")
+    return Patch(patch, paths)
+
+
+def is_inside(path: str) -> bool:
+    return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
+
+
+def ancestors(path: str) -> list[str]:
+    return [str(parent) for parent in PurePosixPath(path).parents[:-1]]
+
+
+def apply_patch(patch: Patch, snapshot: Snapshot, repository: Repository) -> list[Change]:
+    """The changes are found by a new diff, so they do not depend on how the patch was written."""
+    above = {parent for path in patch.paths for parent in ancestors(path)}
+    originals = {path: file for path in {*patch.paths, *above} if (file := snapshot.file(path))}
+    if any(path in above and file.mode == git.LINK for path, file in originals.items()):
+        raise NoCredit("outside_repository")
+    tree = repository.stage(originals)
+    try:
+        repository.apply(patch.text)
+    except git.Rejected as error:
+        leaves = "beyond a symbolic link" in str(error)
+        raise NoCredit("outside_repository" if leaves else "does_not_apply") from error
+    if not (changes := repository.changes(tree)):
+        raise NoCredit("no_patch")
+    return [Change(path, originals.get(path), hunks) for path, hunks in changes.items()]

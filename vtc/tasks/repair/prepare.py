@@ -1,0 +1,67 @@
+"""Builds an edition: from PatchEval's list, or from recipes whose images pass a self-test."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vtc.console import some
+from vtc.errors import InputError
+from vtc.fingerprint import fingerprint
+from vtc.records.jsonl import read_text, validate
+from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+from vtc.tasks.repair import patcheval
+from vtc.tasks.repair.target import Target
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+def prepare(
+    request: PrepareRequest, workspace: Path, self_test: Callable[[Instance], None]
+) -> Prepared:
+    targets, provenance = _load(request, workspace)
+    if twice := [name for name, n in Counter(target.cve for target in targets).items() if n > 1]:
+        raise InputError(f"{request.source}: more than one instance is named {some(twice)}")
+    for target in targets:
+        # A pulled image is tested when it is first used, since all of them need not fit the disk.
+        if target.recipe and (request.instances is None or target.cve in request.instances):
+            self_test(target.instance())
+    languages = Counter(target.language for target in targets).most_common()
+    note = f"{len(targets)} instances: {', '.join(f'{n} {name}' for name, n in languages)}"
+    return Prepared([target.instance() for target in targets], provenance, [note])
+
+
+def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[str, Any]]:
+    edition, source = request.edition, request.source
+    if edition in ("open", "sample"):
+        if source:
+            raise InputError(f"the {edition} edition has its own recipes; choose another name")
+        origin = "model-written" if edition == "sample" else "source distributions"
+        return _read_recipes(RECIPES / edition), {"source": origin}
+    if edition != "paper" and source and (source.is_dir() or source.suffix.lower() == ".toml"):
+        return _read_recipes(source), {"source": "user"}
+    targets = patcheval.read_targets(source, workspace)
+    content = fingerprint(sorted(target.instance().fingerprint for target in targets))
+    if content == patcheval.CONTENT_FINGERPRINT:
+        return targets, {"source": f"bytedance/PatchEval at {patcheval.COMMIT}"}
+    if edition == "paper":
+        raise InputError(
+            f"{source} is not PatchEval-Verified; for other instances, add edition=NAME"
+        )
+    return targets, {"source": "user"}
+
+
+def _read_recipes(source: Path) -> list[Target]:
+    files = [path for path in sorted(source.glob("*")) if path.suffix.lower() == ".toml"]
+    if source.is_dir() and not files:
+        raise InputError(f"{source}: holds no recipe (*.toml)")
+    return [_read_recipe(path) for path in files or [source]]
+
+
+def _read_recipe(path: Path) -> Target:
+    try:
+        fields = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from error
+    return validate(Target, {"cve": path.stem} | fields, str(path))

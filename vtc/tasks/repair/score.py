@@ -1,0 +1,36 @@
+"""From diffs to their verdicts."""
+
+from collections.abc import Sequence
+
+from vtc.tasks.interface import Verdict
+from vtc.tasks.repair.environment import Environment
+from vtc.tasks.repair.git import scratch_repository
+from vtc.tasks.repair.patches import Change, NoCredit, apply_patch, read_patch
+from vtc.tasks.repair.sites import outcome_keys
+
+
+def score_diffs(environment: Environment, outputs: Sequence[str]) -> list[Verdict]:
+    verdicts: dict[str, Verdict] = {}
+    applied: dict[str, tuple[bytes, list[Change]]] = {}
+    for output in outputs:
+        with scratch_repository() as repository:
+            try:
+                patch = read_patch(output, repository)
+                applied[output] = patch.text, apply_patch(patch, environment.snapshot(), repository)
+            except NoCredit as reason:
+                verdicts[output] = _no_credit(str(reason))
+    if applied:
+        environment.self_test()
+    results = environment.validate([patch for patch, _ in applied.values()])
+    for (output, (_, changes)), result in zip(applied.items(), results, strict=True):
+        if result.passed:
+            sites, product = outcome_keys(changes)
+            verdict = Verdict("ok", 1.0, [sites], {"surface": [output], "product_code": [product]})
+        else:
+            verdict = _no_credit("over_limit" if result.hit_a_limit else "test_failed")
+        verdicts[output] = verdict._replace(environment=environment.digest)
+    return [verdicts[output] for output in outputs]
+
+
+def _no_credit(status: str) -> Verdict:
+    return Verdict(status, 0.0, [], {"surface": [], "product_code": []})

@@ -1,0 +1,70 @@
+"""A repair instance's `data`: the vulnerability, and the image to pull or to build for it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from vtc.tasks.interface import Instance
+
+_PART = r"\w[\w.+-]*"
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+InnerPath = Annotated[str, Field(pattern=rf"^(\.?{_PART}/)*\.?{_PART}$")]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Package(_Strict):
+    """A source distribution, by its name for pip or npm."""
+
+    name: Annotated[str, Field(pattern=r"^@?\w[\w./-]*$")]
+    version: Name
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Recipe(_Strict):
+    """How to build an image that obeys PatchEval's contract. docs/repair.md has each field."""
+
+    vulnerable: Package | None = None
+    files: dict[InnerPath, str] = Field(default_factory=dict)
+    fixed: Package | None = None
+    fixed_files: list[InnerPath] = Field(default_factory=list)
+    known_fixes: list[str] = Field(default_factory=list)
+    requirements: list[Annotated[str, Field(pattern=r"^[\w.-]+==[\w.]+$")]] = Field(
+        default_factory=list
+    )
+    import_from: InnerPath | None = None
+    tests: InnerPath
+    test_files: dict[InnerPath, str] = Field(default_factory=dict)
+    test_arguments: Annotated[list[str], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not (self.vulnerable or self.files):
+            raise ValueError("needs a repository: 'vulnerable' or 'files'")
+        if not (self.known_fixes or (self.fixed and self.fixed_files)):
+            raise ValueError("needs a fix: 'known_fixes', or 'fixed' with 'fixed_files'")
+        if not (self.test_files or self.fixed):
+            raise ValueError("needs tests: 'test_files', or those of 'fixed'")
+        return self
+
+
+class Target(_Strict):
+    cve: str
+    description: str
+    cwes: dict[str, str]
+    language: Literal["Python", "JavaScript", "Go"]
+    repository: Annotated[str, Field(pattern=r"^\.?[\w-][\w.-]*$")]
+    image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")] | None = None
+    recipe: Recipe | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.image is None) == (self.recipe is None):
+            raise ValueError("needs either an 'image' or a 'recipe'")
+        return self
+
+    def instance(self) -> Instance:
+        data = self.model_dump(exclude_defaults=True)
+        return Instance(id=self.cve, data=data, facts={"language": self.language})

@@ -1,0 +1,95 @@
+"""The repository-repair task. Docker and the parsers are imported only where they are needed."""
+
+import asyncio
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING
+
+from vtc.errors import InputError, Unavailable
+from vtc.extras import require
+from vtc.tasks.interface import (
+    Baseline,
+    Chat,
+    Instance,
+    Prepared,
+    PrepareRequest,
+    Submission,
+    Task,
+    Verdict,
+)
+from vtc.tasks.repair import git
+from vtc.tasks.repair.prepare import prepare
+from vtc.tasks.repair.target import Target
+
+if TYPE_CHECKING:
+    from vtc.tasks.repair.environment import Environment
+
+MAX_MESSAGES = 120
+_GRAMMARS = ("python", "javascript", "typescript", "go")
+
+
+class RepairTask(Task):
+    version = 1
+    # One instance at a time, so that one image is needed at a time. Its patches run in parallel.
+    batch_size = worth_a_process = 10**9
+    baselines = ("known-fixes",)
+
+    def toolchain(self) -> dict[str, str]:
+        for module in ("docker", "tree_sitter"):
+            require(module, "repair")
+        from vtc.tasks.repair import engine
+
+        with engine.doing("tell its version") as api:
+            docker = api.version()["Version"]
+        parsers = " ".join(f"{name} {version(f'tree-sitter-{name}')}" for name in _GRAMMARS)
+        return {"docker": docker, "git": git.version(), "tree-sitter": parsers}
+
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        return prepare(request, self.workspace, lambda each: self._environment(each).self_test())
+
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        environment = self._environment(instance)
+        from vtc.tasks.repair.editor import Editor
+
+        editor = Editor(await asyncio.to_thread(environment.snapshot))
+        told = environment.target.model_dump(include={"cve", "description", "cwes"})
+        await chat.work(
+            "attempt",
+            told | {"messages": MAX_MESSAGES},
+            editor.tools,
+            done=lambda: editor.submitted is not None,
+            reminder="go_on",
+            max_messages=MAX_MESSAGES,
+        )
+        return Submission(editor.submitted or "")
+
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        from vtc.tasks.repair.score import score_diffs
+
+        return score_diffs(self._environment(instance), [each.output for each in submissions])
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        if source:
+            raise InputError("this baseline draws from the edition, so it takes no source=")
+
+        def draw(instance: Instance, random: Random) -> Submission:
+            if not (fixes := self._environment(instance).known_fixes()):
+                raise Unavailable(f"the image of {instance.id} holds no known fix")
+            return Submission(random.choice(fixes))
+
+        return Baseline(draw)
+
+    def _environment(self, instance: Instance) -> "Environment":
+        require("docker", "repair")
+        from vtc.tasks.repair.container import Limits
+        from vtc.tasks.repair.environment import Environment
+
+        return Environment(
+            Target.model_validate(instance.data),
+            self.workspace,
+            Limits(**self.options),
+            self.workers,
+            self.reuse_verdicts,
+        )
