@@ -31,6 +31,12 @@ RUN chmod -R a+rX /app \
     && pip install --no-cache-dir --no-index --no-deps --no-build-isolation --editable /app \
     && pip check \
     && python -m compileall -q /app/vtc
+# The tasks in indices.txt get their sample's search index built in.
+RUN for task in $(cat /opt/image/indices.txt 2>/dev/null); do \
+        VTC_DATA=/tmp/data vtc prepare "$task" edition=sample \
+        && cp -r "/tmp/data/tasks/$task/indices" /app/ || exit 1; \
+    done \
+    && rm -rf /tmp/data
 
 ENV VTC_DATA=/data VTC_CONTAINER=1 HOME=/tmp USER=vtc
 WORKDIR /work

@@ -2,7 +2,7 @@
 
     uv run python benchmarks/repair.py
 
-Our side includes applying each diff with git and mapping it to functions. The instance's test is
+Our side includes the self-test, and mapping each diff to functions. The instance's test is
 short, so this is the least favourable case. Exits 1 if the goal is missed.
 """
 
@@ -21,8 +21,8 @@ from vtc.tasks.repair.environment import Environment
 from vtc.tasks.repair.score import score_diffs
 from vtc.tasks.repair.target import Target
 
-ROUNDS = 3
-DIFFS = 16
+ROUNDS = 2
+DIFFS = 40
 GOAL = 1.2
 
 
@@ -39,7 +39,7 @@ def main(folder: Path) -> int:
     limits = Limits(**task_settings("repair").options)
     environment = Environment(Target.model_validate(instance.data), folder, limits, cores)
     fix = environment.known_fixes()[0]
-    score_diffs(environment, [fix])  # builds the image and runs the self-test, once per cache
+    score_diffs(environment, [fix])  # builds the image, and copies the repository out of it
 
     ours = plain = 0.0
     for turn in range(ROUNDS):

@@ -14,6 +14,20 @@ services:
       args:
         IMAGE: bugs
 
+  evidence:
+    extends: {file: templates.yaml, service: offline}
+    image: ${COMPOSE_PROJECT_NAME}-evidence
+    build:
+      args:
+        IMAGE: evidence
+
+  diagnosis:
+    extends: {file: templates.yaml, service: offline}
+    image: ${COMPOSE_PROJECT_NAME}-diagnosis
+    build:
+      args:
+        IMAGE: diagnosis
+
   # The Docker socket is root on the host, so only `docker compose run repair` starts this one.
   # It has a network, for a model's server and for PatchEval's list; its validations have none.
   repair:

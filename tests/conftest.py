@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from tests.stub_server import Stub
-from tests.support import ROOT, serving
+from tests.support import ROOT, read_jsonl, serving
 from vtc.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -84,6 +84,20 @@ def stub(tmp_path, monkeypatch):
     with serving(server.handler()) as address:
         server.address = f"{address}/v1"
         yield server
+
+
+@pytest.fixture
+def draw(vtc, stub, tmp_path):
+    """Draws from the stub server, one request at a time. Gives coverage and scored draws."""
+
+    def run(task, instance, *settings):
+        model = ("model=openai-api/local/stub", f"base_url={stub.address}", "connections=1")
+        study = (f"task={task}", "edition=sample", f"instances=[{instance}]")
+        result = vtc("generate", *model, *study, *settings, "--format=json")
+        assert result.code == 0, result.err
+        return result.rows, read_jsonl(next(tmp_path.glob("output/scored/*/*/*.jsonl")))
+
+    return run
 
 
 @pytest.hookimpl(wrapper=True)

@@ -170,6 +170,12 @@ def test_another_bad_request_is_never_stored_as_a_zero(generate, stub, stored, t
     assert (generate("draws=1", "prompts=.").code, stored("draws")) == (1, [])
 
 
+def test_half_a_character_in_one_reply_loses_no_draw(generate, stub, stored):
+    stub.reply = lambda n, _: completion("c1ccccc1" if n else "ok \ud83d")
+    assert generate("draws=3").code == 0
+    assert sorted(draw["output"] for draw in stored()) == ["c1ccccc1", "c1ccccc1", "ok \ufffd"]
+
+
 def test_a_long_reply_is_stored_whole(generate, stub, stored):
     text = "Some words. " * 2000 + "\n\n```\nc1ccccc1\n```\n"
     stub.reply = lambda *_: completion(text)

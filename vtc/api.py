@@ -11,7 +11,7 @@ from vtc.analysis.curves import curve_rows
 from vtc.analysis.study import collect
 from vtc.console import notice
 from vtc.errors import InputError
-from vtc.generate.run import chosen_instances, configurations, generate_draws
+from vtc.generate.run import assistant, chosen_instances, configurations, generate_draws
 from vtc.prepare import prepare_edition
 from vtc.release import manifest
 from vtc.release.freeze import freeze
@@ -42,7 +42,8 @@ File = str | PathLike[str]
 
 def prepare(task: str, *settings: str) -> Table:
     """Builds an edition. A row has an instance and its facts."""
-    instances = prepare_edition(compose(schema.PrepareSettings, [f"task={task}", *settings]))
+    chosen = compose(schema.PrepareSettings, [f"task={task}", *settings])
+    instances = prepare_edition(chosen, assistant(chosen))
     return Table([{"instance": instance.id, **instance.facts} for instance in instances])
 
 

@@ -15,11 +15,11 @@ from vtc.records.editions import (
     write_edition,
 )
 from vtc.settings.schema import PrepareSettings
-from vtc.tasks.interface import PrepareRequest
+from vtc.tasks.interface import Assistant, PrepareRequest
 from vtc.tasks.registry import load_task
 
 
-def prepare_edition(settings: PrepareSettings) -> list[Instance]:
+def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[Instance]:
     task_name, name = settings.task.name, settings.edition or DEFAULT_EDITION
     task = load_task(settings.task)
     path = edition_path(data_dir(), task_name, name)
@@ -28,7 +28,7 @@ def prepare_edition(settings: PrepareSettings) -> list[Instance]:
     if name not in (DEFAULT_EDITION, "open", "sample") and not settings.source:
         raise InputError(f"an edition of your own, such as {name!r}, needs source=PATH")
     built = task.prepare(
-        PrepareRequest(name, settings.source, settings.instances, settings.executor)
+        PrepareRequest(name, settings.source, settings.instances, settings.executor, coder)
     )
     for note in built.notes:
         notice(note)

@@ -140,7 +140,7 @@ def test_an_interrupted_run_goes_on_where_it_was(prepare_rows, monkeypatch):
         ([row()], "instances=[q]", "the source has no problem 'q'"),
         ([row()], "edition=paper", "is not the pinned valid and test splits"),
         ([row()], "source=nowhere", "neither a file nor a folder"),
-        ([{"name": "p"}], "instances=[p]", "lacks CodeContests' columns description"),
+        ([{"name": "p"}], "instances=[p]", "lacks the columns description"),
         ([row(input_file="a")], "instances=[p]", "Dropped, needs file I/O (1): p"),
         (
             [row(public_tests={"input": ["1", "2"], "output": ["2"]})],

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -98,6 +99,30 @@ def test_a_container_that_does_not_start_is_our_failure(image_of):
     for broken in (image_of({"other": ""}), image_of(OBEYING, "rm /bin/bash"), "vtc-test:absent"):
         with pytest.raises(Incomplete):
             Runner(broken, LIMITS).run(b"true")
+
+
+def test_a_container_that_is_killed_from_outside_is_our_failure_too(api, image_of):
+    image = image_of(OBEYING)
+    assert Runner(image, LIMITS).run(b"kill -9 -1")[:2] == (False, True)
+    wait_until(lambda: not containers(api, image))
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(Runner(image, LIMITS).run, b"sleep 600")
+        wait_until(
+            lambda: any(
+                c["State"] == "running" and "sleep" in str(api.top(c))
+                for c in containers(api, image)
+            )
+        )
+        api.kill(containers(api, image)[0])
+        with pytest.raises(Incomplete, match="stopped from outside"):
+            run.result()
+
+
+def test_a_user_s_own_tag_is_followed_when_it_is_built_again(image_of, tmp_path):
+    tag = image_of({"fix-run.sh": "true"})
+    assert Environment(target(tag), tmp_path, LIMITS).validate([b"x"])[0].passed
+    image_of({"fix-run.sh": "false"}, tag=tag)
+    assert not Environment(target(tag), tmp_path, LIMITS).validate([b"x"])[0].passed
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

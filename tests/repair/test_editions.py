@@ -13,6 +13,7 @@ from vtc import api as vtc_api
 from vtc.records.editions import find_edition
 from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.prepare import RECIPES
+from vtc.tasks.repair.snapshot import Snapshot
 
 needs_docker = pytest.mark.usefixtures("docker")
 
@@ -42,18 +43,6 @@ SUBMIT = ("submit", {})
 
 def edit(path, old, new):
     return "edit_file", {"path": path, "old_text": old, "new_text": new}
-
-
-@pytest.fixture
-def draw(vtc, stub, tmp_path):
-    def run(instance, *settings):
-        model = ("model=openai-api/local/stub", f"base_url={stub.address}", "connections=1")
-        study = ("task=repair", "edition=sample", f"instances=[{instance}]")
-        result = vtc("generate", *model, *study, *settings, "--format=json")
-        assert result.code == 0, result.err
-        return result.rows, read_jsonl(next(tmp_path.glob("output/scored/repair/*/*.jsonl")))
-
-    return run
 
 
 def score(tmp_path, edition, pairs):
@@ -87,7 +76,7 @@ def test_an_agent_s_edits_go_from_tool_calls_to_coverage(draw, stub, instance):
     script += [tool_calls(edit(path, old, new), edit("scratch.txt", "", "x"), SUBMIT)]
     script += [tool_calls(edit("scratch.txt", "", "x"), SUBMIT)]
     stub.reply = lambda number, _: script[number]
-    rows, scored = draw(instance, "draws=4")
+    rows, scored = draw("repair", instance, "draws=4")
 
     first, second = FIXES[instance]
     assert [row["outcomes"] for row in scored] == [
@@ -121,7 +110,7 @@ def test_a_model_s_mistakes_are_shown_to_it_and_its_limits_end_the_draw(draw, st
     script += [tool_calls(fix), failure(400, "This model's maximum context length is 8 tokens")]
     script += [tool_calls(fix)] + [completion("Hmm.")] * 100
     stub.reply = lambda number, _: script[number]
-    _, scored = draw("notes-traversal", "draws=3")
+    _, scored = draw("repair", "notes-traversal", "draws=3")
     assert [(row["status"], row["stop_reason"]) for row in scored] == [
         ("ok", "tool_calls"),
         ("no_patch", "model_length"),
@@ -180,6 +169,19 @@ def test_a_recipe_that_cannot_tell_a_fix_is_refused(vtc, tmp_path, old, new, mes
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbf" + recipe.replace("\n", "\r\n").encode())
     result = vtc("prepare", "repair", "edition=mine", "source=mine.toml")
     assert (result.code, message in result.err) == (2, True)
+
+
+@pytest.mark.container
+@needs_docker
+def test_a_file_that_the_fix_adds_is_not_in_the_repository(vtc, tmp_path, data_dir):
+    recipe = (RECIPES / "open/CVE-2022-29217.toml").read_text()
+    added = "tests/test_advisory.py"
+    (tmp_path / "mine.toml").write_text(
+        recipe.replace("fixed_files = [", f'fixed_files = ["{added}", ')
+    )
+    assert vtc("prepare", "repair", "edition=mine", "source=mine.toml").code == 0
+    snapshot = Snapshot(next(data_dir.rglob("*.sqlite")))
+    assert (snapshot.file(added), added in snapshot.known_fix()) == (None, True)
 
 
 @pytest.mark.container

@@ -139,7 +139,8 @@ def test_each_line_belongs_to_its_innermost_named_function(snapshot_of, path):
         ("        return map", "        check(a)\n", "top.inner"),
         ("    return inner", "    check(a)\n", "top"),
         ("class Outer", "def new():\n    pass\n", "<module>"),
-        ("        def size", "        @checked\n", "Outer.Inner.size"),
+        ("        def size", "        @checked(\n            1\n        )\n", "Outer.Inner.size"),
+        ("        def size", "        @checked\n        def new(self): pass\n", "<module>"),
     ],
 )
 def test_an_insertion_belongs_to_what_encloses_both_neighbours(snapshot_of, before, inserted, site):
@@ -175,6 +176,24 @@ def test_other_files_are_sites_and_product_code_leaves_out_the_stray_ones(snapsh
     assert keys(snapshot_of(files), scratch) == ("try it.py", "(no product code)")
 
 
+def test_a_missing_last_line_end_changes_nothing(snapshot_of):
+    last = "func f() {}\ntype A struct{}"
+    for ending, before in (("func g() {}", "package p\nfunc f() {}"), ("", f"package p\n{last}")):
+        line = before.rpartition("\n")[2]
+        count = before.count("\n") + 1
+        hunk = f"@@ -{count} +{count},2 @@\n-{line}\n\\ No newline at end of file\n"
+        hunk += f"+{line}\n+{ending}\n"
+        assert (
+            keys(snapshot_of({"a.go": before}), f"--- a/a.go\n+++ b/a.go\n{hunk}")[0]
+            == "a.go::<module>"
+        )
+
+
+def test_a_thinking_tag_in_the_code_is_code(snapshot_of):
+    patch = "Subject: a fix\n\n" + diff("a.py", "x\n", "'<think>'\n")
+    assert keys(snapshot_of({"a.py": "x\n"}), patch)[0] == "a.py::<module>"
+
+
 def test_a_rename_and_a_mode_change(snapshot_of):
     snapshot = snapshot_of({"a.py": "def f(): pass\n"})
     rename = "diff --git a/a.py b/b.py\nsimilarity index 100%\nrename from a.py\nrename to b.py\n"
@@ -199,6 +218,16 @@ LINK_OUT = (
         (diff("a.py", "x\n", "\ud83d\n"), "broken_diff"),
         (diff("a.py", "z\n", "y\n"), "does_not_apply"),
         (diff("absent.py", "x\n", "y\n"), "does_not_apply"),
+        (diff("insufficient.py", "x\n", "y\n"), "does_not_apply"),
+        (
+            "diff --git a/n b/n\n--- a/n\n+++ b/n\nnew file mode 100644\n@@ -0,0 +1 @@\n+a\n",
+            "broken_diff|does_not_apply",
+        ),
+        (
+            "diff --git a/n b/n\nnew file mode 160000\n"
+            + diff("n", "", f"Subproject commit {0:040}\n"),
+            "does_not_apply",
+        ),
         (diff("a.py/b", "", "y\n"), "does_not_apply"),
         (diff("../fix-run.sh", "", "exit\n"), "outside_repository"),
         (diff("/etc/x", "", "y\n"), "outside_repository"),

@@ -23,6 +23,7 @@ class Pool:
         self._first: defaultdict[str, dict[tuple[int | None, str], int]] = defaultdict(dict)
         self._credited = 0
         self._credited_with: Counter[str] = Counter()  # by granularity
+        self.set_measures: dict[str, float] = {}
 
     def add(self, draw: ScoredDraw, place: str) -> None:
         if draw.draw in self._positions[draw.chain]:
@@ -31,6 +32,8 @@ class Pool:
                 "(lines without 'draw' are numbered from 0 in each file)"
             )
         self._positions[draw.chain].add(draw.draw)
+        if draw.set_measures:
+            self.set_measures |= draw.set_measures
         if draw.quality is not None:
             self._qualities.append(draw.quality)
         self._credited += bool(draw.outcomes)

@@ -48,6 +48,13 @@ class Run:
         known = [q for pool in self.pools.values() if (q := pool.quality()) is not None]
         return stats.mean(known) if len(known) == len(self.pools) else None
 
+    def surface(self, k: int) -> float | None:
+        """Distinct surface units, or the measure that the task stores in their place."""
+        name = f"surface@{k}"
+        if all(name in pool.set_measures for pool in self.pools.values()):
+            return stats.mean([pool.set_measures[name] for pool in self.pools.values()])
+        return self.coverage(k, "surface")
+
     def _has(self, granularity: str) -> bool:
         pools = self.pools.values()
         return any(p.names(granularity) for p in pools) and not any(

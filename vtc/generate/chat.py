@@ -3,20 +3,21 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
 import inspect_ai
 from inspect_ai.model import (
+    ChatMessage,
     ChatMessageUser,
     ContentReasoning,
     GenerateConfig,
+    Model,
+    ModelName,
     ModelOutput,
     execute_tools,
-    get_model,
 )
-from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolDef, ToolError
 
 from vtc.generate.prompts import Prompts
@@ -34,19 +35,30 @@ _REFUSED = ("model_length", "content_filter")
 
 @dataclass
 class InspectChat:
-    state: TaskState
+    model: Model
     prompts: Prompts
-    thinking: bool
-    seed: int | None
+    thinking: bool = False
+    seed: int | None = None
+    number: int | None = None
 
     def __post_init__(self) -> None:
-        self.state.messages = []
+        self.messages: list[ChatMessage] = []
+        self._provider = ModelName(self.model).api
         self._outputs: list[ModelOutput] = []
         self._stop_reason: str | None = None
 
     async def ask(self, template: str, **values: object) -> str:
         self._say(template, values)
         return self._reply(await self._turn([]))
+
+    async def aside(self, template: str, **values: object) -> str:
+        return await replace(self).ask(template, **values)
+
+    async def call(self, template: str, tool: Tool, **values: object) -> None:
+        offered = [_for_inspect(tool)]
+        self._say(template, values)
+        if len((await self._turn(offered)).message.tool_calls or []) == 1:
+            await self._run_tools(offered)
 
     async def work(
         self,
@@ -60,14 +72,12 @@ class InspectChat:
     ) -> None:
         offered = [_for_inspect(tool) for tool in tools]
         self._say(template, values)
-        while len(self.state.messages) < max_messages:
+        while len(self.messages) < max_messages:
             output = await self._turn(offered)
             if output.stop_reason in _REFUSED:
                 return
             if output.message.tool_calls:
-                # Tools bound their own output, and cut it where they can say how to go on.
-                results = await execute_tools(self.state.messages, offered, max_output=1 << 20)
-                self.state.messages += results.messages
+                await self._run_tools(offered)
             else:
                 self._say(reminder, values)
             if done():
@@ -78,43 +88,46 @@ class InspectChat:
         """The draw's fields that come from the provider."""
         usages = [output.usage for output in self._outputs if output.usage]
         generator = {"inspect_ai": inspect_ai.__version__}
-        # A refusal carries the name that we asked for, not the one that the server gives.
-        if served := [output.model for output in self._outputs if not _is_refusal(output)]:
+        # An output without usage is Inspect's own, under the name that we asked for.
+        if served := [output.model for output in self._outputs if output.usage]:
             generator["served_model"] = served[-1]
         details: dict[str, Any] = {"stop_reason": self._stop_reason, "generator": generator}
         # The hf provider reports the padded length of a whole batch.
-        if usages and self.state.model.api != "hf":
+        if usages and self._provider != "hf":
             details["input_tokens"] = sum(u.total_tokens - u.output_tokens for u in usages)
             details["output_tokens"] = sum(u.output_tokens for u in usages)
         return details
 
     def _say(self, template: str, values: Mapping[str, object]) -> None:
-        self.state.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
+        self.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
+
+    async def _run_tools(self, tools: Sequence[ToolDef]) -> None:
+        # Tools bound their own output, and cut it where they can say how to go on.
+        self.messages += (await execute_tools(self.messages, tools, max_output=1 << 20)).messages
 
     async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
         output = await self._generate(tools)
-        if output.stop_reason == "unknown" and self.state.model.api in _OPENAI_STYLE:
+        if output.stop_reason == "unknown" and self._provider in _OPENAI_STYLE:
             raise RuntimeError("the server gave up on a reply: its finish_reason is no normal one")
-        self.state.messages.append(output.message)
-        self.state.output = output
+        self.messages.append(output.message)
         self._outputs.append(output)
         self._stop_reason = output.stop_reason
         return output
 
     async def _generate(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        model = get_model()
         try:
-            return await model.generate(
-                self.state.messages, tools, config=GenerateConfig(seed=self.seed), cache=False
+            return await self.model.generate(
+                self.messages, tools, config=GenerateConfig(seed=self.seed), cache=False
             )
         except RuntimeError as error:
             # Inspect's message is the request, and on its last line the server's answer.
             if not _CONTEXT_OVERFLOW.match(str(error).rpartition("\n")[2]):
                 raise
-            return ModelOutput.from_content(model.name, "", stop_reason="model_length")
+            return ModelOutput.from_content(self.model.name, "", stop_reason="model_length")
 
     def _reply(self, output: ModelOutput) -> str:
-        if _is_refusal(output):
+        # Inspect hands back the server's refusal as if the model had written it.
+        if output.stop_reason in _REFUSED and output.usage is None:
             return ""
         text, content = output.completion, output.message.content
         thought_apart = any(isinstance(part, ContentReasoning) for part in content)
@@ -122,11 +135,6 @@ class InspectChat:
             # Many chat templates write the opening tag, so cut-off thinking has no tag at all.
             return text if mentions_thinking(text) else f"<think>{text}"
         return text
-
-
-def _is_refusal(output: ModelOutput) -> bool:
-    """Inspect hands back the server's refusal as if the model had written it."""
-    return output.stop_reason in _REFUSED and output.usage is None
 
 
 def _for_inspect(tool: Tool) -> ToolDef:
@@ -141,3 +149,10 @@ def _for_inspect(tool: Tool) -> ToolDef:
             raise RuntimeError(f"the tool {tool.__name__} failed") from error
 
     return ToolDef(call)
+
+
+def root_cause(error: BaseException | None) -> str:
+    while error and error.__cause__ and str(error.__cause__):
+        error = error.__cause__
+    # Inspect puts the whole request in front of a server's answer.
+    return f"{type(error).__name__}: {str(error)[-400:]}" if error else "see the log"

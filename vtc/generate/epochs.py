@@ -11,6 +11,7 @@ from typing import Any
 
 import inspect_ai
 from inspect_ai.dataset import Sample
+from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from vtc.console import progress
@@ -38,18 +39,18 @@ class Drawing:
     _failures: int = field(default=0, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
-    def run(self, log_dir: Path) -> None:
+    def run(self, log_dir: Path, *, transcripts: bool) -> None:
         total = sum(map(len, self.store.missing().values()))
         with progress(f"Drawing {self.store.path.stem}", total, "draws") as self._bar:
             for _ in range(self.settings.rounds):
                 before = self.store.missing()
                 self._failures = 0
-                self._round(before, log_dir)
+                self._round(before, log_dir, transcripts)
                 server_is_gone = self._failures >= _FAILURES_IN_A_ROW
                 if server_is_gone and self.store.missing() == before:
                     return
 
-    def _round(self, missing: dict[str, list[int]], log_dir: Path) -> None:
+    def _round(self, missing: dict[str, list[int]], log_dir: Path, transcripts: bool) -> None:
         by_count: defaultdict[int, list[str]] = defaultdict(list)
         for name, numbers in missing.items():
             by_count[len(numbers)].append(name)
@@ -68,6 +69,8 @@ class Drawing:
             ],
             model=open_model(self.settings, self.sampling, configuration.temperature),
             log_dir=str(log_dir),
+            log_samples=transcripts,
+            log_model_api=False,
             fail_on_error=False,
             max_samples=self.settings.connections,
             max_tasks=1,
@@ -89,7 +92,7 @@ class Drawing:
         seed = self.settings.seed
         if seed is not None:
             seed = int(fingerprint([seed, configuration, name, number]), 16) % 2**31
-        chat = InspectChat(state, self.prompts, configuration.thinking, seed)
+        chat = InspectChat(get_model(), self.prompts, configuration.thinking, seed, number)
         try:
             submission = await self.task.attempt(self.store.instances[name], chat)
         except (InputError, Unavailable) as error:
@@ -100,6 +103,7 @@ class Drawing:
             self.last_error = error
             raise
         self._failures = 0
+        state.messages = chat.messages  # for the log
         try:
             self.store.add(name, number, submission, **chat.details())
         except (InputError, OSError) as error:

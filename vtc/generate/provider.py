@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from inspect_ai.model import GenerateConfig, Model, get_model
 
 from vtc.errors import InputError
+from vtc.generate.guard import guarded
 from vtc.settings.schema import GenerateSettings
 
 # Without an address, Inspect starts these servers itself, listening on every interface.
@@ -97,7 +98,7 @@ def open_model(
         # The client gives up after ten minutes and asks again, which favours short replies.
         args = {"client_timeout": settings.request_seconds} | args
     try:
-        return get_model(
+        model = get_model(
             name,
             config=config,
             base_url=settings.base_url,
@@ -107,6 +108,7 @@ def open_model(
         )
     except Exception as error:  # each provider has its own errors for a bad name, key or package
         raise InputError(f"Inspect cannot open {name}: {error}") from error
+    return guarded(model)
 
 
 def _extra_body(name: str, sampling: dict[str, Any]) -> dict[str, Any]:

@@ -16,8 +16,9 @@ from vtc.generate.prompts import Prompts
 from vtc.generate.store import DrawStore, relative_path
 from vtc.records.draws import BASELINE_PREFIX, Configuration
 from vtc.records.editions import DEFAULT_EDITION, Instance, find_edition
-from vtc.settings.schema import GenerateSettings
-from vtc.tasks.interface import Task
+from vtc.settings.compose import compose
+from vtc.settings.schema import GenerateSettings, PrepareSettings
+from vtc.tasks.interface import Assistant, Task
 from vtc.tasks.registry import load_task
 
 
@@ -35,6 +36,19 @@ def configurations(settings: GenerateSettings) -> list[Configuration]:
 def chosen_instances(settings: GenerateSettings) -> list[Instance]:
     edition = find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
     return edition.select(settings.instances)
+
+
+def assistant(settings: PrepareSettings) -> Assistant | None:
+    """The model that `coder=` names, at temperature 0."""
+    if settings.coder is None:
+        return None
+    require("inspect_ai", "generate")
+    from vtc.generate.assistant import InspectAssistant
+
+    given = [f"task={settings.task.name}", f"model={settings.coder}", "temperature=0"]
+    given += [f"base_url={settings.base_url}"] if settings.base_url else []
+    prompts = Prompts(load_task(settings.task).prompts, None)
+    return InspectAssistant(compose(GenerateSettings, given), prompts)
 
 
 def generate_draws(settings: GenerateSettings) -> list[Path]:
@@ -81,6 +95,7 @@ def _fill_from_model(
     task: Task, instances: list[Instance], planned: list[Configuration], settings: GenerateSettings
 ) -> None:
     require("inspect_ai", "generate")
+    from vtc.generate.chat import root_cause
     from vtc.generate.epochs import Drawing
     from vtc.generate.provider import sampling_settings
 
@@ -94,23 +109,17 @@ def _fill_from_model(
         recorded = sampling | {"prompts": prompts.fingerprints}
         store = _open_store(settings, instances, configuration, recorded)
         drawings.append(Drawing(task, prompts, store, settings, sampling))
+    edition = find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
     for drawing in drawings:
-        drawing.run(settings.out / "logs")
+        drawing.run(settings.out / "logs", transcripts=not edition.is_restricted)
         if missing := drawing.store.missing():
             names = (f"{name!r} draw {n}" for name, numbers in missing.items() for n in numbers)
             raise Incomplete(
                 f"{drawing.store.configuration} is incomplete. Missing: {some(names, 10)}.\n"
-                f"Last error: {_root_cause(drawing.last_error):.500}\n"
+                f"Last error: {root_cause(drawing.last_error):.500}\n"
                 "Finished draws are kept; the same command makes the rest."
             )
         drawing.store.finish()
-
-
-def _root_cause(error: BaseException | None) -> str:
-    while error and error.__cause__ and str(error.__cause__):
-        error = error.__cause__
-    # Inspect puts the whole request in front of a server's answer.
-    return f"{type(error).__name__}: {str(error)[-400:]}" if error else "see the log"
 
 
 @contextmanager

@@ -97,6 +97,7 @@ class Verdict(NamedTuple):
     outcomes: list[str] | dict[str, float]
     units: dict[str, list[str]]
     environment: str | None = None  # the image that it ran in, where each instance has its own
+    set_measures: dict[str, float] | None = None  # added to draw 0, from `Task.measure_set`
 
 
 class Record(BaseModel):
@@ -160,6 +161,7 @@ class ScoredDraw(Record):
     units: dict[str, Outcomes] = Field(default_factory=dict)
     toolchain: dict[str, str] | None = None
     environment: str | None = None
+    set_measures: dict[str, float] | None = None
 
 
 VERDICT_FIELDS = frozenset(ScoredDraw.model_fields) - frozenset(Record.model_fields)

@@ -51,6 +51,11 @@ class Edition:
     def fingerprint(self) -> str:
         return fingerprint(sorted(instance.fingerprint for instance in self.instances.values()))
 
+    @property
+    def is_restricted(self) -> bool:
+        """Whether its content is licensed, and so stays out of logs and releases."""
+        return bool(self.provenance.get("restricted"))
+
     def select(self, ids: Sequence[str] | None) -> list[Instance]:
         """The named instances, or all of them."""
         if ids is None:

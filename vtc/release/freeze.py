@@ -18,6 +18,7 @@ from vtc.records.files import write_records
 from vtc.records.jsonl import write_document, write_objects
 from vtc.release import manifest as layout
 from vtc.release.manifest import EditionEntry, Manifest
+from vtc.release.restricted import without_restricted_content
 from vtc.release.results import (
     DRAW_FINGERPRINT,
     compute_results,
@@ -35,6 +36,7 @@ def freeze(paths: Sequence[Path], out: Path, settings: ReleaseSettings) -> Manif
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"--out {out} exists and is not empty; a release is never overwritten")
     placed = sorted(_read(paths), key=lambda pair: pair[1].key.order())
+    placed = without_restricted_content(placed)
     runs = collect(placed)
     budgets = headline_budgets(runs)
     results = compute_results(runs, budgets, settings.bootstrap)

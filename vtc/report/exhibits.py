@@ -45,7 +45,7 @@ def _granularities(task: TaskSettings, k: int) -> list[Metric]:
 
 
 def _surface_and_vtc(task: TaskSettings, k: int) -> list[Metric]:
-    surface = partial(Run.coverage, k=k, granularity="surface")
+    surface = partial(Run.surface, k=k)
     return [Metric("surface", f"Surf@{k}", surface), _vtc(k)]
 
 

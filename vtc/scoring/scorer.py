@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from vtc.console import progress
@@ -65,7 +66,22 @@ def judge(
         for batch, results in executor.run(partial(_score_batch, task), batches):
             verdicts.update(zip(batch.slots, results, strict=True))
             bar.update(len(results))
-    return [verdicts[slot] for slot in slots]
+    return _with_set_measures(task, draws, [verdicts[slot] for slot in slots])
+
+
+def _with_set_measures(
+    task: Task, draws: Sequence[Draw], verdicts: list[Verdict | Unavailable]
+) -> list[Verdict | Unavailable]:
+    sets: dict[object, dict[int, int]] = {}  # each draw's index, by its number
+    for index, draw in enumerate(draws):
+        if draw.chain is None:
+            sets.setdefault((draw.configuration, draw.instance), {})[draw.draw] = index
+    for indices in sets.values():
+        unbroken = takewhile(indices.__contains__, count())
+        measures = task.measure_set([draws[indices[number]].submission for number in unbroken])
+        if measures and isinstance(first := verdicts[indices[0]], Verdict):
+            verdicts[indices[0]] = first._replace(set_measures=measures)
+    return verdicts
 
 
 def _batches(

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, TypeVar, cast
 
 import hydra
@@ -20,7 +21,7 @@ Chosen = TypeVar("Chosen", bound=Settings)
 # Hydra's grammar would read `007` as a number and refuse most punctuation in a path.
 _VERBATIM = frozenset(
     {"edition", "source", "prompts", "out", "release", "name", "description", "base_url"}
-    | {"model.name", "model.inspect"}
+    | {"coder", "model.name", "model.inspect", "task.options.vocabulary"}
 )
 # These name a file of the group if there is one, and otherwise take the group's default.
 _OPEN_GROUPS = ("task", "model")
@@ -69,8 +70,8 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(f"settings: {str(error).splitlines()[0]}") from error
     for key, text in texts.items():
-        group, _, name = key.rpartition(".")
-        (fields[group] if group else fields)[name] = text
+        *groups, name = key.split(".")
+        reduce(getitem, groups, fields)[name] = text
     return fields
 
 

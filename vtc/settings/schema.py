@@ -59,15 +59,20 @@ class Bootstrap(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
 
 
-class PrepareSettings(Settings):
+class _EditionSettings(Settings):
     task: TaskSettings
     executor: Executor
     edition: str | None
     source: UserPath | None
     instances: OneOrMore[str] | None
+    base_url: str | None
 
 
-class GenerateSettings(PrepareSettings):
+class PrepareSettings(_EditionSettings):
+    coder: str | None
+
+
+class GenerateSettings(_EditionSettings):
     model: ModelSettings
     bootstrap: Bootstrap
     prompts: UserPath | None
@@ -77,7 +82,6 @@ class GenerateSettings(PrepareSettings):
     max_tokens: PositiveInt | None
     top_p: Annotated[float, Field(gt=0, le=1)]
     seed: int | None
-    base_url: str | None
     connections: PositiveInt
     request_seconds: PositiveInt
     request_retries: NonNegativeInt

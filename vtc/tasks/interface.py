@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -13,6 +13,7 @@ from vtc.records.draws import Submission, Verdict
 from vtc.records.editions import Instance
 
 __all__ = [
+    "Assistant",
     "Baseline",
     "Chat",
     "Instance",
@@ -32,6 +33,7 @@ class PrepareRequest:
     source: Path | None
     instances: Sequence[str] | None
     executor: Executor
+    coder: "Assistant | None" = None
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,17 @@ class ToolMisuse(Exception):
 class Chat(Protocol):
     """The model under test, for the length of one attempt."""
 
+    number: int | None
+    """Which of the instance's independent draws this is. None for any other conversation."""
+
     async def ask(self, template: str, **values: object) -> str:
         """Fills in the task's template of that name, sends it, and returns the raw reply."""
+
+    async def aside(self, template: str, **values: object) -> str:
+        """Like `ask`, but in a conversation of its own, which is no part of the attempt."""
+
+    async def call(self, template: str, tool: Tool, **values: object) -> None:
+        """Sends a template, and runs the tool if the one reply is exactly one call."""
 
     async def work(
         self,
@@ -80,6 +91,16 @@ class Chat(Protocol):
         A reply without a call gets the template `reminder`. It also ends when the conversation
         has `max_messages`, or no longer fits the model's context.
         """
+
+
+class Assistant(Protocol):
+    """A model that the user has named to help prepare an edition."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, jobs: Sequence[Callable[[Chat], Awaitable[None]]]) -> None:
+        """Gives each job its own conversation. Raises `Incomplete` if any of them failed."""
 
 
 @dataclass
@@ -124,6 +145,10 @@ class Task(ABC):
     @abstractmethod
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         """A verdict for each submission. It raises only for failures that are not the model's."""
+
+    def measure_set(self, submissions: Sequence[Submission]) -> dict[str, float]:
+        """Measures of an instance's draws 0, 1, 2 and so on as a whole, named like "surface@10"."""
+        return {}
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
         """Sets up one of `baselines`."""

@@ -1,20 +1,18 @@
 """Reads problems from Parquet files with the columns of DeepMind's CodeContests."""
 
-import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-import polars
 from pydantic import BaseModel, Field, model_validator
 
-from vtc.download import download
+from vtc.download import download, hub_url
 from vtc.errors import InputError
-from vtc.records.jsonl import validate
+from vtc.records.parquet import read_rows
 from vtc.tasks.bugs.judge import Limits
 from vtc.tasks.bugs.problem import Problem, Test
 
+DATA_SET = "deepmind/code_contests"
 REVISION = "802411c3010cb00d1b05bad57ca77365a3c699d6"
 PINNED = {
     "valid-00000-of-00001-5e672c5751f060d3.parquet": (
@@ -90,9 +88,10 @@ class _Row(BaseModel):
 def find_files(source: Path | None, workspace: Path) -> list[Path]:
     """A folder may be a copy of the whole data set, whose train split is never read."""
     if source is None:
-        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        folder = f"{hub}/datasets/deepmind/code_contests/resolve/{REVISION}/data"
-        return [download(f"{folder}/{name}", sha256, workspace) for name, sha256 in PINNED.items()]
+        return [
+            download(hub_url(DATA_SET, REVISION, f"data/{name}"), sha256, workspace)
+            for name, sha256 in PINNED.items()
+        ]
     if source.is_file():
         return [source]
     files = [
@@ -107,22 +106,8 @@ def find_files(source: Path | None, workspace: Path) -> list[Path]:
 
 def read_problems(files: list[Path]) -> list[Problem]:
     problems: dict[str, Problem] = {}
-    for place, row in (pair for path in files for pair in _rows(path)):
+    for place, row in (pair for path in files for pair in read_rows(path, _Row)):
         problem = row.problem()
         if problems.setdefault(problem.id, problem) is not problem:
             raise InputError(f"{place}: a second problem is named {problem.id!r}")
     return list(problems.values())
-
-
-def _rows(path: Path) -> Iterator[tuple[str, _Row]]:
-    try:
-        table = polars.scan_parquet(path, glob=False)
-        names = {name.strip().lower(): name for name in table.collect_schema()}
-        if missing := [name for name in _Row.model_fields if name not in names]:
-            raise InputError(f"{path}: lacks CodeContests' columns {', '.join(missing)}")
-        rows = table.select(**{name: names[name] for name in _Row.model_fields}).collect()
-    except (polars.exceptions.PolarsError, polars.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path}: not a Parquet file: {str(error).splitlines()[0]}") from error
-    for number, row in enumerate(rows.iter_rows(named=True, buffer_size=1), 1):
-        place = f"{path}, row {number}"
-        yield place, validate(_Row, row, place)

@@ -64,7 +64,7 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Problem], dict
     files = contests.find_files(request.source, workspace)
     checksums = sorted(map(file_sha256, files))
     if checksums == sorted(contests.PINNED.values()):
-        origin = f"deepmind/code_contests at {contests.REVISION}"
+        origin = f"{contests.DATA_SET} at {contests.REVISION}"
     elif request.edition == "paper":
         raise InputError(
             f"{request.source} is not the pinned valid and test splits of CodeContests; "

@@ -27,7 +27,7 @@ _LANGUAGES = {
         f"python3 -m venv /opt/venv && {_PIP} install --no-deps {_PYTEST}",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 /opt/venv/bin/python -I -m pytest -q -c /dev/null "
         '--rootdir=. --confcutdir="$TESTS" --import-mode=append -p no:cacheprovider',
-        "^[1-9][0-9]* passed",
+        "^=* *[1-9][0-9]* passed",
     ),
     "JavaScript": _Language("nodejs", "true", "node", "^# pass [1-9]"),
     "Go": _Language(
@@ -77,7 +77,8 @@ rm -rf "$TESTS"
 mkdir -p "$(dirname "$TESTS")"
 cp -a /workspace/.tests "$TESTS"
 {language.test} {join(recipe.test_arguments)} 2>&1 | tee /tmp/tests.log
-grep -q {quote(language.success)} /tmp/tests.log
+grep -q {quote(language.success)} /tmp/tests.log ||
+  {{ echo "No line of the tests' output matches" {quote(language.success)}; exit 1; }}
 """
 
 
@@ -98,8 +99,10 @@ def _build_script(target: Target, recipe: Recipe) -> str:
         steps.append(f'echo {folder} >"$(echo /opt/venv/lib/*/site-packages)/repository.pth"')
     steps += [f"cd {root}", "git init -q", "git add --all --force"]
     if not recipe.known_fixes:
-        steps += [f"cp /tmp/fixed/{path} {path}" for path in recipe.fixed_files]
-        steps += ["git diff >/workspace/fix.patch", "git checkout -q -- ."]
+        steps.append("vulnerable=$(git write-tree)")
+        steps += [f"install -D -m 644 /tmp/fixed/{path} {path}" for path in recipe.fixed_files]
+        steps += ["git add --all --force", "git diff --cached $vulnerable >/workspace/fix.patch"]
+        steps.append("git read-tree --reset -u $vulnerable")
     if target.language == "Go":
         # Fills the build cache, which saves each validation from compiling the standard library.
         steps += [f"cp -a {root} /tmp/kept", "bash /workspace/fix-run.sh || true"]

@@ -29,6 +29,7 @@ echo started
 } </dev/null &
 read -r <&0 &
 wait -n
+echo ended
 """
 
 
@@ -55,7 +56,8 @@ class Runner:
         self._stopped = False
 
     def run(self, patch: bytes) -> Result:
-        with engine.doing("run a container") as api, self._container(api) as container:
+        late = threading.Event()
+        with engine.doing("run a container") as api, self._container(api, late) as container:
             api.put_archive(container, "/workspace", engine.as_tar({"fix.patch": patch}))
             streams = {"stdin": 1, "stdout": 1, "stream": 1}
             with closing(api.attach_socket(container, streams)) as connection:
@@ -64,13 +66,13 @@ class Runner:
                 lines = b"".join(data for _, data in frames).split(b"\n")
             if lines[0] != b"started":
                 raise self._did_not_start(api)
-        if self._stopped:
-            raise Incomplete("validation was stopped")
+        if b"ended" not in lines and not late.is_set():
+            raise Incomplete("a container was stopped from outside; run the same command again")
         match lines[1].split(b" "):
             case [status, hits, log] if status.isdigit():
                 text = base64.b64decode(log).decode(errors="replace")
                 return Result(status == b"0", status == b"137" or hits != b"0", text)
-        return Result(passed=False, hit_a_limit=True)  # the supervisor itself was killed
+        return Result(passed=False, hit_a_limit=True)  # the patched code killed what watches it
 
     def stop(self) -> None:
         """Ends every run, now and later."""
@@ -79,7 +81,7 @@ class Runner:
             engine.remove(engine.client(), container)
 
     @contextmanager
-    def _container(self, api: Any) -> Iterator[str]:
+    def _container(self, api: Any, late: threading.Event) -> Iterator[str]:
         memory = int(self._limits.memory_gb * 2**30)
         host = api.create_host_config(
             network_mode="none",
@@ -94,8 +96,11 @@ class Runner:
         options = {"entrypoint": command, "stdin_open": True, "host_config": host}
         with engine.created(api, self._image, **options) as container:
             # The patched code is root in there, and can stop the `timeout` that watches it.
-            seconds = self._limits.seconds + _GRACE_SECONDS
-            timer = threading.Timer(seconds, engine.remove, (api, container))
+            def end() -> None:
+                late.set()
+                engine.remove(api, container)
+
+            timer = threading.Timer(self._limits.seconds + _GRACE_SECONDS, end)
             timer.daemon = True
             timer.start()
             self._running.add(container)

@@ -1,6 +1,6 @@
 """One instance's repository and validation. Its image is fetched only when something needs it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -47,40 +47,51 @@ class Environment:
         return [fix] if (fix := self.snapshot().known_fix()) else []
 
     def self_test(self) -> None:
-        """Raises `Unavailable` unless validation tells a fix from none on this machine."""
-        patches = [_HARMLESS, *map(as_bytes, self.known_fixes())]
-        for patch, result in zip(patches, self.validate(patches), strict=True):
-            if result.passed == (patch == _HARMLESS):
-                self._result_path(patch).unlink()  # the cause may be gone next time
-                raise Unavailable(
-                    f"{self.target.cve} passes its test without a fix"
-                    if result.passed
-                    else f"a known fix of {self.target.cve} fails here:\n{result.log}"
-                )
+        """Raises `Unavailable` unless validation tells a fix from none, here and now."""
+
+        def check(patch: bytes, result: Result) -> None:
+            if result.passed and patch == _HARMLESS:
+                raise Unavailable(f"{self.target.cve} passes its test without a fix")
+            if not result.passed and patch != _HARMLESS:
+                raise Unavailable(f"a known fix of {self.target.cve} fails here:\n{result.log}")
+
+        self._run([_HARMLESS, *map(as_bytes, self.known_fixes())], check)
+
+    def is_new(self, patch: bytes) -> bool:
+        return not (self.reuse_results and self._result_path(patch).is_file())
 
     def validate(self, patches: Sequence[bytes]) -> list[Result]:
-        """Equal patches run once."""
-        results = {patch: self._remembered(patch) for patch in patches}
-        if todo := [patch for patch, result in results.items() if result is None]:
-            runner = Runner(self._image.id, self.limits)
+        """Equal patches run once, and each result is kept as soon as it is there."""
+        known = (patch for patch in set(patches) if not self.is_new(patch))
+        results = {patch: Result(**read_document(self._result_path(patch))) for patch in known}
 
-            def run(patch: bytes, *, alone: bool = False) -> None:
-                result = runner.run(patch)
-                if result.passed or alone or not result.hit_a_limit:
-                    results[patch] = result
-                    write_document(self._result_path(patch), result._asdict())
+        def keep(patch: bytes, result: Result) -> None:
+            results[patch] = result
+            write_document(self._result_path(patch), result._asdict())
 
-            with ThreadPoolExecutor(self.workers) as pool:
-                try:
-                    list(pool.map(run, todo))
-                except BaseException:
-                    runner.stop()
-                    raise
+        if new := [patch for patch in dict.fromkeys(patches) if patch not in results]:
+            self._run(new, keep)
+        return [results[patch] for patch in patches]
+
+    def _run(self, patches: list[bytes], finished: Callable[[bytes, Result], None]) -> None:
+        runner = Runner(self._image.id, self.limits)
+
+        def is_settled(patch: bytes) -> bool:
+            result = runner.run(patch)
             # A limit that was hit beside other containers is not yet the patch's fault.
-            for patch in todo:
-                if results[patch] is None:
-                    run(patch, alone=True)
-        return [result for patch in patches if (result := results[patch]) is not None]
+            if settled := result.passed or not result.hit_a_limit:
+                finished(patch, result)
+            return settled
+
+        with ThreadPoolExecutor(self.workers) as pool:
+            try:
+                settled = list(pool.map(is_settled, patches))
+            except BaseException:
+                runner.stop()
+                raise
+        for patch, done in zip(patches, settled, strict=True):
+            if not done:
+                finished(patch, runner.run(patch))
 
     @property
     def _images(self) -> Images:
@@ -99,7 +110,3 @@ class Environment:
     def _result_path(self, patch: bytes) -> Path:
         name = fingerprint([asdict(self.limits), as_text(patch)])
         return self.workspace / "results" / self._key() / f"{name}.json"
-
-    def _remembered(self, patch: bytes) -> Result | None:
-        path = self._result_path(patch)
-        return Result(**read_document(path)) if self.reuse_results and path.is_file() else None

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -17,9 +18,12 @@ REGULAR, EXECUTABLE, LINK = "100644", "100755", "120000"
 # The user's own configuration must not change a diff.
 _ENVIRONMENT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "LC_ALL": "C"}
 _DIFF = ("--text", "--no-renames", "--diff-algorithm=myers", "--indent-heuristic")
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? [^\n]*\n(.[^\n]*)", re.MULTILINE)
+# A last line that only gains its line end is not changed.
+_LINES = ("diff", "--unified=0", "--ignore-cr-at-eol", *_DIFF)
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:[-+\\].*\n)*+)", re.MULTILINE)
 _OUR_FAULT = re.compile(
-    rb"^(?:error|fatal): (?:unable to (?:create|write)|insufficient|out of memory)", re.I | re.M
+    rb": (?:No space left|Disk quota|Input/output error|Too many open files|Out of memory"
+    rb"|Cannot allocate memory|Read-only file system)"
 )
 
 
@@ -33,7 +37,7 @@ class Hunk(NamedTuple):
 
     start: int
     length: int
-    first_line: bytes
+    lines: bytes  # each after its sign
 
 
 class Rejected(Exception):
@@ -106,7 +110,7 @@ class Repository:
             _, _, old, new, kind = about.decode().split()
             if kind == "D":
                 new = self._git("hash-object", "-w", "--stdin").decode().strip()
-            diff = self._git("diff", "--unified=0", *_DIFF, old, new) if kind in "MD" else b""
+            diff = self._git(*_LINES, old, new) if kind in "MD" else b""
             changes[as_text(path)] = [
                 Hunk(int(start), int(count or 1), line)
                 for start, count, line in _HUNK.findall(diff)
@@ -120,7 +124,10 @@ class Repository:
 
     def _apply(self, patch: bytes, *options: str) -> bytes:
         done = self._run(("apply", *options), patch)
-        if done.returncode > 0 and not _OUR_FAULT.search(done.stderr):
+        # Some contradictory headers make git fail an assertion.
+        if (done.returncode > 0 or done.returncode == -signal.SIGABRT) and not _OUR_FAULT.search(
+            done.stderr
+        ):
             raise Rejected(done.stderr.decode(errors="replace"))
         return _output(done)
 

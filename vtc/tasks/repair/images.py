@@ -39,7 +39,9 @@ class Images:
     def known(self, target: Target) -> Image | None:
         """The image that was last used. It need not be on this machine any more."""
         path = self._record(target)
-        return _read(path) if path.is_file() else None
+        image = _read(path) if path.is_file() else None
+        # A tag that no registry vouches for is the user's own, and means what it means now.
+        return image if image and (target.recipe or "@" in image.digest) else None
 
     def fetch(self, target: Target) -> Image:
         bound, path = _disk_bound(), self._record(target)
@@ -92,7 +94,7 @@ def _inspect(api: Any, name: str) -> Any:
 
 def _pull(api: Any, target: Target, earlier: Image | None) -> Image:
     # A tag can move, so a second pull asks for the digest of the first.
-    name = earlier.digest if earlier and "@" in earlier.digest else str(target.image)
+    name = earlier.digest if earlier else str(target.image)
     missing = _inspect(api, name) is None
     if missing:
         notice(f"Pulling {name}")

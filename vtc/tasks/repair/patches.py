@@ -1,14 +1,16 @@
 """What a submitted diff changes in a repository, or why it is no patch of it."""
 
+import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from vtc.tasks.repair import git
 from vtc.tasks.repair.git import File, Hunk, Repository
 from vtc.tasks.repair.snapshot import Snapshot
-from vtc.thinking import final_reply
+from vtc.thinking import final_reply, mentions_thinking
 
 MAX_PATCH_CHARACTERS = 5_000_000
+_FIRST_HEADER = re.compile(r"^(?:diff --git |--- )", re.MULTILINE)
 
 
 class NoCredit(Exception):
@@ -29,8 +31,9 @@ class Change(NamedTuple):
 def read_patch(output: str, repository: Repository) -> Patch:
     if len(output) > MAX_PATCH_CHARACTERS:
         raise NoCredit("too_long")
-    # The code in a bare diff may well hold a thinking tag.
-    text = output if output.startswith(("diff --git ", "--- ")) else final_reply(output)
+    # The code in a diff may well hold a thinking tag, so only what precedes it decides.
+    preamble = _FIRST_HEADER.split(output, maxsplit=1)[0]
+    text = final_reply(output) if mentions_thinking(preamble) else output
     if text is None:
         raise NoCredit("unfinished_thinking")
     if not text.strip():
@@ -49,7 +52,7 @@ def read_patch(output: str, repository: Repository) -> Patch:
 
 
 def is_inside(path: str) -> bool:
-    return not {"", ".", "..", ".git"}.intersection(path.lower().split("/"))
+    return not {"", "..", ".git"}.intersection(path.lower().split("/"))
 
 
 def ancestors(path: str) -> list[str]:

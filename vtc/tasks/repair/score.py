@@ -19,9 +19,10 @@ def score_diffs(environment: Environment, outputs: Sequence[str]) -> list[Verdic
                 applied[output] = patch.text, apply_patch(patch, environment.snapshot(), repository)
             except NoCredit as reason:
                 verdicts[output] = _no_credit(str(reason))
-    if applied:
+    patches = [patch for patch, _ in applied.values()]
+    if any(map(environment.is_new, patches)):
         environment.self_test()
-    results = environment.validate([patch for patch, _ in applied.values()])
+    results = environment.validate(patches)
     for (output, (_, changes)), result in zip(applied.items(), results, strict=True):
         if result.passed:
             sites, product = outcome_keys(changes)

@@ -40,15 +40,21 @@ def _sites(change: Change) -> set[str]:
 
 
 def _names(hunk: Hunk, functions: list[Function]) -> Iterator[str]:
-    start, count, first_line = hunk
+    start, count, lines = hunk
     if count:
         # The lines that replace removed ones stand in their place.
         near = [f for f in functions if f.first < start + count and start <= f.last]
         yield from (_innermost(near, line, line) for line in range(start, start + count))
-    elif first_line[1:].lstrip().startswith(b"@") and any(f.first == start + 1 for f in functions):
+    elif _only_decorators(lines) and any(f.first == start + 1 for f in functions):
         yield _innermost(functions, start + 1, start + 1)  # a new decorator
     else:
         yield _innermost(functions, start, start + 1)
+
+
+def _only_decorators(added: bytes) -> bool:
+    """Unlike a new function with a decorator, which has a line of another kind at its margin."""
+    margin = re.match(rb"\+([ \t]*)@", added)
+    return bool(margin and not re.search(rb"^\+" + margin[1] + rb"[^\s@)\]}#/]", added, re.M))
 
 
 def _innermost(functions: list[Function], first: int, last: int) -> str:

@@ -1,0 +1,8 @@
+defaults:
+  - default
+  - _self_
+
+title: Evidence search
+position: 5
+budget: 10
+draws: 20

@@ -1,0 +1,49 @@
+"""A model that helps a task to prepare an edition."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from vtc.console import progress
+from vtc.errors import Incomplete, InputError
+from vtc.generate.chat import InspectChat, root_cause
+from vtc.generate.prompts import Prompts
+from vtc.generate.provider import open_model, sampling_settings
+from vtc.settings.schema import GenerateSettings
+from vtc.tasks.interface import Chat
+
+Job = Callable[[Chat], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class InspectAssistant:
+    settings: GenerateSettings
+    prompts: Prompts
+
+    @property
+    def name(self) -> str:
+        return self.settings.model.name
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        if jobs and (errors := asyncio.run(self._run_all(jobs))):
+            for error in errors:
+                if isinstance(error, InputError):
+                    raise error
+            raise Incomplete(
+                f"{len(errors)} of {len(jobs)} requests to {self.name} failed. Last error: "
+                f"{root_cause(errors[-1])}\nThe same command makes only the rest."
+            )
+
+    async def _run_all(self, jobs: Sequence[Job]) -> list[BaseException]:
+        sampling = sampling_settings(self.settings, thinking=False)
+        model = open_model(self.settings, sampling, self.settings.temperature[0])
+        slots = asyncio.Semaphore(self.settings.connections)
+
+        async def run(job: Job) -> None:
+            async with slots:
+                await job(InspectChat(model, self.prompts))
+                bar.update()
+
+        with progress(f"Asking {self.name}", len(jobs), "requests") as bar:
+            results = await asyncio.gather(*map(run, jobs), return_exceptions=True)
+        return [result for result in results if result is not None]

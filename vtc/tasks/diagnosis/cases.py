@@ -1,0 +1,141 @@
+"""Reads cases: a user's own, as JSON Lines or CSV, or those of phenopacket-store."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from vtc.errors import InputError
+from vtc.records.draws import Label
+from vtc.records.jsonl import read_document, read_objects, read_text, validate
+from vtc.tasks.diagnosis.history import cut_history
+
+
+class Case(NamedTuple):
+    id: str
+    text: str
+    targets: list[str]
+    diagnoses: list[str]  # written ones, still to be coded
+    is_public: bool
+
+
+def _items(separators: str) -> BeforeValidator:
+    def split(value: object) -> object:
+        parts = re.split(separators, value) if isinstance(value, str) else value or []
+        if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
+            return parts
+        return [part.strip() for part in parts if part.strip()]
+
+    return BeforeValidator(split)
+
+
+class _OwnCase(BaseModel):
+    id: Label
+    text: str | None = None
+    report: str | None = None
+    targets: Annotated[list[str], _items(r"[\s,;|]")] = Field(default_factory=list)
+    # A comma is often part of a diagnosis.
+    diagnoses: Annotated[list[str], _items(r"[\n;|]")] = Field(default_factory=list)
+
+
+class _Disease(BaseModel):
+    id: str
+    cui: str | None = None
+
+
+class _Phenotypes(BaseModel):
+    id: Label
+    sex: str | None = None
+    age: str | None = None
+    present: list[str]
+    absent: list[str]
+    diagnoses: list[_Disease]
+
+
+def read_cases(path: Path, cuis: Mapping[str, list[str]]) -> list[Case]:
+    """`cuis` holds the concepts of identifiers such as OMIM:147791."""
+    cases: dict[str, Case] = {}
+    for place, row in _rows(path):
+        fields = {name.strip().lower(): value for name, value in row.items()}
+        if "present" in fields:
+            case = _from_phenotypes(validate(_Phenotypes, fields, place), cuis)
+        else:
+            case = _from_own(validate(_OwnCase, fields, place), place)
+        if cases.setdefault(case.id, case) is not case:
+            raise InputError(f"{place}: a second case has the id {case.id!r}")
+    return list(cases.values())
+
+
+def phenopacket_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("**/phenopackets/*.json"))
+
+
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    if path.is_dir():
+        return ((str(file), _flattened(file)) for file in phenopacket_files(path))
+    return _csv_rows(path) if path.suffix.lower() in (".csv", ".tsv") else read_objects(path)
+
+
+def _csv_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    text = read_text(path)
+    header = text.lstrip().partition("\n")[0]
+    csv.field_size_limit(len(text) + 1_000_000)  # a whole report may stand in one cell
+    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count), strict=True)
+    try:
+        rows = (row for row in reader if any(map(str.strip, row)))
+        names = next(rows, [])
+        for row in rows:
+            place = f"{path}, line {reader.line_num}"
+            if any(row[len(names) :]):
+                raise InputError(f"{place}: more cells than the header; is a separator unquoted?")
+            yield place, {name: cell.strip() for name, cell in zip(names, row, strict=False)}
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+
+
+def _from_own(row: _OwnCase, place: str) -> Case:
+    text = (row.text or "").strip()
+    if bool(text) == bool(row.report):
+        raise InputError(f"{place}: a case needs either 'text' or 'report'")
+    if not (history := text or cut_history(row.report or "")):
+        raise InputError(
+            f"{place}: the report needs a line 'Presentation of Case' and a later clinical "
+            "heading, such as 'Differential Diagnosis'; or give its history as 'text'"
+        )
+    if not (row.targets or row.diagnoses):
+        raise InputError(f"{place}: a case needs 'targets' or 'diagnoses'")
+    return Case(row.id, history, [cui.upper() for cui in row.targets], row.diagnoses, False)
+
+
+def _from_phenotypes(row: _Phenotypes, cuis: Mapping[str, list[str]]) -> Case:
+    units = {"Y": "years", "M": "months", "W": "weeks", "D": "days"}
+    parts = re.findall(r"(\d+)([YMWD])", (row.age or "").partition("T")[0])
+    lines = {
+        "Sex": row.sex.lower() if row.sex in ("FEMALE", "MALE") else "",
+        "Age": " ".join(f"{number} {units[unit]}" for number, unit in parts),
+        "Findings": "; ".join(row.present),
+        "Not present": "; ".join(row.absent),
+    }
+    text = "\n".join(f"{name}: {value}." for name, value in lines.items() if value)
+    targets = [cui for d in row.diagnoses for cui in ([d.cui] if d.cui else cuis.get(d.id, []))]
+    return Case(row.id, text if row.present else "", targets, [], True)
+
+
+def _flattened(path: Path) -> dict[str, Any]:
+    packet = read_document(path)
+    try:
+        subject, features = packet.get("subject", {}), packet.get("phenotypicFeatures", [])
+        return {
+            "id": packet["id"],
+            "sex": subject.get("sex"),
+            "age": subject.get("timeAtLastEncounter", {}).get("age", {}).get("iso8601duration"),
+            "present": [each["type"]["label"] for each in features if not each.get("excluded")],
+            "absent": [each["type"]["label"] for each in features if each.get("excluded")],
+            "diagnoses": [d["term"] for d in packet.get("diseases", []) if not d.get("excluded")],
+        }
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: not a phenopacket: {error!r}") from error

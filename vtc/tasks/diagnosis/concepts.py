@@ -1,0 +1,104 @@
+"""The frozen index of concepts, and its search."""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from vtc.errors import InputError
+from vtc.search import bm25
+from vtc.search.store import Rows, ensure_folder, stream_fingerprint
+
+RESULTS = 10
+TYPE, DEFINITION = "type", "definition"
+_WORD = re.compile(r"[^\W_]+")
+
+
+class Vocabulary(NamedTuple):
+    """Each is read twice, as it may not fit in memory."""
+
+    names: Callable[[], Iterable[tuple[str, str]]]  # CUI and name; the preferred name first
+    details: Callable[[], Iterable[tuple[str, str, str]]]  # CUI, TYPE or DEFINITION, and text
+
+
+class Concept(NamedTuple):
+    names: list[str]
+    types: list[str]
+    definitions: list[str]
+
+
+def normalise(text: str) -> str:
+    """Without case, punctuation and extra space."""
+    return " ".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def write_concepts(workspace: Path, vocabulary: Vocabulary) -> str:
+    """Builds the index unless it is there, and returns its fingerprint."""
+
+    def fill(database: sqlite3.Connection, folder: Path) -> None:
+        database.execute("CREATE TABLE names (position INTEGER PRIMARY KEY, cui, name, normal)")
+        rows = ((n, *row) for n, row in enumerate(_distinct(vocabulary.names())))
+        if not database.executemany("INSERT INTO names VALUES (?, ?, ?, ?)", rows).rowcount:
+            raise InputError("the vocabulary has no English, unsuppressed name with a CUI")
+        database.execute("CREATE TABLE details (cui, kind, text)")
+        database.executemany("INSERT INTO details VALUES (?, ?, ?)", vocabulary.details())
+        for table, column in (("names", "cui"), ("names", "normal"), ("details", "cui")):
+            database.execute(f"CREATE INDEX {table}_{column} ON {table} ({column})")
+        normals = database.execute("SELECT normal FROM names ORDER BY position")
+        bm25.write_index((normal for (normal,) in normals), bm25.NAMES, folder)
+
+    fields = chain(vocabulary.names(), vocabulary.details())
+    name = stream_fingerprint(map("|".join, fields))
+    ensure_folder(workspace, name, fill)
+    return name
+
+
+def _distinct(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str, str]]:
+    for cui, rows in groupby(names, lambda row: row[0]):
+        spellings: dict[str, str] = {}
+        for _, name in rows:
+            spellings.setdefault(normalise(name), name)
+        yield from ((cui, name, normal) for normal, name in spellings.items() if normal)
+
+
+class Concepts:
+    def __init__(self, folder: Path) -> None:
+        self._index = bm25.Index(folder, bm25.NAMES)
+        self._rows = Rows(folder)
+        self.search = lru_cache(maxsize=1 << 15)(self.find)
+
+    def exact(self, query: str) -> list[str]:
+        rows = self._rows.select(
+            "SELECT cui FROM names WHERE normal = ? ORDER BY position", normalise(query)
+        )
+        return list(dict.fromkeys(cui for (cui,) in rows))
+
+    def find(self, query: str) -> list[str]:
+        """Up to ten distinct CUIs: exact matches first, and then by BM25."""
+        found = dict.fromkeys(self.exact(query)[:RESULTS])
+        for position in self._index.ranked(normalise(query)):
+            if len(found) == RESULTS:
+                break
+            found[self._rows.select("SELECT cui FROM names WHERE position = ?", position)[0][0]] = (
+                None
+            )
+        return list(found)
+
+    def concept(self, cui: str) -> Concept | None:
+        if not cui.isascii():
+            return None
+        names = self._rows.select("SELECT name FROM names WHERE cui = ? ORDER BY position", cui)
+        details = self._rows.select(
+            "SELECT kind, text FROM details WHERE cui = ? ORDER BY rowid", cui
+        )
+        types, definitions = ([t for k, t in details if k == kind] for kind in (TYPE, DEFINITION))
+        return Concept([name for (name,) in names], types, definitions) if names else None
+
+
+@lru_cache(maxsize=4)
+def open_concepts(folder: Path) -> Concepts:
+    return Concepts(folder)

@@ -1,0 +1,109 @@
+"""Builds an edition from a folder with a vocabulary and cases."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vtc.console import notice, some
+from vtc.errors import InputError
+from vtc.search.store import find_folder
+from vtc.tasks.diagnosis import rrf
+from vtc.tasks.diagnosis.cases import Case, phenopacket_files, read_cases
+from vtc.tasks.diagnosis.concepts import Concepts, open_concepts, write_concepts
+from vtc.tasks.diagnosis.obo import Ontology, read_obo
+from vtc.tasks.diagnosis.targets import Record, code_terms
+from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+
+SAMPLE = Path(__file__).parent / "sample"
+PAPER_CASES = 302
+_CASE_FILES = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".csv", ".tsv")
+
+
+def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]) -> Prepared:
+    edition = request.edition
+    source = SAMPLE if edition == "sample" else request.source
+    if source is None or not source.is_dir():
+        raise InputError(
+            f"the {edition} edition of diagnosis needs source=DIR, a folder with a vocabulary "
+            "and cases (docs/diagnosis.md); edition=sample needs nothing"
+        )
+    given = options["vocabulary"] and edition != "sample"
+    ontology = _read_vocabulary(Path(options["vocabulary"]).expanduser() if given else source)
+    cases = read_cases(_find_cases(source), ontology.cuis)
+    _check_name(edition, cases)
+    if request.instances is not None:
+        cases = [case for case in cases if case.id in request.instances]
+    if edition != "sample":
+        notice("Indexing the concepts")
+    vocabulary = write_concepts(workspace, ontology.vocabulary)
+    concepts = open_concepts(find_folder(workspace, vocabulary) or workspace)
+
+    known = _known_targets(cases, concepts)
+    terms = list(dict.fromkeys(term for case in cases for term in case.diagnoses))
+    folder = workspace / "coded" / vocabulary
+    coded = code_terms(terms, concepts, folder, request.coder, leave_rest=options["exact_only"])
+    instances = {case.id: _instance(case, known, coded, vocabulary) for case in cases}
+    kept = [instance for instance in instances.values() if instance]
+    if not kept:
+        raise InputError(f"{source}: no case that was asked for has a text and a target")
+    notes = [f"{len(kept):,} of {len(cases):,} cases kept; {len(terms):,} written diagnoses"]
+    if unmapped := [term for term in terms if not coded[term]["cuis"]]:
+        notes.append(f"Unmapped ({len(unmapped)}): {'; '.join(unmapped)}")
+    if dropped := [name for name, instance in instances.items() if not instance]:
+        notes.append(f"Dropped for want of a text or a target ({len(dropped)}): {some(dropped)}")
+    origin = {"sample": "model-written", "open": "phenopacket-store"}.get(edition, "user")
+    provenance = {"source": origin, "vocabulary": vocabulary, "restricted": origin == "user"}
+    return Prepared(kept, provenance, notes)
+
+
+def _read_vocabulary(source: Path) -> Ontology:
+    files = sorted(source.iterdir()) if source.is_dir() else [source]
+    for candidate in (source, *(file for file in files if file.suffix.lower() == ".zip")):
+        if rrf.holds_rrf(candidate):
+            return Ontology(rrf.read_rrf(candidate), {})
+    ontologies = [file for file in files if file.name.lower().endswith((".obo", ".obo.gz"))]
+    if len(ontologies) != 1:
+        raise InputError(
+            f"{source}: has no MRCONSO.RRF, and {len(ontologies)} OBO files; "
+            "name one vocabulary with task.options.vocabulary=PATH"
+        )
+    return read_obo(ontologies[0])
+
+
+def _find_cases(source: Path) -> Path:
+    files = [
+        file
+        for file in sorted(source.iterdir())
+        if file.name.lower().endswith(_CASE_FILES) and not file.name.startswith(".")
+    ]
+    if len(files) == 1:
+        return files[0]
+    if not files and phenopacket_files(source):
+        return source
+    raise InputError(f"{source}: needs one file of cases (JSON Lines or CSV), and has {len(files)}")
+
+
+def _check_name(edition: str, cases: list[Case]) -> None:
+    """An edition's name says whether it may be released, and what its numbers compare with."""
+    if edition == "open" and not all(case.is_public for case in cases):
+        raise InputError("the open edition is phenopacket-store's; for other cases, edition=NAME")
+    if edition == "paper" and len(cases) != PAPER_CASES:
+        raise InputError(
+            f"the paper has {PAPER_CASES} cases, and these are {len(cases):,}; add edition=NAME"
+        )
+
+
+def _known_targets(cases: list[Case], concepts: Concepts) -> set[str]:
+    known = {cui for cui in {t for case in cases for t in case.targets} if concepts.concept(cui)}
+    for case in cases:
+        if not case.is_public and (unknown := sorted(set(case.targets) - known)):
+            raise InputError(f"case {case.id!r}: the vocabulary has no concept {some(unknown)}")
+    return known
+
+
+def _instance(case: Case, known: set[str], coded: dict[str, Record], index: str) -> Instance | None:
+    coding = [coded[term] for term in case.diagnoses]
+    targets = sorted(known.intersection(case.targets).union(*(each["cuis"] for each in coding)))
+    data = {"text": case.text, "targets": targets, "coding": coding, "vocabulary": index}
+    usable = case.text and targets
+    return Instance(id=case.id, data=data, facts={"targets": len(targets)}) if usable else None

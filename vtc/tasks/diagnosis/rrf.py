@@ -1,0 +1,86 @@
+"""Reads UMLS's Rich Release Format: MRCONSO, MRSTY and MRDEF, from a folder or NLM's zip."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import IO, cast
+
+from vtc.errors import InputError
+from vtc.tasks.diagnosis.concepts import DEFINITION, TYPE, Vocabulary
+
+# Each table's number of columns. A row ends in one more bar.
+_COLUMNS = {"MRCONSO": 18, "MRSTY": 6, "MRDEF": 8}
+_FILE = re.compile(r"(?:.*/)?(MRCONSO|MRSTY|MRDEF)\.RRF(?:\.gz)?", re.IGNORECASE)
+
+
+def holds_rrf(source: Path) -> bool:
+    return bool(_members(source))
+
+
+def read_rrf(source: Path) -> Vocabulary:
+    members = _members(source)
+    for table in _COLUMNS:
+        if len(members.get(table, [])) != 1:
+            raise InputError(
+                f"{source}: has {len(members.get(table, []))} files named {table}.RRF or "
+                f"{table}.RRF.gz, and needs one. NLM's Metathesaurus zip has them; its full "
+                "release must go through MetamorphoSys first"
+            )
+
+    def rows(table: str) -> Iterator[list[str]]:
+        return _rows(source, members[table][0], _COLUMNS[table])
+
+    def names() -> Iterator[tuple[str, str]]:
+        usable = (row for row in rows("MRCONSO") if row[1] == "ENG" and row[16] == "N")
+        for cui, atoms in groupby(usable, lambda row: row[0]):
+            # TS, STT and ISPREF together mark the concept's preferred name.
+            ordered = sorted(atoms, key=lambda row: (row[2], row[4], row[6]) != ("P", "PF", "Y"))
+            yield from ((cui, row[14]) for row in ordered)
+
+    def details() -> Iterator[tuple[str, str, str]]:
+        yield from ((row[0], TYPE, row[3]) for row in rows("MRSTY"))
+        # MRDEF has no language. Translations of MeSH, such as MSHSPA, are named after theirs.
+        usable = (r for r in rows("MRDEF") if r[6] == "N" and not re.fullmatch("MSH...", r[4]))
+        yield from ((row[0], DEFINITION, row[5]) for row in usable)
+
+    return Vocabulary(names, details)
+
+
+def _members(source: Path) -> dict[str, list[str]]:
+    names: list[str] = []
+    if source.is_dir():
+        names = [path.relative_to(source).as_posix() for path in source.rglob("[Mm][Rr]*")]
+    elif zipfile.is_zipfile(source):
+        with zipfile.ZipFile(source) as archive:
+            names = archive.namelist()
+    members: dict[str, list[str]] = {}
+    for match in filter(None, map(_FILE.fullmatch, names)):
+        members.setdefault(match[1].upper(), []).append(match[0])
+    return members
+
+
+def _rows(source: Path, name: str, columns: int) -> Iterator[list[str]]:
+    try:
+        with ExitStack() as stack:
+            file: IO[bytes]
+            if source.is_dir():
+                file = stack.enter_context((source / name).open("rb"))
+            else:
+                file = stack.enter_context(stack.enter_context(zipfile.ZipFile(source)).open(name))
+            if name.lower().endswith(".gz"):
+                file = cast(IO[bytes], stack.enter_context(gzip.open(file)))
+            for number, line in enumerate(io.TextIOWrapper(file, "utf-8-sig", newline="\n"), 1):
+                if len(row := line.split("|")) == columns + 1:
+                    yield row
+                elif not line.isspace():
+                    raise InputError(
+                        f"{source / name}, line {number}: {len(row) - 1} bars, not {columns}"
+                    )
+    except (UnicodeDecodeError, OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{source / name}: {error}") from error

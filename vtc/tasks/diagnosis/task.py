@@ -1,0 +1,85 @@
+"""The differential-diagnosis task. Its libraries are imported only where they are needed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING
+
+from vtc.errors import InputError, Unavailable
+from vtc.executor import Executor
+from vtc.extras import require
+from vtc.search import search_toolchain
+from vtc.search.store import find_folder
+from vtc.tasks.interface import (
+    Baseline,
+    Chat,
+    Instance,
+    Prepared,
+    PrepareRequest,
+    Submission,
+    Task,
+    Verdict,
+)
+
+if TYPE_CHECKING:
+    from vtc.tasks.diagnosis.concepts import Concepts
+
+
+class DiagnosisTask(Task):
+    version = 1
+    baselines = ("case-text",)
+
+    def toolchain(self) -> dict[str, str]:
+        return search_toolchain("diagnosis")
+
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        self.toolchain()
+        require("fastobo", "diagnosis")
+        from vtc.tasks.diagnosis.prepare import prepare
+
+        return prepare(request, self.workspace, self.options)
+
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        concepts = self._concepts(instance)
+        from vtc.tasks.diagnosis.coding import Coding
+        from vtc.tasks.diagnosis.score import diagnoses
+
+        reply = await chat.ask("differential", case=instance.data["text"])
+        coding = Coding(concepts, diagnoses(reply))
+        if coding.terms:
+            await coding.run(chat)
+        return Submission(reply, coding.trace())
+
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        from vtc.tasks.diagnosis.score import score_attempt
+
+        concepts, place = self._concepts(instance), f"the 'trace' of a draw of {instance.id!r}"
+        return [score_attempt(instance.data["targets"], concepts, s, place) for s in submissions]
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        if source:
+            raise InputError("this baseline draws from the edition, so it takes no source=")
+
+        def draw(instance: Instance, random: Random) -> Submission:
+            concepts, text = self._concepts(instance), instance.data["text"]
+            from vtc.tasks.diagnosis.score import MOST_DIAGNOSES
+
+            found = concepts.search(text)
+            chosen = list(enumerate(random.sample(found, min(MOST_DIAGNOSES, len(found))), 1))
+            listed = "\n".join(f"{number}. {cui}" for number, cui in chosen)
+            codes = [{"diagnosis": number, "cuis": [cui]} for number, cui in chosen]
+            return Submission(listed, {"searches": [text], "codes": codes})
+
+        return Baseline(draw)
+
+    def _concepts(self, instance: Instance) -> "Concepts":
+        require("bm25s", "diagnosis")
+        from vtc.tasks.diagnosis.concepts import open_concepts
+
+        name = instance.data["vocabulary"]
+        if not find_folder(self.workspace, name):
+            # The sample needs no `vtc prepare`, and takes no time.
+            self.prepare(PrepareRequest("sample", None, None, Executor()))
+        if not (folder := find_folder(self.workspace, name)):
+            raise Unavailable("its concepts are not indexed here; run `vtc prepare diagnosis`")
+        return open_concepts(folder)

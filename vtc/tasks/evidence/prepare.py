@@ -1,0 +1,157 @@
+"""Builds an edition from BRIGHT-Pro's layout: {examples,aspects,documents}/DOMAIN.parquet."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from math import fsum
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from vtc.console import notice
+from vtc.download import download, hub_url
+from vtc.errors import InputError
+from vtc.records.draws import Label
+from vtc.tasks.evidence.corpus import write_corpus
+from vtc.tasks.evidence.question import Question
+from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+
+DATA_SET = "yale-nlp/Bright-Pro"
+REVISION = "dbdc22babbef310210e267b99249e7cec86d5edf"
+DOMAINS = (
+    *("biology", "earth_science", "economics", "psychology"),
+    *("robotics", "stackoverflow", "sustainable_living"),
+)
+PAPER_TOTALS = {"questions": 739, "aspects": 2763, "gold passages": 5272, "documents": 526_319}
+
+
+class _Example(BaseModel):
+    id: Label
+    query: str
+    gold_ids: list[Label]
+
+
+class _Aspect(BaseModel):
+    id: str
+    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    supporting_docs: list[Label]
+
+
+class _Document(BaseModel):
+    id: Label
+    content: str
+
+
+_TABLES = ("examples", "aspects", "documents")
+
+
+class _Domain(NamedTuple):
+    """Each row comes after its place."""
+
+    name: str
+    examples: Iterable[tuple[str, _Example]]
+    aspects: Iterable[tuple[str, _Aspect]]
+    documents: Iterable[tuple[str, _Document]]
+
+
+def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
+    sample = request.edition == "sample"
+    if request.edition == "open" and not request.source:
+        raise InputError("evidence has no open edition: the paper's data is public")
+    instances: list[Instance] = []
+    totals: Counter[str] = Counter()
+    for domain in [_sample()] if sample else _read_domains(request.source or _download(workspace)):
+        documents = _read_documents(domain)
+        if not sample:
+            notice(f"Indexing {len(documents):,} documents of {domain.name}")
+        built = list(_instances(domain, documents, write_corpus(workspace, documents)))
+        instances += built
+        totals["questions"] += len(built)
+        totals["aspects"] += sum(each.facts["aspects"] for each in built)
+        totals["gold passages"] += sum(each.facts["gold"] for each in built)
+        totals["documents"] += len(documents)
+    if not instances:
+        raise InputError(f"{request.source}: holds no question")
+    if request.edition == "paper" and totals != PAPER_TOTALS:
+        raise InputError(
+            f"this data has {_describe(totals)}, and the paper's has {_describe(PAPER_TOTALS)}; "
+            "to use it, add edition=NAME and source=DIR"
+        )
+    origin = {"paper": f"{DATA_SET} at {REVISION}", "sample": "model-written"}
+    provenance = {"source": origin.get(request.edition, "user"), "totals": dict(totals)}
+    return Prepared(instances, provenance, [_describe(totals)])
+
+
+def _describe(totals: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in totals.items())
+
+
+def _download(workspace: Path) -> Path:
+    folder = workspace / REVISION
+    for name in (f"{table}/{domain}.parquet" for table in _TABLES for domain in DOMAINS):
+        download(hub_url(DATA_SET, REVISION, name), None, folder, name)
+    return folder
+
+
+def _read_domains(source: Path) -> Iterator[_Domain]:
+    from vtc.records.parquet import read_rows
+
+    names = {path.stem for table in _TABLES for path in source.glob(f"{table}/[!.]*.parquet")}
+    if not names:
+        raise InputError(f"{source}: not a folder with {{{','.join(_TABLES)}}}/DOMAIN.parquet")
+    for name in sorted(names):
+        examples, aspects, documents = (source / table / f"{name}.parquet" for table in _TABLES)
+        rows = read_rows(examples, _Example), read_rows(aspects, _Aspect)
+        yield _Domain(name, *rows, read_rows(documents, _Document))
+
+
+def _sample() -> _Domain:
+    tables = tomllib.loads((Path(__file__).parent / "sample/home.toml").read_text("utf-8"))
+
+    def rows(table: str, model: Any) -> list[tuple[str, Any]]:
+        return [("the sample", model(**row)) for row in tables[table]]
+
+    documents = [("the sample", _Document(id=n, content=t)) for n, t in tables["documents"].items()]
+    return _Domain("home", rows("examples", _Example), rows("aspects", _Aspect), documents)
+
+
+def _read_documents(domain: _Domain) -> dict[str, str]:
+    documents: dict[str, str] = {}
+    for place, row in domain.documents:
+        if documents.setdefault(row.id, row.content) != row.content:
+            raise InputError(f"{place}: a second, different document has the id {row.id!r}")
+    if not documents:
+        raise InputError(f"the domain {domain.name} has no documents")
+    return documents
+
+
+def _instances(domain: _Domain, documents: dict[str, str], corpus: str) -> Iterator[Instance]:
+    # Only its id ties an aspect to its question, and question ids repeat across domains.
+    pattern = re.compile(rf"{re.escape(domain.name)}-(.+)-a\d+")
+    by_question: dict[str, dict[str, _Aspect]] = {}
+    for place, aspect in domain.aspects:
+        if not (match := pattern.fullmatch(aspect.id)):
+            raise InputError(f"{place}: the id {aspect.id!r} is not {domain.name}-QUESTION-aN")
+        if by_question.setdefault(match[1], {}).setdefault(aspect.id, aspect) is not aspect:
+            raise InputError(f"{place}: a second aspect has the id {aspect.id!r}")
+    for place, example in domain.examples:
+        if not (aspects := by_question.pop(example.id, None)):
+            raise InputError(f"{place}: question {example.id} has no aspects, or is there twice")
+        if absent := [name for name in example.gold_ids if name not in documents]:
+            raise InputError(f"{place}: the gold id {absent[0]!r} is not among the documents")
+        total = fsum(aspect.weight for aspect in aspects.values())
+        question = Question(
+            question=example.query,
+            corpus=corpus,
+            aspects={name: aspect.weight / total for name, aspect in aspects.items()},
+            gold={
+                document: [n for n, aspect in aspects.items() if document in aspect.supporting_docs]
+                for document in example.gold_ids
+            },
+        )
+        facts = {"aspects": len(aspects), "gold": len(question.gold)}
+        yield Instance(id=f"{domain.name}-{example.id}", data=question.model_dump(), facts=facts)
+    for orphan in by_question:
+        raise InputError(f"{domain.name} has aspects of question {orphan}, but no such question")

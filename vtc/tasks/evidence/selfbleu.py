@@ -1,0 +1,55 @@
+"""1 - SelfBLEU, with NLTK's sentence-level BLEU-4 and its smoothing method 2."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_ORDERS = 4
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+def tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.lower())
+
+
+def diversity(answers: Sequence[str]) -> float:
+    """Empty answers are left out, and fewer than two others give 0."""
+    texts = [words for answer in answers if (words := tokens(answer))]
+    if len(texts) < 2:
+        return 0.0
+    matches = zip(*(_clipped_counts(texts, n) for n in range(1, _ORDERS + 1)), strict=True)
+    lengths = list(map(len, texts))
+    scores = [
+        _bleu(found, lengths[own], lengths[:own] + lengths[own + 1 :])
+        for own, found in enumerate(matches)
+    ]
+    return 1 - math.fsum(scores) / len(scores)
+
+
+def _clipped_counts(texts: list[list[str]], n: int) -> list[int]:
+    """For each text, how many of its n-grams some other text has, up to that text's count."""
+    counts = [Counter(zip(*(words[i:] for i in range(n)), strict=False)) for words in texts]
+    # The most that any other text has is the second largest count, for the text with the largest.
+    largest: dict[tuple[str, ...], int] = {}
+    second: dict[tuple[str, ...], int] = {}
+    for counter in counts:
+        for gram in counter.keys() & largest.keys():
+            count, most = counter[gram], largest[gram]
+            second[gram] = max(second.get(gram, 0), min(count, most))
+            largest[gram] = max(count, most)
+        largest = {**counter, **largest}
+    return [
+        sum(min(counter[gram], second[gram]) for gram in counter.keys() & second.keys())
+        for counter in counts
+    ]
+
+
+def _bleu(matches: Sequence[int], length: int, other_lengths: Sequence[int]) -> float:
+    if not matches[0]:
+        return 0.0
+    precisions = [matches[0] / length]
+    precisions += ((matches[n] + 1) / (max(1, length - n) + 1) for n in range(1, _ORDERS))
+    closest = min(other_lengths, key=lambda other: (abs(other - length), other))
+    penalty = 1.0 if length > closest else math.exp(1 - closest / length)
+    return penalty * math.exp(math.fsum(math.log(p) / _ORDERS for p in precisions))

@@ -1,0 +1,106 @@
+"""The evidence-search task. Its libraries are imported only where they are needed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING
+
+from vtc.errors import InputError, Unavailable
+from vtc.executor import Executor
+from vtc.extras import require
+from vtc.search import search_toolchain
+from vtc.search.store import find_folder
+from vtc.tasks.evidence.question import Question
+from vtc.tasks.evidence.selfbleu import diversity
+from vtc.tasks.interface import (
+    Baseline,
+    Chat,
+    Instance,
+    Prepared,
+    PrepareRequest,
+    Submission,
+    Task,
+    Verdict,
+)
+from vtc.thinking import final_reply
+
+if TYPE_CHECKING:
+    from vtc.tasks.evidence.corpus import Corpus
+
+ANSWERED_ATTEMPTS = 10
+
+
+class EvidenceTask(Task):
+    version = 1
+    baselines = ("question",)
+
+    def toolchain(self) -> dict[str, str]:
+        return search_toolchain("evidence")
+
+    def prepare(self, request: PrepareRequest) -> Prepared:
+        self.toolchain()
+        require("polars", "evidence")
+        from vtc.tasks.evidence.prepare import prepare
+
+        return prepare(request, self.workspace)
+
+    async def attempt(self, instance: Instance, chat: Chat) -> Submission:
+        corpus, question = self._corpus(instance), instance.data["question"]
+        from vtc.tasks.evidence.attempt import Attempt
+
+        attempt = Attempt(corpus)
+        await chat.call("search", attempt.search, question=question)
+        if attempt.pool:
+            await chat.call("select", attempt.select)
+        if chat.number is None or chat.number >= ANSWERED_ATTEMPTS:
+            return attempt.submission()
+        passages = [each.text for each in attempt.selected]
+        answer = (
+            await chat.aside("answer", question=question, passages=passages) if passages else ""
+        )
+        return attempt.submission(answer)
+
+    def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
+        from vtc.tasks.evidence.score import score_trace
+
+        question, corpus = Question.model_validate(instance.data), self._corpus(instance)
+        place = f"the 'trace' of a draw of {instance.id!r}"
+        return [score_trace(question, corpus, each.trace, place) for each in submissions]
+
+    def measure_set(self, submissions: Sequence[Submission]) -> dict[str, float]:
+        answers = [s.answer for s in submissions[:ANSWERED_ATTEMPTS] if s.answer is not None]
+        if len(answers) < ANSWERED_ATTEMPTS:
+            return {}
+        # Rounded, since the last bit of a logarithm depends on the C library.
+        value = round(diversity([final_reply(answer) or "" for answer in answers]), 9)
+        return {f"surface@{ANSWERED_ATTEMPTS}": value}
+
+    def baseline(self, name: str, source: Path | None) -> Baseline:
+        if source:
+            raise InputError("this baseline draws from the edition, so it takes no source=")
+
+        def draw(instance: Instance, random: Random) -> Submission:
+            corpus = self._corpus(instance)
+            from vtc.tasks.evidence.attempt import MOST_SELECTED, Attempt
+
+            attempt = Attempt(corpus)
+            attempt.search([instance.data["question"]])
+            attempt.labels = random.sample(
+                list(attempt.pool), min(MOST_SELECTED, len(attempt.pool))
+            )
+            return attempt.submission()
+
+        return Baseline(draw)
+
+    def _corpus(self, instance: Instance) -> "Corpus":
+        require("bm25s", "evidence")
+        from vtc.tasks.evidence.corpus import open_corpus
+        from vtc.tasks.evidence.prepare import prepare
+
+        name = instance.data["corpus"]
+        if not find_folder(self.workspace, name):
+            # The sample needs no `vtc prepare`, and takes no time.
+            prepare(PrepareRequest("sample", None, None, Executor()), self.workspace)
+        if not (folder := find_folder(self.workspace, name)):
+            raise Unavailable("its documents are not indexed here; run `vtc prepare evidence`")
+        return open_corpus(folder)
