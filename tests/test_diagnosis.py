@@ -13,11 +13,11 @@ from vtc import api
 from vtc.records.editions import find_edition
 from vtc.search.store import find_folder
 from vtc.tasks.diagnosis.concepts import Concepts, write_concepts
+from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.diagnosis.history import cut_history
 from vtc.tasks.diagnosis.obo import read_obo
 from vtc.tasks.diagnosis.prepare import SAMPLE
 from vtc.tasks.diagnosis.rrf import read_rrf
-from vtc.tasks.diagnosis.score import diagnoses
 
 # The sample's invented identifiers.
 INFARCTION, EMBOLISM, DISSECTION, PNEUMONIA, SCURVY = (f"C990000{n}" for n in (1, 2, 3, 6, 7))
@@ -41,13 +41,29 @@ def concepts_of(vocabulary, workspace):
     [
         "1. Heart attack\n2. Type 2 diabetes",
         "My list:\r\n\r\n1) Heart attack.\r\n2) Type 2 diabetes\r\n\r\nI hope that helps.",
-        "1. **Heart attack** (most likely)\n   - pain\n   1. sweat\n**2. Type 2 diabetes**: sugar",
-        "- Heart attack - most likely\n  - pain\n* Type 2 diabetes: sugar",
+        "1. **Heart attack**: the pain fits it best\n   - a\n   1. b\n**2. Type 2 diabetes**",
+        "- Heart attack - since the pain fits it best\n  - pain\n* Type 2 diabetes",
+        "**1.** ***Heart* attack**\nIt fits.\n**2.** Type 2 **diabetes**",
+        "Findings:\n1. Pain\nDifferential:\n1. Heart attack\n1. Type 2 diabetes\nNext:\n1. ECG",
+        "(1) Heart attack\n2 - Type 2 diabetes\nNext steps:\n1. ECG",
+        "My list:\nHeart attack\nType 2 diabetes",
         "<think>1. Flu</think>### 1. Heart attack\n2.5 mg\n### 2. Type 2 diabetes",
     ],
 )
 def test_a_differential_is_read_in_any_list_style(reply):
     assert diagnoses(reply) == ["Heart attack", "Type 2 diabetes"]
+
+
+def test_a_short_qualifier_stays_with_its_diagnosis():
+    assert diagnoses("1. Malignancy - lymphoma") == ["Malignancy - lymphoma"]
+
+
+def test_codes_from_several_calls_of_one_reply_all_count(draw, stub):
+    codes = [{"diagnosis": 1, "cuis": [INFARCTION]}, {"diagnosis": 2, "cuis": [EMBOLISM]}]
+    script = [completion("1. MI\n2. PE"), searching("MI", "PE")]
+    script.append(tool_calls(*(("submit_codes", {"codes": [code]}) for code in codes)))
+    stub.reply = lambda number, _: script[number]
+    assert draw("diagnosis", "chest-pain", "draws=1")[0][0]["vtc"] == 0.5
 
 
 def test_two_stages_go_through_tool_calls_to_coverage(draw, stub):
@@ -209,6 +225,7 @@ def case(name="1"):
         ),
         ("c.csv", 'id,text,diagnoses\n1,"Pain,\nsweat",heart attack; scurvy\n'),
         ("c.CSV", f'\ufeff\r\nId;Text;Targets\r\n;;\r\n1;"Pain,\r\nsweat";{SCURVY}, c9900001\r\n'),
+        ("c.csv", 'id,text,diagnoses,Final diagnosis\n1,"Pain,\nsweat",MI,scurvy\n'),
         ("c.tsv", f'id\ttext\ttargets\tdiagnoses\n1\t"Pain,\nsweat"\t{SCURVY}\tMI\n'),
     ],
 )
@@ -235,6 +252,21 @@ def test_cases_are_read_as_people_save_them(prepare_cases, name, content):
 def test_bad_cases_are_refused(prepare_cases, content, setting, message):
     result = prepare_cases("c.csv", f"id,text,diagnoses,targets\n{content}", setting)
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_no_column_is_lost_unnoticed(prepare_cases):
+    twice = prepare_cases("c.csv", "id,text,diagnoses,Diagnoses\n1,Pain,MI,PE")
+    assert "must name each column once" in twice.err
+    assert "not read: final" in prepare_cases("c.csv", "id,text,diagnoses,final\n1,Pain,MI,PE").err
+
+
+def test_umls_cannot_enter_the_open_edition(prepare_cases, tmp_path):
+    row = {"id": 1, "present": ["Hot"], "absent": [], "diagnoses": [{"id": "x", "cui": "C0000001"}]}
+    umls = f"task.options.vocabulary={write_rrf(tmp_path / 'umls', 'gzip')}"
+    codes = [
+        prepare_cases("c.jsonl", json.dumps(row), umls, f"edition={e}").code for e in ("open", "e")
+    ]
+    assert codes == [2, 0]
 
 
 def test_a_phenopacket_s_disease_is_coded_through_the_ontology(prepare_cases, tmp_path):
@@ -268,7 +300,9 @@ def test_written_diagnoses_are_coded_once_with_a_record_of_who_coded_them(prepar
 
     def reply(_, request):
         if "odd fever" in request["messages"][0]["content"]:
-            return failure(400) if broken else submitting([PNEUMONIA])  # never retrieved
+            return (
+                completion("<tool_call>") if broken else submitting([PNEUMONIA])
+            )  # never retrieved
         return submitting([EMBOLISM]) if len(request["messages"]) > 1 else searching("embolism")
 
     stub.reply = reply
@@ -277,7 +311,7 @@ def test_written_diagnoses_are_coded_once_with_a_record_of_who_coded_them(prepar
     assert prepare_cases("c.csv", cases, *coder).code == 1
     broken = False
     assert "Unmapped (1): odd fever" in prepare_cases("c.csv", cases, *coder).err
-    assert len(stub.requests) == 2 + 1 + 1
+    assert len(stub.requests) == 2 + 30 + 1
     assert "Secret" not in json.dumps(stub.requests)
     assert case()["targets"] == [INFARCTION, EMBOLISM]
     assert [(each["term"], each["cuis"], each["by"]) for each in case()["coding"]] == [
@@ -288,7 +322,7 @@ def test_written_diagnoses_are_coded_once_with_a_record_of_who_coded_them(prepar
 
 
 def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
-    prepare_cases, draw, stub, tmp_path
+    prepare_cases, draw, stub, tmp_path, caplog
 ):
     prepare_cases("c.csv", "id,text,diagnoses\n1,Secret pain,MI; scurvy; PE")
     script = [
@@ -297,7 +331,7 @@ def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
         submitting([INFARCTION]),
     ]
     script += [completion("1. Scurvy"), searching("scurvy"), submitting([SCURVY])]
-    stub.reply = lambda number, _: script[number % 6]
+    stub.reply = lambda number, _: script[(number - 1) % 6] if number else failure(400)
     draw("diagnosis", "1", "edition=own", "draws=5")
     api.release("output", "r")
     for table in ("table10", "table12"):
@@ -307,7 +341,8 @@ def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
     released = [path.read_bytes() for path in (tmp_path / "r").rglob("*") if path.is_file()]
     texts = [gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in released]
     texts += [read_eval_log(log).model_dump_json().encode() for log in tmp_path.rglob("*.eval")]
-    assert len(texts) == 4
+    assert len(texts) == 3 + 2
+    texts += [record.getMessage().encode() for record in caplog.records]
     assert not re.search(rb"(?i)secret|C99000|heart attack|scurvy", b"".join(texts))
 
 
@@ -354,6 +389,18 @@ def test_the_history_is_cut_out_of_a_report(prepare_cases):
         )
     )
     assert cut_history(REPORT.replace("Differential Diagnosis", "Thoughts")) is None
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Differential Diagnosis:\u00a0", "Differential\nDiagnosis", "Differ en t i a l Di agnosis"],
+)
+def test_the_discussion_is_cut_off_however_its_heading_came_out(heading):
+    history = (
+        "Dr. A: He had received a diagnosis\nof asthma, under\nmanagement\nat home.   He bled."
+    )
+    report = f"Presentation of Case\n{history}\n\n{heading}\nScurvy.\n\nClinical Diagnosis\nScurvy"
+    assert cut_history(report) == " ".join(history.split())
 
 
 def test_the_sample_is_as_bundled(vtc):

@@ -126,7 +126,9 @@ def test_the_model_sees_nothing_that_tells_which_passages_are_gold(draw, stub, s
         assert secret not in sent
     shown = stub.requests[1]["messages"][2]["content"]
     texts = dict(tables["documents"].iter_rows())
-    passages = re.split(r"(?:\n\n)?\[P\d+\] \(query 1, rank \d+\)\n", shown)[1:]
+    passages = re.split(
+        r"(?:\n\n)?\[P\d+\] \(query 1, rank \d+\)\n", shown.rpartition("\n\nCall")[0]
+    )[1:]
     assert (len(passages), set(passages) <= set(texts.values())) == (15, True)
 
     selected = scored["trace"]["selected"]
@@ -161,6 +163,21 @@ def test_a_malformed_call_is_a_draw_that_scores_zero(draw, stub):
     rows, scored = draw("evidence", "home-0", f"draws={len(expected)}")
     assert [row["status"] for row in scored] == expected
     assert rows[-1]["vtc"] == 0
+    assert scored[-4]["output"] == 'select({"labels": ["P9"]})'
+    assert [message["role"] for message in stub.requests[-1]["messages"]] == [
+        "user",
+        "assistant",
+        "tool",
+    ]
+
+
+def test_a_server_that_never_returns_a_tool_call_is_pointed_out(vtc, stub):
+    stub.reply = lambda *_: completion("<tool_call>")
+    model = ("model=openai-api/local/stub", f"base_url={stub.address}")
+    assert (
+        "tool-call parser"
+        in vtc("generate", "task=evidence", "edition=sample", *model, "draws=1").err
+    )
 
 
 def score(vtc, tmp_path, *traces, **fields):
@@ -243,6 +260,13 @@ def test_data_that_does_not_fit_together_is_refused(vtc, tmp_path, changed, mess
     write_domain(tmp_path / "own", "d", **changed)
     result = vtc("prepare", "evidence", "edition=own", "source=own")
     assert (result.code, message in result.err) == (2, True)
+
+
+def test_an_aspect_that_no_draw_can_earn_is_named(vtc, tmp_path):
+    write_domain(
+        tmp_path / "own", "d", aspects=[{"id": "d-0-a1", "weight": 1, "supporting_docs": ["A"]}]
+    )
+    assert "no draw can earn: d-0-a1" in vtc("prepare", "evidence", "edition=own", "source=own").err
 
 
 def test_the_sample_is_as_bundled(vtc):

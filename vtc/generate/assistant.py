@@ -30,7 +30,7 @@ class InspectAssistant:
                 if isinstance(error, InputError):
                     raise error
             raise Incomplete(
-                f"{len(errors)} of {len(jobs)} requests to {self.name} failed. Last error: "
+                f"{len(errors)} of {len(jobs)} conversations with {self.name} failed. Last error: "
                 f"{root_cause(errors[-1])}\nThe same command makes only the rest."
             )
 

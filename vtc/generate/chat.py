@@ -1,6 +1,7 @@
 """The model as one attempt sees it."""
 
 import asyncio
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Any
 import inspect_ai
 from inspect_ai.model import (
     ChatMessage,
+    ChatMessageTool,
     ChatMessageUser,
     ContentReasoning,
     GenerateConfig,
@@ -43,6 +45,7 @@ class InspectChat:
 
     def __post_init__(self) -> None:
         self.messages: list[ChatMessage] = []
+        self.called_a_tool: set[bool] = set()  # of the replies that could have
         self._provider = ModelName(self.model).api
         self._outputs: list[ModelOutput] = []
         self._stop_reason: str | None = None
@@ -54,11 +57,15 @@ class InspectChat:
     async def aside(self, template: str, **values: object) -> str:
         return await replace(self).ask(template, **values)
 
-    async def call(self, template: str, tool: Tool, **values: object) -> None:
+    async def call(self, template: str, tool: Tool, **values: object) -> str:
         offered = [_for_inspect(tool)]
         self._say(template, values)
-        if len((await self._turn(offered)).message.tool_calls or []) == 1:
+        output = await self._turn(offered)
+        calls = output.message.tool_calls or []
+        if len(calls) == 1:
             await self._run_tools(offered)
+        written = (f"{c.function}({c.parse_error or json.dumps(c.arguments)})" for c in calls)
+        return "\n".join(filter(None, [self._reply(output), *written]))
 
     async def work(
         self,
@@ -99,7 +106,12 @@ class InspectChat:
         return details
 
     def _say(self, template: str, values: Mapping[str, object]) -> None:
-        self.messages.append(ChatMessageUser(content=self.prompts.render(template, values)))
+        text = self.prompts.render(template, values)
+        # Some chat templates refuse a user's message straight after a tool's.
+        if self.messages and isinstance(last := self.messages[-1], ChatMessageTool):
+            self.messages[-1] = last.model_copy(update={"content": f"{last.text}\n\n{text}"})
+        else:
+            self.messages.append(ChatMessageUser(content=text))
 
     async def _run_tools(self, tools: Sequence[ToolDef]) -> None:
         # Tools bound their own output, and cut it where they can say how to go on.
@@ -112,6 +124,8 @@ class InspectChat:
         self.messages.append(output.message)
         self._outputs.append(output)
         self._stop_reason = output.stop_reason
+        if tools:
+            self.called_a_tool.add(bool(output.message.tool_calls))
         return output
 
     async def _generate(self, tools: Sequence[ToolDef]) -> ModelOutput:
@@ -131,7 +145,7 @@ class InspectChat:
             return ""
         text, content = output.completion, output.message.content
         thought_apart = any(isinstance(part, ContentReasoning) for part in content)
-        if self.thinking and output.stop_reason != "stop" and not thought_apart:
+        if self.thinking and output.stop_reason not in ("stop", "tool_calls") and not thought_apart:
             # Many chat templates write the opening tag, so cut-off thinking has no tag at all.
             return text if mentions_thinking(text) else f"<think>{text}"
         return text
@@ -155,4 +169,5 @@ def root_cause(error: BaseException | None) -> str:
     while error and error.__cause__ and str(error.__cause__):
         error = error.__cause__
     # Inspect puts the whole request in front of a server's answer.
-    return f"{type(error).__name__}: {str(error)[-400:]}" if error else "see the log"
+    last_line = str(error).strip().rpartition("\n")[2]
+    return f"{type(error).__name__}: {last_line:.400}" if error else "see the log"

@@ -4,7 +4,10 @@ Draws are stored by the solver, never read back from a log: a log can say "succe
 errored epochs are absent from it, and its summaries shorten long replies.
 """
 
+import logging
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from vtc.console import progress
+from vtc.console import notice, progress
 from vtc.errors import InputError, Unavailable
 from vtc.fingerprint import fingerprint
 from vtc.generate.chat import InspectChat
@@ -37,18 +40,25 @@ class Drawing:
     sampling: dict[str, Any]
     last_error: BaseException | None = None
     _failures: int = field(default=0, init=False)
+    _called_a_tool: set[bool] = field(default_factory=set, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
     def run(self, log_dir: Path, *, transcripts: bool) -> None:
         total = sum(map(len, self.store.missing().values()))
-        with progress(f"Drawing {self.store.path.stem}", total, "draws") as self._bar:
+        bar = progress(f"Drawing {self.store.path.stem}", total, "draws")
+        with bar as self._bar, nullcontext() if transcripts else _without_traces():
             for _ in range(self.settings.rounds):
                 before = self.store.missing()
                 self._failures = 0
                 self._round(before, log_dir, transcripts)
                 server_is_gone = self._failures >= _FAILURES_IN_A_ROW
                 if server_is_gone and self.store.missing() == before:
-                    return
+                    break
+        if self._called_a_tool == {False}:
+            notice(
+                f"No reply of {self.store.configuration} called a tool. If the model can, the "
+                "server lacks its tool-call parser: fix that, and draw again with another out=DIR."
+            )
 
     def _round(self, missing: dict[str, list[int]], log_dir: Path, transcripts: bool) -> None:
         by_count: defaultdict[int, list[str]] = defaultdict(list)
@@ -103,6 +113,7 @@ class Drawing:
             self.last_error = error
             raise
         self._failures = 0
+        self._called_a_tool |= chat.called_a_tool
         state.messages = chat.messages  # for the log
         try:
             self.store.add(name, number, submission, **chat.details())
@@ -110,6 +121,17 @@ class Drawing:
             self._fatal = error
             raise
         self._bar.update()
+
+
+@contextmanager
+def _without_traces() -> Iterator[None]:
+    """Inspect keeps failed requests and tool calls in a trace file in the user's home."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def _draw(drawing: Drawing, missing: dict[str, list[int]]) -> Solver:

@@ -73,8 +73,11 @@ class Chat(Protocol):
     async def aside(self, template: str, **values: object) -> str:
         """Like `ask`, but in a conversation of its own, which is no part of the attempt."""
 
-    async def call(self, template: str, tool: Tool, **values: object) -> None:
-        """Sends a template, and runs the tool if the one reply is exactly one call."""
+    async def call(self, template: str, tool: Tool, **values: object) -> str:
+        """Sends a template, and runs the tool if the one reply is exactly one call.
+
+        Returns that reply's text and calls, for the record.
+        """
 
     async def work(
         self,

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from vtc.console import notice, some
 from vtc.errors import InputError
 from vtc.records.draws import Label
 from vtc.records.jsonl import read_document, read_objects, read_text, validate
@@ -40,6 +41,7 @@ class _OwnCase(BaseModel):
     targets: Annotated[list[str], _items(r"[\s,;|]")] = Field(default_factory=list)
     # A comma is often part of a diagnosis.
     diagnoses: Annotated[list[str], _items(r"[\n;|]")] = Field(default_factory=list)
+    final_diagnosis: Annotated[list[str], _items(r"[\n;|]")] = Field(default_factory=list)
 
 
 class _Disease(BaseModel):
@@ -59,14 +61,18 @@ class _Phenotypes(BaseModel):
 def read_cases(path: Path, cuis: Mapping[str, list[str]]) -> list[Case]:
     """`cuis` holds the concepts of identifiers such as OMIM:147791."""
     cases: dict[str, Case] = {}
+    unread: set[str] = set()
     for place, row in _rows(path):
-        fields = {name.strip().lower(): value for name, value in row.items()}
+        fields = {name.strip().lower().replace(" ", "_"): value for name, value in row.items()}
         if "present" in fields:
             case = _from_phenotypes(validate(_Phenotypes, fields, place), cuis)
         else:
             case = _from_own(validate(_OwnCase, fields, place), place)
+            unread |= fields.keys() - _OwnCase.model_fields.keys()
         if cases.setdefault(case.id, case) is not case:
             raise InputError(f"{place}: a second case has the id {case.id!r}")
+    if unread := unread - {""}:
+        notice(f"{path}: these fields are not read: {some(sorted(unread))}")
     return list(cases.values())
 
 
@@ -87,7 +93,13 @@ def _csv_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count), strict=True)
     try:
         rows = (row for row in reader if any(map(str.strip, row)))
-        names = next(rows, [])
+        names = [name.strip().lower() for name in next(rows, [])]
+        named = [name for name in names if name]
+        if "id" not in named or len(set(named)) < len(named):
+            raise InputError(
+                f"{path}, line {reader.line_num}: the first row must name each column once, "
+                f"'id' among them, and it is {some(map(repr, named))}"
+            )
         for row in rows:
             place = f"{path}, line {reader.line_num}"
             if any(row[len(names) :]):
@@ -106,9 +118,10 @@ def _from_own(row: _OwnCase, place: str) -> Case:
             f"{place}: the report needs a line 'Presentation of Case' and a later clinical "
             "heading, such as 'Differential Diagnosis'; or give its history as 'text'"
         )
-    if not (row.targets or row.diagnoses):
+    written = [*row.diagnoses, *row.final_diagnosis]
+    if not (row.targets or written):
         raise InputError(f"{place}: a case needs 'targets' or 'diagnoses'")
-    return Case(row.id, history, [cui.upper() for cui in row.targets], row.diagnoses, False)
+    return Case(row.id, history, [cui.upper() for cui in row.targets], written, False)
 
 
 def _from_phenotypes(row: _Phenotypes, cuis: Mapping[str, list[str]]) -> Case:

@@ -78,8 +78,7 @@ class Coding:
         """
         if not all(1 <= code.diagnosis <= len(self.terms) for code in codes):
             raise ToolMisuse(f"The diagnoses have the numbers 1 to {len(self.terms)}.")
-        if self.codes is None:
-            self.codes = codes
+        self.codes = [*(self.codes or []), *codes]  # one reply may hold several calls
         return "Submitted."
 
     def trace(self) -> dict[str, Any]:

@@ -19,10 +19,11 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 class Vocabulary(NamedTuple):
-    """Each is read twice, as it may not fit in memory."""
+    """Names and details are read twice, as they may not fit in memory."""
 
     names: Callable[[], Iterable[tuple[str, str]]]  # CUI and name; the preferred name first
     details: Callable[[], Iterable[tuple[str, str, str]]]  # CUI, TYPE or DEFINITION, and text
+    is_open: bool  # needs no licence
 
 
 class Concept(NamedTuple):

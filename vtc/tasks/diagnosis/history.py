@@ -2,12 +2,12 @@
 
 import re
 
-_START = re.compile(r"^[ \t]*presentation of case[ \t]*$", re.IGNORECASE | re.MULTILINE)
+# Held against a line's letters alone, since text from a PDF has stray spaces and marks.
+_START = re.compile("presentationof(?:the)?case")
 _END = re.compile(
-    r"^[ \t]*(?:(?:differential|clinical|final|anatomical|dr\. [^\n]{1,60}) diagnos[ie]s"
-    r"|(?:pathological |radiological )?discussion(?: of management)?|clinical impression"
-    r"|diagnostic testing|imaging studies|hospital course|management|follow-up)[ \t]*$",
-    re.IGNORECASE | re.MULTILINE,
+    "(?:differential|clinical|final|anatomical|dr[a-z]{1,30}s)diagnos[ie]s|clinicalimpression"
+    "|(?:pathological|radiological)?discussion(?:ofmanagement)?"
+    "|diagnostictesting|imagingstudies|hospitalcourse|management|followup"
 )
 _PAGE_FURNITURE = re.compile(
     r"^[ \t]*(?:(?:\d+ +)?n ?engl ?j ?med\b.*|the new england journal of medicine"
@@ -17,23 +17,31 @@ _PAGE_FURNITURE = re.compile(
 )
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _NOT_PROSE = re.compile(r"\s*(?:(?:Table|Figure) \d+\. |From the (?:Department|Division)|[*†‡§] )")
-_COLUMNS = re.compile(r"\S(?:\t| {3,})\s*\S")
+_COLUMNS = re.compile(r"[^\s.?!](?:\t| {3,})\s*\S")
 
 
 def cut_history(report: str) -> str | None:
     """None unless both ends are found: the rest of a report gives the diagnosis away."""
-    report = report.replace("\r\n", "\n").replace("\n\f", "\n").replace("\f", "\n")
-    start = _START.search(report)
-    if not (start and (end := _END.search(report, start.end()))):
+    lines = report.replace("\n\f", "\n").splitlines()
+    start = _heading(lines, _START, 0)
+    if not (start and (end := _heading(lines, _END, start.stop))):
         return None
-    text = _PAGE_FURNITURE.sub("", report[start.end() : end.start()])
+    text = _PAGE_FURNITURE.sub("", "\n".join(lines[start.stop : end.start]))
     paragraphs = (each for each in _PARAGRAPH_BREAK.split(text) if each.strip())
     return "\n\n".join(" ".join(each.split()) for each in paragraphs if _is_prose(each)) or None
+
+
+def _heading(lines: list[str], letters: re.Pattern[str], first: int) -> range | None:
+    """Its lines: one, or two if it wraps. A line of prose that looks alike is in lower case."""
+    for start in range(first, len(lines)):
+        for stop in (start + 1, start + 2) if lines[start].lstrip()[:1].isupper() else ():
+            if letters.fullmatch(re.sub("[^a-z]", "", "".join(lines[start:stop]).lower())):
+                return range(start, stop)
+    return None
 
 
 def _is_prose(paragraph: str) -> bool:
     lines = paragraph.strip().split("\n")
     in_columns = sum(_COLUMNS.search(line) is not None for line in lines)
-    return not (
-        _NOT_PROSE.match(paragraph) or 2 * in_columns > len(lines) or paragraph.strip().isdigit()
-    )
+    is_table = 2 * in_columns > len(lines)
+    return not (is_table or _NOT_PROSE.match(paragraph) or paragraph.strip().isdigit())

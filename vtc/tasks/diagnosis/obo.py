@@ -37,7 +37,7 @@ def read_obo(path: Path) -> Ontology:
             # The Disease Ontology's prefix for OMIM.
             equivalents[re.sub("^MIM:", "OMIM:", reference)] += cuis
     rows = [(cui, name) for cui in sorted(names) for name in names[cui]]
-    return Ontology(Vocabulary(lambda: rows, lambda: details), dict(equivalents))
+    return Ontology(Vocabulary(lambda: rows, lambda: details, is_open=True), dict(equivalents))
 
 
 def _terms(path: Path) -> list[tuple[str, defaultdict[str, list[Any]]]]:

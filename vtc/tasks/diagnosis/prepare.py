@@ -30,7 +30,7 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     given = options["vocabulary"] and edition != "sample"
     ontology = _read_vocabulary(Path(options["vocabulary"]).expanduser() if given else source)
     cases = read_cases(_find_cases(source), ontology.cuis)
-    _check_name(edition, cases)
+    _check_name(edition, cases, ontology.vocabulary.is_open)
     if request.instances is not None:
         cases = [case for case in cases if case.id in request.instances]
     if edition != "sample":
@@ -45,7 +45,10 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     instances = {case.id: _instance(case, known, coded, vocabulary) for case in cases}
     kept = [instance for instance in instances.values() if instance]
     if not kept:
-        raise InputError(f"{source}: no case that was asked for has a text and a target")
+        raise InputError(
+            f"{source}: no case that was asked for has a text and a target "
+            "(phenopackets need an OBO file that refers to OMIM)"
+        )
     notes = [f"{len(kept):,} of {len(cases):,} cases kept; {len(terms):,} written diagnoses"]
     if unmapped := [term for term in terms if not coded[term]["cuis"]]:
         notes.append(f"Unmapped ({len(unmapped)}): {'; '.join(unmapped)}")
@@ -83,10 +86,13 @@ def _find_cases(source: Path) -> Path:
     raise InputError(f"{source}: needs one file of cases (JSON Lines or CSV), and has {len(files)}")
 
 
-def _check_name(edition: str, cases: list[Case]) -> None:
+def _check_name(edition: str, cases: list[Case], open_vocabulary: bool) -> None:
     """An edition's name says whether it may be released, and what its numbers compare with."""
-    if edition == "open" and not all(case.is_public for case in cases):
-        raise InputError("the open edition is phenopacket-store's; for other cases, edition=NAME")
+    if edition == "open" and not (open_vocabulary and all(case.is_public for case in cases)):
+        raise InputError(
+            "the open edition is phenopacket-store's cases with an open ontology; "
+            "for other cases, or for UMLS, use edition=NAME"
+        )
     if edition == "paper" and len(cases) != PAPER_CASES:
         raise InputError(
             f"the paper has {PAPER_CASES} cases, and these are {len(cases):,}; add edition=NAME"

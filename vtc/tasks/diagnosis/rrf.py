@@ -16,6 +16,7 @@ from vtc.tasks.diagnosis.concepts import DEFINITION, TYPE, Vocabulary
 
 # Each table's number of columns. A row ends in one more bar.
 _COLUMNS = {"MRCONSO": 18, "MRSTY": 6, "MRDEF": 8}
+_OPEN_SOURCES = ("MONDO", "DOID")
 _FILE = re.compile(r"(?:.*/)?(MRCONSO|MRSTY|MRDEF)\.RRF(?:\.gz)?", re.IGNORECASE)
 
 
@@ -49,7 +50,7 @@ def read_rrf(source: Path) -> Vocabulary:
         usable = (r for r in rows("MRDEF") if r[6] == "N" and not re.fullmatch("MSH...", r[4]))
         yield from ((row[0], DEFINITION, row[5]) for row in usable)
 
-    return Vocabulary(names, details)
+    return Vocabulary(names, details, all(row[11] in _OPEN_SOURCES for row in rows("MRCONSO")))
 
 
 def _members(source: Path) -> dict[str, list[str]]:

@@ -1,41 +1,18 @@
 """From a differential and its coding to a verdict."""
 
-import re
-
 from pydantic import BaseModel
 
 from vtc.records.jsonl import validate
 from vtc.tasks.diagnosis.coding import Code, tidy_cui
 from vtc.tasks.diagnosis.concepts import Concepts, normalise
+from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.interface import Submission, Verdict
 from vtc.thinking import final_reply
-
-MOST_DIAGNOSES = 7
-
-_NUMBERED = re.compile(r"^([ \t]*+)(?:#++ *+|\*\*)?\d{1,2}[.):](?!\d)(.*)$", re.MULTILINE)
-_BULLETED = re.compile(r"^([ \t]*+)[-*•][ \t](.*)$", re.MULTILINE)
-_BOLD_HEAD = re.compile(r"\s*(?:\*\*)?([^*]+)\*\*")
-_EXPLANATION = re.compile(r":\s|\s[-\u2013\u2014]\s")
 
 
 class _Trace(BaseModel):
     searches: list[str]
     codes: list[Code]
-
-
-def diagnoses(reply: str) -> list[str]:
-    """The first seven items of the list, without what explains them."""
-    text = final_reply(reply) or ""
-    items = _NUMBERED.findall(text) or _BULLETED.findall(text)
-    # Items under an item explain it. Numbers may be aligned to the right.
-    margin = min((len(indent) for indent, _ in items), default=0) + 1
-    heads = (_head(item) for indent, item in items if len(indent) <= margin)
-    return [head for head in heads if normalise(head)][:MOST_DIAGNOSES]
-
-
-def _head(item: str) -> str:
-    bold = _BOLD_HEAD.match(item)
-    return _EXPLANATION.split(bold[1] if bold else item)[0].strip(" \t\r*:.")
 
 
 def score_attempt(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vtc.console import some
-from vtc.errors import InputError
+from vtc.errors import Incomplete, InputError
 from vtc.fingerprint import fingerprint
 from vtc.records.jsonl import read_document, write_document
 from vtc.tasks.diagnosis.coding import Coding, tidy_cui
@@ -36,8 +36,10 @@ def code_terms(
     async def code(term: str, chat: Chat) -> None:
         coding = Coding(concepts, [term])
         await coding.run(chat)
+        if coding.codes is None:
+            raise Incomplete(f"no call of submit_codes for {term!r}; does the server parse tools?")
         retrieved = {cui for query in coding.searches for cui in concepts.search(query)}
-        chosen = {tidy_cui(cui) for each in coding.codes or [] for cui in each.cuis}
+        chosen = {tidy_cui(cui) for each in coding.codes for cui in each.cuis}
         record = {"term": term, "cuis": sorted(chosen & retrieved), "by": coder.name}
         write_document(path(term), record | {"searches": coding.searches})
 

@@ -10,6 +10,7 @@ from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
 from vtc.search.store import find_folder
+from vtc.tasks.diagnosis.differential import MOST_DIAGNOSES, diagnoses
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -42,7 +43,6 @@ class DiagnosisTask(Task):
     async def attempt(self, instance: Instance, chat: Chat) -> Submission:
         concepts = self._concepts(instance)
         from vtc.tasks.diagnosis.coding import Coding
-        from vtc.tasks.diagnosis.score import diagnoses
 
         reply = await chat.ask("differential", case=instance.data["text"])
         coding = Coding(concepts, diagnoses(reply))
@@ -62,8 +62,6 @@ class DiagnosisTask(Task):
 
         def draw(instance: Instance, random: Random) -> Submission:
             concepts, text = self._concepts(instance), instance.data["text"]
-            from vtc.tasks.diagnosis.score import MOST_DIAGNOSES
-
             found = concepts.search(text)
             chosen = list(enumerate(random.sample(found, min(MOST_DIAGNOSES, len(found))), 1))
             listed = "\n".join(f"{number}. {cui}" for number, cui in chosen)
@@ -81,5 +79,8 @@ class DiagnosisTask(Task):
             # The sample needs no `vtc prepare`, and takes no time.
             self.prepare(PrepareRequest("sample", None, None, Executor()))
         if not (folder := find_folder(self.workspace, name)):
-            raise Unavailable("its concepts are not indexed here; run `vtc prepare diagnosis`")
+            raise Unavailable(
+                "its concepts are not indexed here; "
+                "run `vtc prepare diagnosis` with its edition= and source="
+            )
         return open_concepts(folder)

@@ -1,10 +1,9 @@
 """The two turns of an attempt. The tools' docstrings are what the model reads."""
 
-import json
 from dataclasses import dataclass, field
 
 from vtc.tasks.evidence.corpus import Corpus, Passage
-from vtc.tasks.interface import Submission, ToolMisuse
+from vtc.tasks.interface import ToolMisuse
 
 MOST_QUERIES = 3
 MOST_SELECTED = 5
@@ -56,8 +55,5 @@ class Attempt:
     def selected(self) -> list[Passage]:
         return [self.pool[label] for label in self.labels]
 
-    def submission(self, answer: str | None = None) -> Submission:
-        trace = {"queries": self.queries, "selected": [each.document for each in self.selected]}
-        return Submission(
-            json.dumps({"queries": self.queries, "labels": self.labels}), trace, answer
-        )
+    def trace(self) -> dict[str, list[str]]:
+        return {"queries": self.queries, "selected": [each.document for each in self.selected]}

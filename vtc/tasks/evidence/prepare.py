@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from vtc.console import notice
+from vtc.console import notice, some
 from vtc.download import download, hub_url
 from vtc.errors import InputError
 from vtc.records.draws import Label
@@ -81,7 +81,15 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
         )
     origin = {"paper": f"{DATA_SET} at {REVISION}", "sample": "model-written"}
     provenance = {"source": origin.get(request.edition, "user"), "totals": dict(totals)}
-    return Prepared(instances, provenance, [_describe(totals)])
+    notes = [_describe(totals)]
+    if out_of_reach := [name for each in instances for name in _unsupported(each)]:
+        notes.append(f"No gold passage supports, so no draw can earn: {some(out_of_reach)}")
+    return Prepared(instances, provenance, notes)
+
+
+def _unsupported(instance: Instance) -> list[str]:
+    supported = {name for names in instance.data["gold"].values() for name in names}
+    return [name for name in instance.data["aspects"] if name not in supported]
 
 
 def _describe(totals: dict[str, int]) -> str:

@@ -49,16 +49,16 @@ class EvidenceTask(Task):
         from vtc.tasks.evidence.attempt import Attempt
 
         attempt = Attempt(corpus)
-        await chat.call("search", attempt.search, question=question)
+        reply = await chat.call("search", attempt.search, question=question)
         if attempt.pool:
-            await chat.call("select", attempt.select)
+            reply = await chat.call("select", attempt.select)
         if chat.number is None or chat.number >= ANSWERED_ATTEMPTS:
-            return attempt.submission()
+            return Submission(reply, attempt.trace())
         passages = [each.text for each in attempt.selected]
         answer = (
             await chat.aside("answer", question=question, passages=passages) if passages else ""
         )
-        return attempt.submission(answer)
+        return Submission(reply, attempt.trace(), answer)
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.evidence.score import score_trace
@@ -88,7 +88,7 @@ class EvidenceTask(Task):
             attempt.labels = random.sample(
                 list(attempt.pool), min(MOST_SELECTED, len(attempt.pool))
             )
-            return attempt.submission()
+            return Submission(" ".join(attempt.labels), attempt.trace())
 
         return Baseline(draw)
 
@@ -102,5 +102,8 @@ class EvidenceTask(Task):
             # The sample needs no `vtc prepare`, and takes no time.
             prepare(PrepareRequest("sample", None, None, Executor()), self.workspace)
         if not (folder := find_folder(self.workspace, name)):
-            raise Unavailable("its documents are not indexed here; run `vtc prepare evidence`")
+            raise Unavailable(
+                "its documents are not indexed here; "
+                "run `vtc prepare evidence` with its edition= and source="
+            )
         return open_corpus(folder)
