@@ -74,6 +74,7 @@ def main(source: Path) -> int:
         plain = seconds(__file__, draws, folder / "plain.jsonl")
 
         def measure(draws: Path) -> float:
+            scored.unlink(missing_ok=True)
             taken = seconds("-m", "vtc", "score", draws, "--out", scored)
             on_spec = sum(row["status"] == "ok" for _, row in read_objects(scored)) / MOLECULES
             print(f"{on_spec:4.0%} on spec: {taken:5.1f} s, {plain / taken:.1f} times as fast")

@@ -13,7 +13,8 @@ _DELIMITERS = {
 }
 _OPENING = "|".join([rf"<{_NAME}(?:\s[^<>]{{0,2000}})?>", *map(re.escape, _DELIMITERS)])
 _CLOSING = "|".join([rf"</{_NAME}\s?>", *map(re.escape, _DELIMITERS.values())])
-_TAG = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
+# The look-ahead spares most characters the whole list.
+_TAG = re.compile(rf"(?=[<\[◁])(?:(?P<opening>{_OPENING})|{_CLOSING})", re.IGNORECASE)
 
 
 def mentions_thinking(reply: str) -> bool:

@@ -77,6 +77,7 @@ def test_the_script_runs_in_a_fresh_login_shell_without_a_network(api, image_of)
     assert [runner.run(script) for _ in range(2)] == [
         Result(True, False, "/workspace yes lo\n")
     ] * 2
+    assert runner.run(b"wc -c <fix.patch; exit\n" + b"\xff\r\n" * 1_000_000).log == "3000023\n"
     assert runner.run(b"sleep 600 & exit 3") == Result(False, False)
     wait_until(lambda: not containers(api, image))
 

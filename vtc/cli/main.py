@@ -1,6 +1,7 @@
 """Thin commands over `vtc.api`, which each imports late so that `--help` is quick."""
 
 import errno
+import gc
 import sys
 from collections import Counter
 from importlib.metadata import version
@@ -175,6 +176,8 @@ def _show(table: Table, style: Format) -> None:
 
 
 def main() -> None:
+    # Draws are many and long-lived, so frequent collections would only walk them again and again.
+    gc.set_threshold(200_000)
     try:
         app()
     except VtcError as error:

@@ -32,6 +32,7 @@ _SMILES_ALPHABET = re.compile(r"[A-Za-z0-9\[\]()=#$:/\\@+\-%.*~<>]+")
 _ATOM_MAP = re.compile(r":\d+(?=\])")
 _STEREO_OR_ISOTOPE = re.compile(r"@+(?:(?:TH|AL|SP|TB|OH)\d*)?|[/\\]|(?<=\[)\d+")
 _DUMMY_OR_QUERY = re.compile(r"[*~]|\[\d*#0+(?!\d)")
+_LINK = Chem.MolFromSmarts("*!@*")
 _RING_CLOSURE = re.compile(r"\d(?![^\[]*\])")
 
 
@@ -104,7 +105,9 @@ def _scaffold_keys(core: str) -> tuple[str, str]:
         mol.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(mol)
     scaffold = Chem.MolToSmiles(mol)
-    if links := [bond.GetIdx() for bond in mol.GetBonds() if not bond.IsInRing()]:
+    # Walking the bonds from Python takes several times as long as this search.
+    pairs = mol.GetSubstructMatches(_LINK, maxMatches=MAX_SMILES_CHARACTERS)
+    if links := [mol.GetBondBetweenAtoms(*pair).GetIdx() for pair in pairs]:
         pieces = Chem.MolToSmiles(Chem.FragmentOnBonds(mol, links, addDummies=False)).split(".")
         return scaffold, ".".join(sorted(filter(_RING_CLOSURE.search, pieces)))
     return scaffold, scaffold

@@ -15,9 +15,11 @@ from vtc.tasks.repair import engine
 _GRACE_SECONDS = 60
 
 # The container ends when its standard input does, and then removes itself. That input is our
-# connection, so no container outlives this process, even after `kill -9`.
+# connection, so no container outlives this process, even after `kill -9`. The patch comes through
+# it too, which takes a fraction of the time of Docker's archive call.
 _SUPERVISOR = r"""
 test -f /workspace/fix-run.sh && command -v timeout >/dev/null || exit
+head -c "$2" >/workspace/fix.patch && test "$(wc -c </workspace/fix.patch)" -eq "$2" || exit
 echo started
 {
   timeout --signal=KILL "$1" bash -lc 'cd /workspace && bash fix-run.sh' >/tmp/vtc.log 2>&1
@@ -57,11 +59,15 @@ class Runner:
 
     def run(self, patch: bytes) -> Result:
         late = threading.Event()
-        with engine.doing("run a container") as api, self._container(api, late) as container:
-            api.put_archive(container, "/workspace", engine.as_tar({"fix.patch": patch}))
+        with (
+            engine.doing("run a container") as api,
+            self._container(api, len(patch), late) as container,
+        ):
             streams = {"stdin": 1, "stdout": 1, "stream": 1}
             with closing(api.attach_socket(container, streams)) as connection:
                 api.start(container)
+                # Over a Unix socket the SDK hands out a read-only wrapper.
+                getattr(connection, "_sock", connection).sendall(patch)
                 frames = frames_iter(connection, tty=False)
                 lines = b"".join(data for _, data in frames).split(b"\n")
             if lines[0] != b"started":
@@ -81,7 +87,7 @@ class Runner:
             engine.remove(engine.client(), container)
 
     @contextmanager
-    def _container(self, api: Any, late: threading.Event) -> Iterator[str]:
+    def _container(self, api: Any, size: int, late: threading.Event) -> Iterator[str]:
         memory = int(self._limits.memory_gb * 2**30)
         host = api.create_host_config(
             network_mode="none",
@@ -92,7 +98,7 @@ class Runner:
             auto_remove=True,
             log_config={"type": "none"},
         )
-        command = ["bash", "-c", _SUPERVISOR, "supervisor", str(self._limits.seconds)]
+        command = ["bash", "-c", _SUPERVISOR, "supervisor", str(self._limits.seconds), str(size)]
         options = {"entrypoint": command, "stdin_open": True, "host_config": host}
         with engine.created(api, self._image, **options) as container:
             # The patched code is root in there, and can stop the `timeout` that watches it.
@@ -117,6 +123,6 @@ class Runner:
         if wanted != present:
             return Unavailable(f"its image is for {wanted}, and this engine is {present}")
         return Incomplete(
-            f"a container of {self._image} did not start; it needs bash, timeout and "
-            "/workspace/fix-run.sh"
+            f"a container of {self._image} did not start; it needs bash, timeout, "
+            "/workspace/fix-run.sh and the right to write beside it"
         )

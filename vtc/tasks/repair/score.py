@@ -1,6 +1,7 @@
 """From diffs to their verdicts."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from vtc.tasks.interface import Verdict
 from vtc.tasks.repair.environment import Environment
@@ -12,13 +13,17 @@ from vtc.tasks.repair.sites import outcome_keys
 def score_diffs(environment: Environment, outputs: Sequence[str]) -> list[Verdict]:
     verdicts: dict[str, Verdict] = {}
     applied: dict[str, tuple[bytes, list[Change]]] = {}
-    for output in outputs:
+
+    def apply(output: str) -> None:
         with scratch_repository() as repository:
             try:
                 patch = read_patch(output, repository)
                 applied[output] = patch.text, apply_patch(patch, environment.snapshot(), repository)
             except NoCredit as reason:
                 verdicts[output] = _no_credit(str(reason))
+
+    with ThreadPoolExecutor(environment.workers) as pool:
+        list(pool.map(apply, outputs))
     patches = [patch for patch, _ in applied.values()]
     if any(map(environment.is_new, patches)):
         environment.self_test()
