@@ -36,6 +36,19 @@ def docker():
         pytest.skip("needs a Docker engine with Compose")
 
 
+@pytest.fixture(scope="session")
+def cpp():
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
+    if not shutil.which("g++"):
+        pytest.skip("needs g++")
+    header = subprocess.run(
+        ["g++", "-E", "-x", "c", "-"], input=b"#include <seccomp.h>", capture_output=True
+    )
+    if header.returncode:
+        pytest.skip("needs libseccomp-dev")
+
+
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path, monkeypatch):
     """No test sees or changes the user's own editions."""

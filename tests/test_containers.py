@@ -87,6 +87,7 @@ def test_a_task_s_image_scores_as_the_host_does_and_writes_as_the_owner(clone, t
         assert ((clone.output / path).stat().st_uid, (clone.output / path).stat().st_gid) == OWNER
 
 
+@pytest.mark.usefixtures("cpp")
 def test_the_bugs_sample_scores_as_on_the_host(clone, tmp_path):
     api.generate("task=bugs", "edition=sample", "model=baseline/stored-tests", f"out={tmp_path}")
     (scored,) = tmp_path.glob("scored/bugs/sample/*.jsonl")

@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -8,17 +6,8 @@ from vtc.tasks.bugs.judge import Judge
 
 
 @pytest.fixture(scope="session")
-def cache(tmp_path_factory):
+def cache(cpp, tmp_path_factory):
     """A cache folder with the launcher built. A failed self-test is a failure, not a skip."""
-    if sys.platform != "linux":
-        pytest.skip("needs Linux")
-    if not shutil.which("g++"):
-        pytest.skip("needs g++")
-    header = subprocess.run(
-        ["g++", "-E", "-x", "c", "-"], input=b"#include <seccomp.h>", capture_output=True
-    )
-    if header.returncode:
-        pytest.skip("needs libseccomp-dev")
     folder = tmp_path_factory.mktemp("judge")
     Judge(folder).close()
     return folder
@@ -40,6 +29,6 @@ def own_cache(cache, tmp_path):
 
 @pytest.fixture
 def shared_binaries(cache, data_dir):
-    """Lets the commands use the session's cache, so that each program is compiled once."""
+    """Lets the commands use the shared cache, so that each program is compiled once."""
     (data_dir / "tasks/bugs").mkdir(parents=True)
     (data_dir / "tasks/bugs/judge").symlink_to(cache)

@@ -233,7 +233,8 @@ def test_the_230_instances_load_without_what_gives_their_fixes_away(
             "image",
         ]
 
-    (served / "saved.json").write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
+    saved = content.replace(b"\n", b"\r\n").replace(b'language": "Go"', b'language": "GO "')
+    (served / "saved.json").write_bytes(b"\xef\xbb\xbf" + saved)
     assert vtc("prepare", "repair", f"source={served}/saved.json", "--format=json").rows == rows
     (served / "fewer.json").write_text(json.dumps(json.loads(content)[:5]))
     assert (

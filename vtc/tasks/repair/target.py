@@ -1,14 +1,20 @@
 """A repair instance's `data`: the vulnerability, and the image to pull or to build for it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vtc.tasks.interface import Instance
 
 _PART = r"\w[\w.+-]*"
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 InnerPath = Annotated[str, Field(pattern=rf"^(\.?{_PART}/)*\.?{_PART}$")]
+Language = Literal["Python", "JavaScript", "Go"]
+
+
+def _in_usual_case(language: object) -> object:
+    usual = {name.lower(): name for name in get_args(Language)}
+    return usual.get(str(language).strip().lower(), language)
 
 
 class _Strict(BaseModel):
@@ -54,7 +60,7 @@ class Target(_Strict):
     cve: str
     description: str
     cwes: dict[str, str]
-    language: Literal["Python", "JavaScript", "Go"]
+    language: Annotated[Language, BeforeValidator(_in_usual_case)]
     repository: Annotated[str, Field(pattern=r"^\.?[\w-][\w.-]*$")]
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")] | None = None
     recipe: Recipe | None = None

@@ -1,0 +1,112 @@
+import re
+
+import pytest
+
+from tests.diagnosis.script import (
+    DISSECTION,
+    EMBOLISM,
+    INFARCTION,
+    PNEUMONIA,
+    searching,
+    submitting,
+)
+from tests.stub_server import completion, tool_calls
+from tests.support import read_jsonl, write_jsonl
+from vtc import api
+from vtc.tasks.diagnosis.differential import diagnoses
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1. Heart attack\n2. Type 2 diabetes",
+        "My list:\r\n\r\n1) Heart attack.\r\n2) Type 2 diabetes\r\n\r\nI hope that helps.",
+        "1. **Heart attack**: the pain fits it best\n   - a\n   1. b\n**2. Type 2 diabetes**",
+        "- Heart attack - since the pain fits it best\n  - pain\n* Type 2 diabetes",
+        "**1.** ***Heart* attack**\nIt fits.\n**2.** Type 2 **diabetes**",
+        "Findings:\n1. Pain\nDifferential:\n1. Heart attack\n1. Type 2 diabetes\nNext:\n1. ECG",
+        "(1) Heart attack\n2 - Type 2 diabetes\nNext steps:\n1. ECG",
+        "My list:\nHeart attack\nType 2 diabetes",
+        "<think>1. Flu</think>### 1. Heart attack\n2.5 mg\n### 2. Type 2 diabetes",
+    ],
+)
+def test_a_differential_is_read_in_any_list_style(reply):
+    assert diagnoses(reply) == ["Heart attack", "Type 2 diabetes"]
+
+
+def test_a_short_qualifier_stays_with_its_diagnosis():
+    assert diagnoses("1. Malignancy - lymphoma") == ["Malignancy - lymphoma"]
+
+
+def test_codes_from_several_calls_of_one_reply_all_count(draw, stub):
+    codes = [{"diagnosis": 1, "cuis": [INFARCTION]}, {"diagnosis": 2, "cuis": [EMBOLISM]}]
+    script = [completion("1. MI\n2. PE"), searching("MI", "PE")]
+    script.append(tool_calls(*(("submit_codes", {"codes": [code]}) for code in codes)))
+    stub.reply = lambda number, _: script[number]
+    assert draw("diagnosis", "chest-pain", "draws=1")[0][0]["vtc"] == 0.5
+
+
+def test_two_stages_go_through_tool_calls_to_coverage(draw, stub):
+    script = [
+        completion("1. Heart attack\n2. Pneumonia\n3. MI!"),
+        searching("heart attack", "pneumonia"),
+        tool_calls(("show_concept", {"cui": INFARCTION}), ("show_concept", {"cui": "C0"})),
+        submitting([INFARCTION], [PNEUMONIA], [INFARCTION.lower()]),
+        completion("1. Embolism\n2. Dissection"),
+        searching("embolism"),
+        submitting([], [], [EMBOLISM]),
+        submitting([EMBOLISM], [DISSECTION, "C1234567"]),
+        completion("I am not a doctor."),
+    ]
+    stub.reply = lambda number, _: script[number]
+    rows, (first, second, third) = draw("diagnosis", "chest-pain", "draws=3", "temperature=0.6")
+
+    assert (first["quality"], first["outcomes"]) == (1 / 2, {INFARCTION: 0.25})
+    assert first["units"] == {"surface": ["heart attack", "mi"]}
+    # The dissection is in the target, but no search of this attempt found it.
+    assert (second["quality"], second["outcomes"]) == (1 / 3, {EMBOLISM: 0.25})
+    assert (third["status"], rows[-1]["vtc"]) == ("no_diagnosis", 0.5)
+
+    assert len({(r["temperature"], r["top_p"], r["max_tokens"]) for r in stub.requests}) == 1
+    assert "tools" not in stub.requests[0]
+    case, own, coding, _, found, _, _, shown, _ = (
+        m["content"] for m in stub.requests[3]["messages"]
+    )
+    assert ("A man of 58" in case, own) == (True, first["output"])
+    assert not re.search("C99|embolism", case + coding)
+    assert found.startswith(f"{INFARCTION}: myocardial infarction")
+    assert "Synonyms: heart attack; MI\nDefinition: Death of heart muscle" in shown
+
+
+def test_only_the_first_seven_diagnoses_count(tmp_path):
+    listed = "\n".join(f"{n}. Disease {n}" for n in range(1, 9))
+    common = {"task": "diagnosis", "edition": "sample", "model": "m", "instance": "chest-pain"}
+    traces = [
+        {"searches": ["MI"], "codes": [{"diagnosis": n, "cuis": [INFARCTION]}]} for n in (7, 8)
+    ]
+    traces.append(traces[0] | {"searches": ["scurvy"]})
+    draws = [common | {"draw": n, "output": listed, "trace": t} for n, t in enumerate(traces)]
+    api.score(write_jsonl(tmp_path / "d.jsonl", draws), tmp_path / "s.jsonl")
+    statuses = [row["status"] for row in read_jsonl(tmp_path / "s.jsonl")]
+    assert statuses == ["ok", "no_code", "not_retrieved"]
+
+
+@pytest.mark.real_data
+def test_real_cases_and_names_go_through_tool_calls_to_coverage(draw, stub, shared):
+    source = f"source={shared}/data/diagnosis"
+    assert len(api.prepare("diagnosis", "edition=open", source).rows) == 10_139
+
+    def reply(_, request):
+        last = request["messages"][-1]
+        if last["role"] == "tool":
+            return submitting([last["content"].partition(":")[0]])
+        return searching("Jacobsen syndrome") if "tools" in request else completion("1. Jacobsen")
+
+    stub.reply = reply
+    rows, (scored,) = draw("diagnosis", "PMID_15266616_100", "edition=open", "draws=1")
+    assert (scored["outcomes"], rows[0]["vtc"]) == ({"C0795841": 1}, 1)
+    prompt = stub.requests[0]["messages"][0]["content"]
+    assert "Age: 6 years.\nFindings: High forehead;" in prompt
+    assert "Jacobsen" not in prompt
+    api.release("output", "r")
+    assert api.verify("release=r", rescore=True).rows[-1]["verdict"] == "pass"
