@@ -152,8 +152,11 @@ def test_an_offline_service_has_no_network_no_privileges_and_no_toolchain(clone)
     assert ("numpy" in done.stdout, "rdkit" in done.stdout) == (True, False)
 
 
-def test_the_test_service_runs_the_suite(clone):
-    assert " passed" in clone.run("test", "tests/test_stats.py", "tests/test_release.py").stdout
+def test_the_suite_passes_on_the_image_s_python_and_says_what_it_skipped(clone):
+    out = clone.run("test").stdout
+    for reason in ("needs the third-party data in ../shared", "needs a Docker engine"):
+        assert reason in out
+    assert "needs g++" not in out
 
 
 def test_an_image_older_than_the_checkout_does_not_run(clone):

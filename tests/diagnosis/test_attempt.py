@@ -34,6 +34,10 @@ def test_a_differential_is_read_in_any_list_style(reply):
     assert diagnoses(reply) == ["Heart attack", "Type 2 diabetes"]
 
 
+def test_a_reply_that_repeats_a_mark_is_read():
+    assert diagnoses(f"1. _Flu_\n2. x{'_' * 100_000}y")[0] == "Flu"
+
+
 def test_a_short_qualifier_stays_with_its_diagnosis():
     assert diagnoses("1. Malignancy - lymphoma") == ["Malignancy - lymphoma"]
 

@@ -79,7 +79,7 @@ def test_the_script_runs_in_a_fresh_login_shell_without_a_network(api, image_of)
     ] * 2
     assert runner.run(b"wc -c <fix.patch; exit\n" + b"\xff\r\n" * 1_000_000).log == "3000023\n"
     assert runner.run(b"sleep 600 & exit 3") == Result(False, False)
-    wait_until(lambda: not containers(api, image))
+    assert not containers(api, image)
 
 
 @pytest.mark.parametrize(

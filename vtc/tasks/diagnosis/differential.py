@@ -10,7 +10,7 @@ _WORDS_OF_A_NAME = 12
 _WORDS_OF_AN_EXPLANATION = 5
 
 _BULLET = re.compile(r"^(\s*+)[*•](?=\s)")
-_EMPHASIS = re.compile(r"[*`]|\b_+|_+\b|^#+ *")
+_EMPHASIS = re.compile(r"[*`]|\b_++|(?<!_)_++\b|^#+ *")
 _NUMBERED = re.compile(r"(\s*+)\(?\d{1,2}(?:[.):](?!\d)| -)(.*)")
 _BULLETED = re.compile(r"(\s*+)- (.*)")
 _SEPARATOR = re.compile(r":\s|\s[-\u2013\u2014]\s")

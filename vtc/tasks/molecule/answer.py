@@ -16,11 +16,12 @@ class NoCredit(Exception):
     """Its argument is the draw's status."""
 
 
+# No group here is possessive: Python before 3.11.5, as in Debian 12, matches those wrongly.
 _ATOM = r"\[[A-Za-z0-9@+:#*-]{1,20}\]|Cl|Br|[BCNOPSFIbcnops*]"
 _ATOMS = re.compile(_ATOM)
-_SMILES_SYMBOLS = re.compile(rf"(?:{_ATOM}|[-=#$:~/\\().%0-9])++")
+_SMILES_SYMBOLS = re.compile(rf"(?:{_ATOM}|[-=#$:~/\\().%0-9])+")
 _CARBON = re.compile(r"\[?\d*[Cc](?![a-z])")
-_FORMULA = re.compile(r"(?:Cl|Br|[A-Z0-9])++")
+_FORMULA = re.compile(r"(?:Cl|Br|[A-Z0-9])+")
 # Whole replies that RDKit would read as hydrogen iodide and hydroxylamine.
 _ENGLISH = frozenset({"I", "NO"})
 # Only ASCII white space separates words: any other character spoils the word that it touches.
@@ -31,15 +32,15 @@ _MARKUP = re.compile(r"</?[A-Za-z][\w-]*>|<\|\w+\|>|`{3,}(?:[a-z]+(?=\r?\n))?")
 
 _TAG = re.compile(
     r"<(?:\|answer_start\||(?:final_)?answer|smiles)>"
-    r"((?:(?!</?(?:final_)?answer>|</?smiles>|<\|answer_).)*+)"
+    r"((?:(?!</?(?:final_)?answer>|</?smiles>|<\|answer_).)*)"
     r"<(?:\|answer_end\||/(?:final_)?answer|/smiles)>",
     re.IGNORECASE | re.DOTALL,
 )
 _BOXED = re.compile(r"\\boxed\{(?:\\(?:text\w*|math\w+)\{)?([^{}]*+)\}")
-_FENCE = re.compile(r"(?<!`)`{3,}+((?:(?!```).)*+)`{3,}", re.DOTALL)
+_FENCE = re.compile(r"(?<!`)`{3,}+((?:(?!```).)*)`{3,}", re.DOTALL)
 _JSON_VALUE = re.compile(r'"\s*+:\s*+"([^"\n]*+)"')
 _LABELLED = re.compile(
-    r"\b(?:smiles(?: string)?|answer)\**:\**[ \t]*+([^ \t\r\n]++)[ \t\r]*+$",
+    r"\b(?:smiles(?: string)?|answer)\**:\**[ \t]*+([^ \t\r\n]{1,2000}+)[ \t\r]*+$",
     re.IGNORECASE | re.MULTILINE,
 )
 _ALONE = re.compile(r"^[ \t]*+(?:(?:[-*]|\d++\.)[ \t]++)?([^ \t\r\n]++)[ \t\r]*+$", re.MULTILINE)

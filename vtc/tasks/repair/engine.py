@@ -5,10 +5,11 @@ import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 
 import docker
-from docker.errors import DockerException
+from docker.errors import APIError, DockerException
 from urllib3.exceptions import HTTPError
 
 from vtc.errors import Incomplete, Unavailable
@@ -49,7 +50,11 @@ def created(api: Any, image: str, **options: Any) -> Iterator[str]:
 
 def remove(api: Any, container: str) -> None:
     with suppress(*_ERRORS):  # it may have removed itself
-        api.remove_container(container, v=True, force=True)
+        try:
+            api.remove_container(container, v=True, force=True)
+        except APIError as error:
+            if error.status_code == HTTPStatus.CONFLICT:  # it is doing so now
+                api.wait(container, timeout=60, condition="removed")
 
 
 def as_tar(files: Mapping[str, bytes]) -> bytes:

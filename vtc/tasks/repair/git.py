@@ -20,7 +20,7 @@ _ENVIRONMENT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "LC
 _DIFF = ("--text", "--no-renames", "--diff-algorithm=myers", "--indent-heuristic")
 # A last line that only gains its line end is not changed.
 _LINES = ("diff", "--unified=0", "--ignore-cr-at-eol", *_DIFF)
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:[-+\\].*\n)*+)", re.MULTILINE)
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:[-+\\].*\n)*)", re.MULTILINE)
 _OUR_FAULT = re.compile(
     rb": (?:No space left|Disk quota|Input/output error|Too many open files|Out of memory"
     rb"|Cannot allocate memory|Read-only file system)"
