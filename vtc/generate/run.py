@@ -15,7 +15,7 @@ from vtc.extras import require
 from vtc.generate.prompts import Prompts
 from vtc.generate.store import DrawStore, relative_path
 from vtc.records.draws import BASELINE_PREFIX, Configuration
-from vtc.records.editions import DEFAULT_EDITION, Instance, find_edition
+from vtc.records.editions import DEFAULT_EDITION, Edition, Instance, find_edition
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings, PrepareSettings
 from vtc.tasks.interface import Assistant, Task
@@ -33,9 +33,12 @@ def configurations(settings: GenerateSettings) -> list[Configuration]:
     return [Configuration(task, edition, "main", name, *mode) for mode in modes]
 
 
+def _edition(settings: GenerateSettings) -> Edition:
+    return find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
+
+
 def chosen_instances(settings: GenerateSettings) -> list[Instance]:
-    edition = find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
-    return edition.select(settings.instances)
+    return _edition(settings).select(settings.instances)
 
 
 def assistant(settings: PrepareSettings) -> Assistant | None:
@@ -58,6 +61,8 @@ def generate_draws(settings: GenerateSettings) -> list[Path]:
     if settings.score:
         task.toolchain()  # better to learn of a missing one now than after days of drawing
     planned = configurations(settings)
+    if settings.source and not (planned[0].is_baseline and task.baselines_read_source):
+        raise InputError("source= is for `vtc prepare`; here, name its result with edition=NAME")
     fill = _fill_from_baseline if planned[0].is_baseline else _fill_from_model
     with _only_writer(settings.out):
         fill(task, instances, planned, settings)
@@ -99,8 +104,6 @@ def _fill_from_model(
     from vtc.generate.epochs import Drawing
     from vtc.generate.provider import sampling_settings
 
-    if settings.source:
-        raise InputError("source= is for `vtc prepare` and baselines; here, use edition=NAME")
     prompts = Prompts(task.prompts, settings.prompts)
     # Every configuration is checked against the folder before the first request.
     drawings = []
@@ -109,9 +112,9 @@ def _fill_from_model(
         recorded = sampling | {"prompts": prompts.fingerprints}
         store = _open_store(settings, instances, configuration, recorded)
         drawings.append(Drawing(task, prompts, store, settings, sampling))
-    edition = find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
+    transcripts = not _edition(settings).is_restricted
     for drawing in drawings:
-        drawing.run(settings.out / "logs", transcripts=not edition.is_restricted)
+        drawing.run(settings.out / "logs", transcripts=transcripts)
         if missing := drawing.store.missing():
             names = (f"{name!r} draw {n}" for name, numbers in missing.items() for n in numbers)
             raise Incomplete(

@@ -127,6 +127,8 @@ class Task(ABC):
     worth_a_process: ClassVar[int] = 2000
     """Up to this many submissions are scored sooner than worker processes would start."""
     baselines: ClassVar[Sequence[str]] = ()
+    baselines_read_source: ClassVar[bool] = False
+    """Whether they need `source=`. Otherwise they draw from the edition alone."""
 
     @property
     def prompts(self) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from vtc.errors import InputError, Unavailable
+from vtc.errors import Unavailable
 from vtc.tasks.bugs.answer import MAX_INPUTS, as_reply
 from vtc.tasks.interface import (
     Baseline,
@@ -52,9 +52,6 @@ class BugsTask(Task):
             return [scorer.score(submission.output) for submission in submissions]
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
-        if source:
-            raise InputError("this baseline draws from the edition, so it takes no source=")
-
         def draw(instance: Instance, random: Random) -> Submission:
             stored = instance.data["stored_inputs"]
             return Submission(as_reply(random.sample(stored, min(MAX_INPUTS, len(stored)))))

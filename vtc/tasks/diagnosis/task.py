@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.errors import InputError, Unavailable
+from vtc.errors import Unavailable
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
@@ -57,9 +57,6 @@ class DiagnosisTask(Task):
         return [score_attempt(instance.data["targets"], concepts, s, place) for s in submissions]
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
-        if source:
-            raise InputError("this baseline draws from the edition, so it takes no source=")
-
         def draw(instance: Instance, random: Random) -> Submission:
             concepts, text = self._concepts(instance), instance.data["text"]
             found = concepts.search(text)

@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.errors import InputError, Unavailable
+from vtc.errors import Unavailable
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
@@ -76,9 +76,6 @@ class EvidenceTask(Task):
         return {f"surface@{ANSWERED_ATTEMPTS}": value}
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
-        if source:
-            raise InputError("this baseline draws from the edition, so it takes no source=")
-
         def draw(instance: Instance, random: Random) -> Submission:
             corpus = self._corpus(instance)
             from vtc.tasks.evidence.attempt import MOST_SELECTED, Attempt

@@ -21,6 +21,7 @@ from vtc.tasks.molecule import specs, zinc
 class MoleculeTask(Task):
     version = 1
     baselines = ("zinc",)
+    baselines_read_source = True
 
     def toolchain(self) -> dict[str, str]:
         require("rdkit", "molecule")

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.errors import InputError, Unavailable
+from vtc.errors import Unavailable
 from vtc.extras import require
 from vtc.tasks.interface import (
     Baseline,
@@ -71,9 +71,6 @@ class RepairTask(Task):
         return score_diffs(self._environment(instance), [each.output for each in submissions])
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
-        if source:
-            raise InputError("this baseline draws from the edition, so it takes no source=")
-
         def draw(instance: Instance, random: Random) -> Submission:
             if not (fixes := self._environment(instance).known_fixes()):
                 raise Unavailable(f"the image of {instance.id} holds no known fix")
