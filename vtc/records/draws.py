@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from vtc.records.editions import DEFAULT_EDITION
+
 DRAW_FORMAT = 1
 BASELINE_PREFIX = "baseline/"
 REPLY_FIELDS = ("output", "trace", "answer")
@@ -136,6 +138,11 @@ class Record(BaseModel):
         return Configuration(
             self.task, self.edition, self.arm, self.model, self.thinking, self.temperature
         )
+
+    @property
+    def task_edition(self) -> tuple[str, str]:
+        """The task and edition to score it against."""
+        return self.task, self.edition or DEFAULT_EDITION
 
     @property
     def key(self) -> DrawKey:

@@ -13,7 +13,7 @@ from vtc.console import notice
 from vtc.errors import InputError
 from vtc.fingerprint import file_sha256
 from vtc.records.draws import REPLY_FIELDS, VERDICT_FIELDS, Draw, ScoredDraw
-from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition, write_edition
+from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.records.files import write_records
 from vtc.records.jsonl import write_document, write_objects
 from vtc.release import manifest as layout
@@ -111,7 +111,7 @@ def _editions(draws: dict[str, Draw]) -> list[Edition]:
     members: defaultdict[tuple[str, str], dict[str, Draw]] = defaultdict(dict)
     for place, draw in draws.items():
         if draw.task in tasks:
-            members[draw.task, draw.edition or DEFAULT_EDITION][place] = draw
+            members[draw.task_edition][place] = draw
     editions = []
     for (task, name), placed in members.items():
         edition = find_edition(task, name)

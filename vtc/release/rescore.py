@@ -8,7 +8,7 @@ from vtc.console import some
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
-from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition
+from vtc.records.editions import Edition, find_edition
 from vtc.release.checks import Check, brief, compare_rows
 from vtc.release.results import compute_tables
 from vtc.report.exhibits import headline_budgets
@@ -31,13 +31,13 @@ def rescore_checks(
     carried: dict[object, Edition] = {(e.task, e.name): e for e in editions}
     for (task_name, edition_name), stored in groups.items():
         name = f"rescore {task_name}" + (f" ({edition_name})" if edition_name else "")
-        edition = carried.get((task_name, edition_name or DEFAULT_EDITION))
+        edition = carried.get(stored[0].task_edition)
         raw = [draws[score.key] for score in stored if score.key in draws]
         try:
             if not raw:
                 raise Unavailable("the release has no raw draws of this task")
             task = _same_scorer(task_name, stored)
-            edition = edition or find_edition(task_name, edition_name or DEFAULT_EDITION)
+            edition = edition or find_edition(*stored[0].task_edition)
         except (InputError, Unavailable) as reason:
             yield Check(name, f"{len(stored)} draws", str(reason), "skipped")
             continue

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from vtc.console import notice
 from vtc.records.draws import REPLY_FIELDS, ScoredDraw
-from vtc.records.editions import DEFAULT_EDITION, find_edition
+from vtc.records.editions import find_edition
 from vtc.tasks.registry import installed_tasks
 
 
@@ -14,7 +14,7 @@ def without_restricted_content(
     tasks, concealer = installed_tasks(), _Concealer()
     # A score without an instance's fingerprint was not made from an edition here.
     used = {
-        (score.task, score.edition or DEFAULT_EDITION)
+        score.task_edition
         for _, score in placed
         if score.task in tasks and (score.output is not None or score.instance_fingerprint)
     }
@@ -22,8 +22,7 @@ def without_restricted_content(
     for task, name in sorted(restricted):
         notice(f"The {name} edition of {task} is restricted: only its scores are released.")
     return [
-        (place, concealer.conceal(s) if (s.task, s.edition or DEFAULT_EDITION) in restricted else s)
-        for place, s in placed
+        (place, concealer.conceal(s) if s.task_edition in restricted else s) for place, s in placed
     ]
 
 

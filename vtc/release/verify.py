@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from vtc.analysis.study import Run, collect
 from vtc.errors import InputError
 from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, Record, ScoredDraw
-from vtc.records.editions import DEFAULT_EDITION, Edition, edition_path, read_edition
+from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import read_draws, read_scored
 from vtc.records.jsonl import check_version, read_document, validate
 from vtc.release import manifest as layout
@@ -113,7 +113,7 @@ def _changed_details(draw: Draw, score: ScoredDraw) -> str:
 
 def _check_edition(listed: str, edition: Edition, draws: dict[DrawKey, Draw]) -> Check:
     for key, draw in draws.items():
-        if (draw.task, draw.edition or DEFAULT_EDITION) == (edition.task, edition.name):
+        if draw.task_edition == (edition.task, edition.name):
             check_instance(draw, edition, str(key))
     name = f"edition {edition.name} of {edition.task}"
     return expect(name, listed, edition.fingerprint)

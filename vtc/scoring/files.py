@@ -40,7 +40,7 @@ def _score(placed: Iterable[Placed], executor: Executor) -> dict[int, Score]:
     """By the id of each draw."""
     groups: defaultdict[tuple[str, str], list[Placed]] = defaultdict(list)
     for place, draw in placed:
-        groups[draw.task, draw.edition or DEFAULT_EDITION].append((place, draw))
+        groups[draw.task_edition].append((place, draw))
 
     # All input is checked before any scoring, which can take hours.
     jobs = []

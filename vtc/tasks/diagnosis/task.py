@@ -5,11 +5,10 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.errors import Unavailable
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
-from vtc.search.store import find_folder
+from vtc.search.store import require_folder
 from vtc.tasks.diagnosis.differential import MOST_DIAGNOSES, diagnoses
 from vtc.tasks.interface import (
     Baseline,
@@ -71,13 +70,11 @@ class DiagnosisTask(Task):
         require("bm25s", "diagnosis")
         from vtc.tasks.diagnosis.concepts import open_concepts
 
-        name = instance.data["vocabulary"]
-        if not find_folder(self.workspace, name):
-            # The sample needs no `vtc prepare`, and takes no time.
-            self.prepare(PrepareRequest("sample", None, None, Executor()))
-        if not (folder := find_folder(self.workspace, name)):
-            raise Unavailable(
-                "its concepts are not indexed here; "
-                "run `vtc prepare diagnosis` with its edition= and source="
-            )
+        folder = require_folder(
+            self.workspace,
+            instance.data["vocabulary"],
+            lambda: self.prepare(PrepareRequest("sample", None, None, Executor())),
+            task="diagnosis",
+            content="concepts",
+        )
         return open_concepts(folder)

@@ -5,11 +5,10 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.errors import Unavailable
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
-from vtc.search.store import find_folder
+from vtc.search.store import require_folder
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.evidence.selfbleu import diversity
 from vtc.tasks.interface import (
@@ -94,13 +93,11 @@ class EvidenceTask(Task):
         from vtc.tasks.evidence.corpus import open_corpus
         from vtc.tasks.evidence.prepare import prepare
 
-        name = instance.data["corpus"]
-        if not find_folder(self.workspace, name):
-            # The sample needs no `vtc prepare`, and takes no time.
-            prepare(PrepareRequest("sample", None, None, Executor()), self.workspace)
-        if not (folder := find_folder(self.workspace, name)):
-            raise Unavailable(
-                "its documents are not indexed here; "
-                "run `vtc prepare evidence` with its edition= and source="
-            )
+        folder = require_folder(
+            self.workspace,
+            instance.data["corpus"],
+            lambda: prepare(PrepareRequest("sample", None, None, Executor()), self.workspace),
+            task="evidence",
+            content="documents",
+        )
         return open_corpus(folder)
