@@ -3,4 +3,5 @@ include:
       - compose/evaluate.yaml
       - compose/produce.yaml
       - compose/tasks.yaml
+      - compose/vllm.yaml
       - compose/resources.yaml

@@ -1,5 +1,6 @@
 volumes:
   data: # $VTC_DATA: editions, downloads and caches
+  weights: # vLLM's downloads
 
 secrets:
   ca_bundle:

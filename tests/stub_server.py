@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 
@@ -37,8 +38,12 @@ class Stub:
     def __init__(self):
         self.requests = []
         self.address = None
+        self.pages = {}  # what a GET gives, by path
         self.reply = lambda number, _: completion("C" * (number + 1))
         self._lock = threading.Lock()
+
+    def pose_as(self, owner, name="stub", **card):
+        self.pages["/v1/models"] = {"data": [{"id": name, "owned_by": owner, **card}]}
 
     def handler(self):
         stub = self
@@ -49,14 +54,21 @@ class Stub:
                 with stub._lock:
                     number = len(stub.requests)
                     stub.requests.append(request)
-                status, body = stub.reply(number, request)
+                self.answer(*stub.reply(number, request))
+
+            def do_GET(self):
+                page = stub.pages.get(self.path)
+                self.answer(*((200, page) if page else failure(404)))
+
+            def answer(self, status, body):
                 data = json.dumps(body).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(data)))
                 self.send_header("x-should-retry", "false")
-                self.end_headers()
-                self.wfile.write(data)
+                with suppress(ConnectionError):  # the client may have been killed
+                    self.end_headers()
+                    self.wfile.write(data)
 
             def log_message(self, *_):
                 pass

@@ -33,10 +33,14 @@ def scored_draws(outcomes, instance="a", **fields):
     return [common | {"draw": n, "outcomes": each} | fields for n, each in enumerate(outcomes)]
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 @contextmanager
 def serving(handler):
     """The address of a loopback server."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    server = _Server(("127.0.0.1", 0), handler)
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
     try:

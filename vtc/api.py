@@ -6,12 +6,15 @@ Bad input raises `vtc.errors.InputError`; every failure that is explained is a `
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from vtc.analysis.curves import curve_rows
 from vtc.analysis.study import collect
 from vtc.console import notice
 from vtc.errors import InputError
-from vtc.generate.run import assistant, chosen_instances, configurations, generate_draws
+from vtc.extras import require
+from vtc.generate.plan import Run, describe_runs, plan_runs
+from vtc.generate.run import check_runs, generate_draws, only_writer
 from vtc.prepare import prepare_edition
 from vtc.release import manifest
 from vtc.release.freeze import freeze
@@ -23,7 +26,7 @@ from vtc.report.table import Table
 from vtc.scoring.files import score_files
 from vtc.settings import schema
 from vtc.settings.compose import compose
-from vtc.tasks.registry import load_task
+from vtc.settings.study import compose_study
 
 __all__ = [
     "Table",
@@ -43,28 +46,45 @@ File = str | PathLike[str]
 def prepare(task: str, *settings: str) -> Table:
     """Builds an edition. A row has an instance and its facts."""
     chosen = compose(schema.PrepareSettings, [f"task={task}", *settings])
-    instances = prepare_edition(chosen, assistant(chosen))
+    coder = None
+    if chosen.coder:
+        require("inspect_ai", "generate")
+        from vtc.generate.assistant import open_assistant
+
+        coder = open_assistant(chosen)
+    instances = prepare_edition(chosen, coder)
     return Table([{"instance": instance.id, **instance.facts} for instance in instances])
 
 
-def generate(*settings: str, dry_run: bool = False) -> Table:
-    """Draws and scores, and returns the coverage; if it does not score, the runs."""
-    chosen = compose(schema.GenerateSettings, settings)
-    load_task(chosen.task)
-    instances = {instance.id for instance in chosen_instances(chosen)}
-    files = [] if dry_run else generate_draws(chosen)
-    for file in files:
-        notice(f"Draws: {file}")
-    if dry_run or not chosen.score:
-        keys = ("task", "model", "thinking", "temperature")
-        runs = [{key: getattr(c, key) for key in keys} for c in configurations(chosen)]
-        return Table([run | {"draws": len(instances) * chosen.draws} for run in runs])
-    scored = {chosen.out / "scored" / f.relative_to(chosen.out / "draws"): [f] for f in files}
-    score_files(scored, None, chosen.executor)
-    for out in scored:
-        notice(f"Scored: {out}")
-    asked = (pair for pair in scored_draws(scored) if pair[1].instance in instances)
-    return Table(curve_rows(collect(asked), None, chosen.bootstrap))
+def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Table:
+    """Draws and scores, and returns the coverage; if it does not score, the runs.
+
+    With `check` it draws nothing, and a row is a check as in `verify`.
+    """
+    runs = plan_runs(compose_study(settings))
+    if check:
+        return Table([each._asdict() for each in check_runs(runs)])
+    chosen = runs[0].settings
+    if not dry_run:
+        with only_writer(chosen.out):
+            generate_draws(runs)
+            notice(f"Draws: {chosen.out / 'draws'}")
+            if chosen.score:
+                score_files(
+                    {r.file("scored"): [r.file("draws")] for r in runs}, None, chosen.executor
+                )
+                notice(f"Scored: {chosen.out / 'scored'}")
+                return Table([row for run in runs for row in _coverage_of(run)])
+    rows = describe_runs(runs)
+    draws, tokens = (sum(row[key] for row in rows) for key in ("draws", "token_ceiling"))
+    return Table(rows, [f"{len(rows)} runs, {draws:,} draws, at most {tokens:,} output tokens"])
+
+
+def _coverage_of(run: Run) -> list[dict[str, Any]]:
+    asked = run.settings.instances
+    scored = scored_draws([run.file("scored")])
+    chosen = (pair for pair in scored if asked is None or pair[1].instance in asked)
+    return curve_rows(collect(chosen), None, run.settings.bootstrap)
 
 
 def score(files: File | Iterable[File], out: File, *settings: str) -> Table:

@@ -18,12 +18,36 @@ def notice(message: str) -> None:
         print(printable(line), file=sys.stderr)
 
 
-def progress(description: str, total: int, unit: str) -> "tqdm[NoReturn]":
+def progress(description: str, total: int, unit: str, done: int = 0) -> "tqdm[NoReturn]":
     """A bar that appears once a job has taken a while, and stays sparse in a log file."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
-        desc=printable(description), total=total, unit=f" {unit}", delay=2, mininterval=interval
+        desc=printable(description),
+        total=total,
+        initial=done,
+        unit=f" {unit}",
+        delay=2,
+        mininterval=interval,
+        miniters=0,
+        smoothing=0.01,
     )
+
+
+class Tally:
+    """Progress that also counts failures. The bar estimates the time left."""
+
+    def __init__(self, bar: "tqdm[NoReturn]") -> None:
+        self._bar = bar
+        self._failures = 0
+        bar.set_postfix(failures=0, refresh=False)
+
+    def add(self) -> None:
+        self._bar.update()
+
+    def fail(self) -> None:
+        self._failures += 1
+        self._bar.set_postfix(failures=self._failures, refresh=False)
+        self._bar.update(0)
 
 
 def some(items: Iterable[object], most: int = 5) -> str:

@@ -15,3 +15,7 @@ def bundled(*parts: str) -> Path:
 
 def data_dir() -> Path:
     return Path(os.environ.get("VTC_DATA") or platformdirs.user_cache_dir("vtc")).absolute()
+
+
+def task_workspace(task: str) -> Path:
+    return data_dir() / "tasks" / task

@@ -15,6 +15,7 @@ from vtc.records.editions import (
     write_edition,
 )
 from vtc.settings.schema import PrepareSettings
+from vtc.tasks.identity import with_equal_workers
 from vtc.tasks.interface import Assistant, PrepareRequest
 from vtc.tasks.registry import load_task
 
@@ -27,9 +28,8 @@ def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[
         raise InputError("the sample edition is bundled; give source= another edition's name")
     if name not in (DEFAULT_EDITION, "open", "sample") and not settings.source:
         raise InputError(f"an edition of your own, such as {name!r}, needs source=PATH")
-    built = task.prepare(
-        PrepareRequest(name, settings.source, settings.instances, settings.executor, coder)
-    )
+    executor = with_equal_workers(settings.executor, settings.task)
+    built = task.prepare(PrepareRequest(name, settings.source, settings.instances, executor, coder))
     for note in built.notes:
         notice(note)
     edition = Edition(task_name, name, built.provenance, {i.id: i for i in built.instances})

@@ -21,6 +21,11 @@ def mentions_thinking(reply: str) -> bool:
     return _TAG.search(reply) is not None
 
 
+def shows_thinking(reply: str) -> bool:
+    """An empty pair of tags, which some chat templates write, is not thinking."""
+    return _TAG.sub(" ", reply).split() != (final_reply(reply) or "").split()
+
+
 def final_reply(reply: str) -> str | None:
     """The text outside thinking, or None if the reply ends inside it."""
     kept: list[str] = []

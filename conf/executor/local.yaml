@@ -1,1 +1,2 @@
+kind: local
 workers: null # one process for each core

@@ -1,9 +1,8 @@
-# A model behind llama.cpp's server. By default that server also cuts by top-k and min-p, and
-# applies the temperature last; the paper samples by temperature and then top-p alone.
+# A model behind llama.cpp's server.
 defaults:
   - default
   - _self_
 
 inspect: openai-api/llama-cpp/${.name}
-extra_body:
-  samplers: [temperature, top_p]
+server: llamacpp
+address: http://127.0.0.1:8080/v1

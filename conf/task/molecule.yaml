@@ -6,6 +6,10 @@ title: Molecule design
 position: 1
 budget: 20
 draws: 50
+paper_instances: 164
+chain:
+  budget: 20
+  characters: 500
 max_tokens:
   plain: 256
 granularities:

@@ -6,11 +6,15 @@ title: Repository repair
 position: 2
 budget: 10
 draws: 20
+paper_instances: 230
+chain:
+  characters: 12000
 max_tokens:
   plain: 16384
   thinking: 16384
 # A project's own tests can be flaky.
 cell_tolerance: 0.005
+answer_seconds: 21600 # with fetching the image
 options:
   # The limits of one validation.
   seconds: 600

@@ -60,6 +60,9 @@ def prepare(task: str, settings: Settings = None, style: Style = Format.TABLE) -
 def generate(
     settings: Settings = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check the editions, the disk and the server.")
+    ] = False,
     style: Style = Format.TABLE,
 ) -> None:
     """Draw from a model, score the draws and print their coverage.
@@ -70,10 +73,14 @@ def generate(
     vtc generate task=molecule model=baseline/zinc
     vtc generate task=molecule model=openai-api/local/NAME \\
         base_url=http://127.0.0.1:8080/v1 temperature=[0.6,1.2] draws=20
+    vtc generate study=paper model=glm-4.7 task=[molecule,bugs]
     """
     from vtc import api
 
-    _show(api.generate(*settings or [], dry_run=dry_run), style)
+    table = api.generate(*settings or [], dry_run=dry_run, check=check)
+    _show(table, style)
+    if check:
+        _conclude(table, "the run would fail")
 
 
 @app.command()
@@ -161,10 +168,14 @@ def verify(
 
     table = api.verify(*settings or [], rescore=rescore)
     _show(table, style)
+    _conclude(table, "the release does not verify")
+
+
+def _conclude(table: Table, failure: str) -> None:
     verdicts = Counter(row["verdict"] for row in table.rows)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     if verdicts["fail"]:
-        raise CheckFailed(f"the release does not verify ({summary})")
+        raise CheckFailed(f"{failure} ({summary})")
     notice(f"Checks: {summary}")
 
 

@@ -8,9 +8,11 @@ from vtc.console import progress
 from vtc.errors import Incomplete, InputError
 from vtc.generate.chat import InspectChat, root_cause
 from vtc.generate.prompts import Prompts
-from vtc.generate.provider import open_model, sampling_settings
-from vtc.settings.schema import GenerateSettings
+from vtc.generate.provider import open_model, refuse_what_would_spoil_a_run, sampling_settings
+from vtc.settings.compose import compose
+from vtc.settings.schema import GenerateSettings, PrepareSettings
 from vtc.tasks.interface import Chat
+from vtc.tasks.registry import load_task
 
 Job = Callable[[Chat], Awaitable[None]]
 
@@ -35,7 +37,10 @@ class InspectAssistant:
             )
 
     async def _run_all(self, jobs: Sequence[Job]) -> list[BaseException]:
-        sampling = sampling_settings(self.settings, thinking=False)
+        refuse_what_would_spoil_a_run(self.settings)
+        sampling = sampling_settings(
+            self.settings, False, self.settings.task.max_tokens.plain, None
+        )
         model = open_model(self.settings, sampling, self.settings.temperature[0])
         slots = asyncio.Semaphore(self.settings.connections)
 
@@ -47,3 +52,11 @@ class InspectAssistant:
         with progress(f"Asking {self.name}", len(jobs), "requests") as bar:
             results = await asyncio.gather(*map(run, jobs), return_exceptions=True)
         return [result for result in results if result is not None]
+
+
+def open_assistant(settings: PrepareSettings) -> InspectAssistant:
+    """The model that `coder=` names, at temperature 0."""
+    given = [f"task={settings.task.name}", f"model={settings.coder}", "temperature=0"]
+    given += [f"base_url={settings.base_url}"] if settings.base_url else []
+    prompts = Prompts(load_task(settings.task).prompts, None)
+    return InspectAssistant(compose(GenerateSettings, given), prompts)

@@ -20,11 +20,11 @@ from inspect_ai.model import (
     ModelOutput,
     execute_tools,
 )
-from inspect_ai.tool import ToolDef, ToolError
+from inspect_ai.tool import ToolDef, ToolError, ToolInfo
 
-from vtc.generate.prompts import Prompts
+from vtc.generate.prompts import CHAIN, Prompts
 from vtc.tasks.interface import Tool, ToolMisuse
-from vtc.thinking import mentions_thinking
+from vtc.thinking import mentions_thinking, shows_thinking
 
 # vLLM's and llama.cpp's words, which Inspect's openai-api provider does not know.
 _CONTEXT_OVERFLOW = re.compile(
@@ -42,6 +42,8 @@ class InspectChat:
     thinking: bool = False
     seed: int | None = None
     number: int | None = None
+    max_messages: int | None = None
+    earlier: Sequence[str] = ()  # the history of a chain
 
     def __post_init__(self) -> None:
         self.messages: list[ChatMessage] = []
@@ -55,7 +57,7 @@ class InspectChat:
         return self._reply(await self._turn([]))
 
     async def aside(self, template: str, **values: object) -> str:
-        return await replace(self).ask(template, **values)
+        return await replace(self, earlier=()).ask(template, **values)
 
     async def call(self, template: str, tool: Tool, **values: object) -> str:
         offered = [_for_inspect(tool)]
@@ -78,6 +80,8 @@ class InspectChat:
         max_messages: int,
     ) -> None:
         offered = [_for_inspect(tool) for tool in tools]
+        max_messages = min(max_messages, self.max_messages or max_messages)
+        values = {**values, "messages": max_messages}
         self._say(template, values)
         while len(self.messages) < max_messages:
             output = await self._turn(offered)
@@ -91,10 +95,14 @@ class InspectChat:
                 return
         self._stop_reason = "message_limit"
 
-    def details(self) -> dict[str, Any]:
+    @property
+    def thought(self) -> bool:
+        return any(map(has_thought, self._outputs))
+
+    def details(self, server: str | None) -> dict[str, Any]:
         """The draw's fields that come from the provider."""
         usages = [output.usage for output in self._outputs if output.usage]
-        generator = {"inspect_ai": inspect_ai.__version__}
+        generator = {"inspect_ai": inspect_ai.__version__} | ({"server": server} if server else {})
         # An output without usage is Inspect's own, under the name that we asked for.
         if served := [output.model for output in self._outputs if output.usage]:
             generator["served_model"] = served[-1]
@@ -107,6 +115,8 @@ class InspectChat:
 
     def _say(self, template: str, values: Mapping[str, object]) -> None:
         text = self.prompts.render(template, values)
+        if self.earlier and not self.messages:
+            text += "\n\n" + self.prompts.render(CHAIN, {"earlier": self.earlier})
         # Some chat templates refuse a user's message straight after a tool's.
         if self.messages and isinstance(last := self.messages[-1], ChatMessageTool):
             self.messages[-1] = last.model_copy(update={"content": f"{last.text}\n\n{text}"})
@@ -118,7 +128,7 @@ class InspectChat:
         self.messages += (await execute_tools(self.messages, tools, max_output=1 << 20)).messages
 
     async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        output = await self._generate(tools)
+        output = await generate_reply(self.model, self.messages, tools, self.seed)
         if output.stop_reason == "unknown" and self._provider in _OPENAI_STYLE:
             raise RuntimeError("the server gave up on a reply: its finish_reason is no normal one")
         self.messages.append(output.message)
@@ -127,17 +137,6 @@ class InspectChat:
         if tools:
             self.called_a_tool.add(bool(output.message.tool_calls))
         return output
-
-    async def _generate(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        try:
-            return await self.model.generate(
-                self.messages, tools, config=GenerateConfig(seed=self.seed), cache=False
-            )
-        except RuntimeError as error:
-            # Inspect's message is the request, and on its last line the server's answer.
-            if not _CONTEXT_OVERFLOW.match(str(error).rpartition("\n")[2]):
-                raise
-            return ModelOutput.from_content(self.model.name, "", stop_reason="model_length")
 
     def _reply(self, output: ModelOutput) -> str:
         # Inspect hands back the server's refusal as if the model had written it.
@@ -149,6 +148,28 @@ class InspectChat:
             # Many chat templates write the opening tag, so cut-off thinking has no tag at all.
             return text if mentions_thinking(text) else f"<think>{text}"
         return text
+
+
+async def generate_reply(
+    model: Model,
+    messages: str | list[ChatMessage],
+    tools: Sequence[ToolDef | ToolInfo],
+    seed: int | None = None,
+) -> ModelOutput:
+    try:
+        return await model.generate(messages, tools, config=GenerateConfig(seed=seed), cache=False)
+    except RuntimeError as error:
+        # Inspect's message is the request, and on its last line the server's answer.
+        if not _CONTEXT_OVERFLOW.match(str(error).rpartition("\n")[2]):
+            raise
+        return ModelOutput.from_content(model.name, "", stop_reason="model_length")
+
+
+def has_thought(output: ModelOutput) -> bool:
+    return shows_thinking(output.completion) or any(
+        isinstance(part, ContentReasoning) and part.reasoning.strip()
+        for part in output.message.content
+    )
 
 
 def _for_inspect(tool: Tool) -> ToolDef:

@@ -6,83 +6,76 @@ errored epochs are absent from it, and its summaries shorten long replies.
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import inspect_ai
 from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from vtc.console import notice, progress
-from vtc.errors import InputError, Unavailable
-from vtc.fingerprint import fingerprint
-from vtc.generate.chat import InspectChat
-from vtc.generate.prompts import Prompts
-from vtc.generate.provider import open_model
-from vtc.generate.store import DrawStore
-from vtc.settings.schema import GenerateSettings
-from vtc.tasks.interface import Task
+from vtc.console import Tally, notice
+from vtc.errors import Incomplete, InputError, Unavailable
+from vtc.generate.chat import root_cause
+from vtc.generate.sampler import Sampler
+from vtc.generate.store import DrawStore, Slot
 
 # After this many failures in a row the server is taken to be gone, and a round sends no more.
 _FAILURES_IN_A_ROW = 16
 
+Epochs = dict[str, list[list[Slot]]]  # by instance. An epoch is one draw, or the rest of one chain
+
 
 @dataclass
 class Drawing:
-    task: Task
-    prompts: Prompts
+    sampler: Sampler
     store: DrawStore
-    settings: GenerateSettings
-    sampling: dict[str, Any]
+    tally: Tally
+    transcripts: bool
     last_error: BaseException | None = None
     _failures: int = field(default=0, init=False)
     _called_a_tool: set[bool] = field(default_factory=set, init=False)
+    _thought: set[bool] = field(default_factory=set, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
-    def run(self, log_dir: Path, *, transcripts: bool) -> None:
-        total = sum(map(len, self.store.missing().values()))
-        bar = progress(f"Drawing {self.store.path.stem}", total, "draws")
-        with bar as self._bar, nullcontext() if transcripts else _without_traces():
-            for _ in range(self.settings.rounds):
-                before = self.store.missing()
-                self._failures = 0
-                self._round(before, log_dir, transcripts)
-                server_is_gone = self._failures >= _FAILURES_IN_A_ROW
-                if server_is_gone and self.store.missing() == before:
-                    break
-        if self._called_a_tool == {False}:
-            notice(
-                f"No reply of {self.store.configuration} called a tool. If the model can, the "
-                "server lacks its tool-call parser: fix that, and draw again with another out=DIR."
-            )
+    @property
+    def server_is_gone(self) -> bool:
+        return self._failures >= _FAILURES_IN_A_ROW
 
-    def _round(self, missing: dict[str, list[int]], log_dir: Path, transcripts: bool) -> None:
+    def run(self) -> None:
+        """A chain stops at a failure, so a round that gains a draw does not use one up."""
+        rounds = self.sampler.run.settings.rounds
+        with nullcontext() if self.transcripts else _without_traces():
+            while rounds and (before := self.store.missing()):
+                self._failures = 0
+                self._round(_as_epochs(before))
+                if self.store.missing() == before:
+                    rounds = 0 if self.server_is_gone else rounds - 1
+        self._report_doubts()
+
+    def _round(self, epochs: Epochs) -> None:
         by_count: defaultdict[int, list[str]] = defaultdict(list)
-        for name, numbers in missing.items():
-            by_count[len(numbers)].append(name)
-        if not by_count:
-            return
-        configuration = self.store.configuration
+        for name, members in epochs.items():
+            by_count[len(members)].append(name)
+        configuration, settings = self.store.configuration, self.sampler.run.settings
         logs = inspect_ai.eval(
             [
                 inspect_ai.Task(
                     dataset=[Sample(input=name, id=name) for name in names],
-                    solver=_draw(self, missing),
-                    epochs=epochs,
+                    solver=_draw(self, epochs),
+                    epochs=count,
                     name=configuration.task,
+                    metadata=configuration._asdict(),
                 )
-                for epochs, names in by_count.items()
+                for count, names in by_count.items()
             ],
-            model=open_model(self.settings, self.sampling, configuration.temperature),
-            log_dir=str(log_dir),
-            log_samples=transcripts,
+            model=self.sampler.open_model(),
+            log_dir=str(settings.out / "logs"),
+            log_samples=self.transcripts,
             log_model_api=False,
             fail_on_error=False,
-            max_samples=self.settings.connections,
+            max_samples=settings.connections,
             max_tasks=1,
             score=False,
             display="none",
@@ -92,35 +85,61 @@ class Drawing:
         )
         if self._fatal:
             raise self._fatal
+        if failed := next((log.error for log in logs if log.status == "error"), None):
+            raise Incomplete(f"Inspect failed: {failed.message}\nThe same command goes on.")
         if len(logs) < len(by_count) or any(log.status == "cancelled" for log in logs):
             raise KeyboardInterrupt  # Inspect has caught the real one
 
-    async def attempt(self, state: TaskState, number: int) -> None:
-        if self._fatal or self._failures >= _FAILURES_IN_A_ROW:
-            return
-        name, configuration = str(state.sample_id), self.store.configuration
-        seed = self.settings.seed
-        if seed is not None:
-            seed = int(fingerprint([seed, configuration, name, number]), 16) % 2**31
-        chat = InspectChat(get_model(), self.prompts, configuration.thinking, seed, number)
+    async def attempt(self, state: TaskState, slot: Slot) -> bool:
+        """Whether the draw was made. Inspect would spend a second on each error that it saw."""
+        if self._fatal or self.server_is_gone:
+            return False
         try:
-            submission = await self.task.attempt(self.store.instances[name], chat)
+            chat = self.sampler.chat(get_model(), self.store, slot)
+            instance = self.store.instances[slot.instance]
+            submission = await self.sampler.run.task.attempt(instance, chat)
         except (InputError, Unavailable) as error:
             self._fatal = error
-            raise
-        except Exception as error:
+            return False
+        except Exception as error:  # noqa: BLE001 - whatever it is, it is not the model's
             self._failures += 1
             self.last_error = error
-            raise
+            self.tally.fail()
+            if self.transcripts:
+                state.metadata["error"] = root_cause(error)
+            return False
         self._failures = 0
         self._called_a_tool |= chat.called_a_tool
+        self._thought.add(chat.thought)
         state.messages = chat.messages  # for the log
         try:
-            self.store.add(name, number, submission, **chat.details())
+            self.store.add(slot, submission, **chat.details(self.sampler.server.kind))
         except (InputError, OSError) as error:
             self._fatal = error
-            raise
-        self._bar.update()
+            return False
+        self.tally.add()
+        return True
+
+    def _report_doubts(self) -> None:
+        configuration = self.store.configuration
+        if self._called_a_tool == {False}:
+            notice(
+                f"No reply of {configuration} called a tool. If the model can, the "
+                "server lacks its tool-call parser: fix that, and draw again with another out=DIR."
+            )
+        if self._thought == {not configuration.thinking}:
+            notice(
+                f"{'No' if configuration.thinking else 'Every'} draw of {configuration} shows "
+                "thinking. Check model.thinking_switch, and draw again with another out=DIR."
+            )
+
+
+def _as_epochs(missing: Sequence[Slot]) -> Epochs:
+    grouped: dict[str, dict[int, list[Slot]]] = {}
+    for slot in missing:
+        epoch = slot.draw if slot.chain is None else slot.chain
+        grouped.setdefault(slot.instance, {}).setdefault(epoch, []).append(slot)
+    return {name: list(epochs.values()) for name, epochs in grouped.items()}
 
 
 @contextmanager
@@ -134,11 +153,13 @@ def _without_traces() -> Iterator[None]:
         logging.disable(before)
 
 
-def _draw(drawing: Drawing, missing: dict[str, list[int]]) -> Solver:
+def _draw(drawing: Drawing, epochs: Epochs) -> Solver:
     @solver(name="vtc_draw")
     def draw() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            await drawing.attempt(state, missing[str(state.sample_id)][state.epoch - 1])
+            for slot in epochs[str(state.sample_id)][state.epoch - 1]:
+                if not await drawing.attempt(state, slot):
+                    break
             return state
 
         return solve

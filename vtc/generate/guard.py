@@ -9,18 +9,22 @@ from inspect_ai.tool import ToolCall
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST_ARGUMENTS = 20
+# llama.cpp answers a reply that it cannot parse with an error 500. Asking again would keep only
+# the well-formed ones.
+_UNPARSABLE = re.compile("output that does not match the expected|Failed to parse input at pos")
 
 
 def guarded(model: Model) -> Model:
     """This sits below Inspect's transcript, which cannot hold such replies."""
     generate = model.api.generate
+    if generate.__name__ == "generate_safely":
+        return model
 
     async def generate_safely(*arguments: Any, **named: Any) -> Any:
         try:
             result = await generate(*arguments, **named)
-        except (RecursionError, ValueError) as error:
-            frames = traceback.walk_tb(error.__traceback__)
-            if not any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames):
+        except Exception as error:
+            if not _is_malformed_reply(error):
                 raise
             return ModelOutput.from_content(model.name, "")
         output = result[0] if isinstance(result, tuple) else result
@@ -30,6 +34,13 @@ def guarded(model: Model) -> Model:
 
     model.api.generate = generate_safely  # type: ignore[method-assign]
     return model
+
+
+def _is_malformed_reply(error: Exception) -> bool:
+    if isinstance(error, RecursionError | ValueError):
+        frames = traceback.walk_tb(error.__traceback__)
+        return any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames)
+    return getattr(error, "status_code", None) == 500 and bool(_UNPARSABLE.search(str(error)))
 
 
 def _mend(output: ModelOutput) -> None:

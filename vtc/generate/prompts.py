@@ -10,12 +10,15 @@ from vtc.errors import InputError
 from vtc.fingerprint import fingerprint
 from vtc.records.jsonl import read_text
 
+CHAIN = "chain"
 _SUFFIX = ".jinja"
+_ANY_TASK_S_CHAIN = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}"
 
 
 class Prompts:
     def __init__(self, defaults: Path, replacements: Path | None) -> None:
         self._files = {path.stem: path for path in sorted(defaults.glob(f"*{_SUFFIX}"))}
+        self._files.setdefault(CHAIN, _ANY_TASK_S_CHAIN)
         if replacements is not None:
             own = {path.stem: path for path in replacements.glob(f"*{_SUFFIX}")}
             if not own or not own.keys() <= self._files.keys():
@@ -27,14 +30,18 @@ class Prompts:
             self._files |= own
         environment = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
         self._templates: dict[str, jinja2.Template] = {}
-        self.fingerprints: dict[str, str] = {}
+        self._fingerprints: dict[str, str] = {}
         for name, path in self._files.items():
             text = read_text(path)
             try:
                 self._templates[name] = environment.from_string(text)
             except jinja2.TemplateSyntaxError as error:
                 raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
-            self.fingerprints[name] = fingerprint(text.strip())
+            self._fingerprints[name] = fingerprint(text.strip())
+
+    def fingerprints(self, *, chained: bool) -> dict[str, str]:
+        """Those of the templates that such a run can send."""
+        return {name: f for name, f in self._fingerprints.items() if chained or name != CHAIN}
 
     def render(self, name: str, values: Mapping[str, object]) -> str:
         try:

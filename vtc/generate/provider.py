@@ -7,17 +7,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.model._providers._vllm_lora import _vllm_servers
 
 from vtc.errors import InputError
 from vtc.generate.guard import guarded
+from vtc.generate.server import address, service_variable
 from vtc.settings.schema import GenerateSettings
 
 # Without an address, Inspect starts these servers itself, listening on every interface.
-_SELF_STARTING = {
-    "vllm": "VLLM_BASE_URL",
-    "vllm-completions": "VLLM_BASE_URL",
-    "sglang": "SGLANG_BASE_URL",
-}
+SELF_STARTING = ("vllm", "vllm-completions", "sglang")
 _WITH_TIMEOUT = ("openai", "openai-api", "vllm")
 # In JSON: a name such as apiKey or hf_token, at any depth.
 _SECRET_NAME = re.compile(
@@ -25,32 +23,50 @@ _SECRET_NAME = re.compile(
 )
 
 
-def sampling_settings(settings: GenerateSettings, thinking: bool) -> dict[str, Any]:
+def sampling_settings(
+    settings: GenerateSettings, thinking: bool, max_tokens: int, server: str | None
+) -> dict[str, Any]:
     """All that decides how a model samples, but for the temperature. Each draw records it."""
     model = settings.model
-    provider = model.inspect.partition("/")[0]
-    _refuse_what_would_spoil_the_run(settings, thinking)
-    args, extra_body, top_k = dict(model.args), dict(model.extra_body), model.top_k
-    if provider == "hf":
+    args, top_k = dict(model.args), model.top_k
+    extra_body = _nothing_added(model.server or server, top_k, model.extra_body) | model.extra_body
+    if model.inspect.startswith("hf/"):
         args["enable_thinking"] = thinking
         # transformers keeps only the 50 likeliest tokens unless it is told not to.
         top_k = top_k or 0
     elif model.thinking_switch:
         given = extra_body.get("chat_template_kwargs", {})
         extra_body["chat_template_kwargs"] = given | {model.thinking_switch: thinking}
-    caps = settings.task.max_tokens
     return {
         "inspect": model.inspect,
         "args": args,
         "extra_body": extra_body,
-        "max_tokens": settings.max_tokens or (caps.thinking if thinking else caps.plain),
+        "max_tokens": max_tokens,
         "top_p": settings.top_p,
         "top_k": top_k,
         "seed": settings.seed,
     }
 
 
-def _refuse_what_would_spoil_the_run(settings: GenerateSettings, thinking: bool) -> None:
+def _nothing_added(server: str | None, top_k: int | None, given: dict[str, Any]) -> dict[str, Any]:
+    """Request fields that leave temperature, then top-p, and whatever the user has set."""
+    if server == "vllm":
+        # vLLM fills these from the checkpoint's generation_config.json.
+        return {"min_p": 0.0, "repetition_penalty": 1.0} | ({"top_k": 0} if top_k is None else {})
+    if server == "llamacpp":
+        # llama.cpp cuts by top-k and min-p, and applies the temperature last.
+        used = {
+            "penalties": any(key.endswith("_penalty") for key in given),
+            "temperature": True,
+            "min_p": "min_p" in given,
+            "top_k": top_k is not None or "top_k" in given,
+            "top_p": True,
+        }
+        return {"samplers": [name for name, wanted in used.items() if wanted]}
+    return {}
+
+
+def refuse_what_would_spoil_a_run(settings: GenerateSettings) -> None:
     model = settings.model
     provider, slash, _ = model.inspect.partition("/")
     if not slash:
@@ -58,18 +74,18 @@ def _refuse_what_would_spoil_the_run(settings: GenerateSettings, thinking: bool)
             f"model={model.inspect} is neither a file in conf/model nor PROVIDER/NAME, such as "
             "hf/HuggingFaceTB/SmolLM2-360M-Instruct or openai-api/local/NAME"
         )
-    variable = _SELF_STARTING.get(provider)
-    if variable and not (settings.base_url or os.environ.get(variable)):
+    if provider in SELF_STARTING and not address(settings):
         raise InputError(f"start the {provider} server yourself, and pass base_url=ADDRESS")
-    if thinking and not model.thinking_switch:
+    if True in settings.thinking and not model.thinking_switch:
         raise InputError(
             "thinking=true needs model.thinking_switch=NAME, the chat template's variable "
-            "(often enable_thinking); without it the draws would only be labelled as thinking"
+            "(often enable_thinking); without it the draws would only be labelled as thinking. "
+            "For a model that does not think, pass thinking=false"
         )
     if provider == "hf" and model.thinking_switch not in (None, "enable_thinking"):
         raise InputError("Inspect's hf provider can switch thinking by enable_thinking only")
-    given = model.args | model.extra_body
-    if _SECRET_NAME.search(json.dumps(given)) or urlsplit(settings.base_url or "").username:
+    given, url = model.args | model.extra_body, urlsplit(address(settings) or "")
+    if _SECRET_NAME.search(json.dumps(given)) or url.username or url.password or url.query:
         raise InputError("settings are stored with the draws: give keys in the environment")
     if "seed" in given:
         raise InputError("one seed in every request makes all draws equal; use seed=N instead")
@@ -81,12 +97,13 @@ def open_model(
     settings: GenerateSettings, sampling: dict[str, Any], temperature: float | None
 ) -> Model:
     name = settings.model.inspect
+    provider = name.partition("/")[0]
     config = GenerateConfig(
         temperature=temperature,
         top_p=sampling["top_p"],
         top_k=sampling["top_k"],
         max_tokens=sampling["max_tokens"],
-        extra_body=_extra_body(name, sampling) or None,
+        extra_body=_extra_body(provider, sampling) or None,
         max_connections=settings.connections,
         # Inspect's default is to retry for ever.
         max_retries=settings.request_retries + 1,
@@ -94,14 +111,19 @@ def open_model(
         cache=False,
     )
     args = sampling["args"]
-    if name.partition("/")[0] in _WITH_TIMEOUT:
+    if provider in _WITH_TIMEOUT:
         # The client gives up after ten minutes and asks again, which favours short replies.
         args = {"client_timeout": settings.request_seconds} | args
+    if provider == "openai-api":
+        # The client's own retries would come before the guard sees whose failure it is.
+        args = {"max_retries": 0} | args
+    # Inspect would keep the first address that this process gave for a model's name.
+    _vllm_servers.clear()
     try:
         model = get_model(
             name,
             config=config,
-            base_url=settings.base_url,
+            base_url=address(settings),
             api_key=_placeholder_key(name),
             memoize=False,
             **args,
@@ -111,16 +133,15 @@ def open_model(
     return guarded(model)
 
 
-def _extra_body(name: str, sampling: dict[str, Any]) -> dict[str, Any]:
+def _extra_body(provider: str, sampling: dict[str, Any]) -> dict[str, Any]:
     body: dict[str, Any] = sampling["extra_body"]
     # Inspect leaves top-k out of an OpenAI-style request, though local servers take it.
-    if sampling["top_k"] is not None and name.partition("/")[0] in ("openai-api", *_SELF_STARTING):
+    if sampling["top_k"] is not None and provider in ("openai-api", *SELF_STARTING):
         return body | {"top_k": sampling["top_k"]}
     return body
 
 
 def _placeholder_key(name: str) -> str | None:
     """Inspect insists on a key for an OpenAI-compatible server, and a local one has none."""
-    provider, service, *_ = name.split("/")
-    variable = f"{service.upper().replace('-', '_')}_API_KEY"
-    return "none" if provider == "openai-api" and not os.environ.get(variable) else None
+    variable = service_variable(name, "API_KEY") if name.startswith("openai-api/") else None
+    return "none" if variable and not os.environ.get(variable) else None

@@ -1,132 +1,88 @@
 """Fills the grid of configurations, instances and draws in an output folder."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING
 
 import filelock
 
-from vtc.console import some
-from vtc.errors import Incomplete, InputError
+from vtc.console import Tally, progress, some
+from vtc.errors import CheckFailed, Incomplete, InputError
 from vtc.extras import require
-from vtc.generate.prompts import Prompts
-from vtc.generate.store import DrawStore, relative_path
-from vtc.records.draws import BASELINE_PREFIX, Configuration
-from vtc.records.editions import DEFAULT_EDITION, Edition, Instance, find_edition
-from vtc.settings.compose import compose
-from vtc.settings.schema import GenerateSettings, PrepareSettings
-from vtc.tasks.interface import Assistant, Task
-from vtc.tasks.registry import load_task
+from vtc.generate.plan import Run
+from vtc.generate.store import DrawStore, stored_server
+from vtc.records.checks import Check, verdict_of
+from vtc.records.draws import BASELINE_PREFIX
+from vtc.records.editions import Edition
+from vtc.tasks.interface import Baseline
+
+if TYPE_CHECKING:
+    from vtc.generate.sampler import Sampler
+
+# With a quarter of the cap at four bytes a token, in the draws, their scores and the logs.
+_BYTES_PER_DRAW = 4000
+_BYTES_PER_TOKEN_OF_THE_CAP = 3
 
 
-def configurations(settings: GenerateSettings) -> list[Configuration]:
-    task, edition = settings.task.name, settings.edition or DEFAULT_EDITION
-    name = settings.model.name
-    if settings.model.inspect.startswith(BASELINE_PREFIX) != name.startswith(BASELINE_PREFIX):
-        raise InputError(f"the names of baselines, and only theirs, start with {BASELINE_PREFIX}")
-    if name.startswith(BASELINE_PREFIX):
-        return [Configuration(task, edition, "main", name, thinking=False, temperature=None)]
-    modes = dict.fromkeys(product(settings.thinking, settings.temperature))
-    return [Configuration(task, edition, "main", name, *mode) for mode in modes]
+@dataclass
+class _Job:
+    """A run that is ready. Its draws are read when they are needed, one run's at a time."""
+
+    run: Run
+    edition: Edition
+    source: "Sampler | Baseline"
+
+    def __post_init__(self) -> None:
+        store = self.open_store()
+        self.draws = len(store.instances) * self.run.grid.size
+        self.missing = len(store.missing())
+
+    def open_store(self) -> DrawStore:
+        run, source = self.run, self.source
+        if isinstance(source, Baseline):
+            recorded = source.settings | {"seed": run.settings.seed or 0}
+        else:
+            recorded = source.recorded()
+        instances = self.edition.select(run.settings.instances)
+        return DrawStore(run.file("draws"), run.configuration, recorded, instances, run.grid)
 
 
-def _edition(settings: GenerateSettings) -> Edition:
-    return find_edition(settings.task.name, settings.edition or DEFAULT_EDITION)
+def check_runs(runs: Sequence[Run]) -> list[Check]:
+    """All checks, also those that only a long run would get."""
+    return list(_checks(_ready_jobs(runs), ask_the_model=True))
 
 
-def chosen_instances(settings: GenerateSettings) -> list[Instance]:
-    return _edition(settings).select(settings.instances)
-
-
-def assistant(settings: PrepareSettings) -> Assistant | None:
-    """The model that `coder=` names, at temperature 0."""
-    if settings.coder is None:
-        return None
-    require("inspect_ai", "generate")
-    from vtc.generate.assistant import InspectAssistant
-
-    given = [f"task={settings.task.name}", f"model={settings.coder}", "temperature=0"]
-    given += [f"base_url={settings.base_url}"] if settings.base_url else []
-    prompts = Prompts(load_task(settings.task).prompts, None)
-    return InspectAssistant(compose(GenerateSettings, given), prompts)
-
-
-def generate_draws(settings: GenerateSettings) -> list[Path]:
-    """Makes the draws that the folder lacks, and returns each configuration's file."""
-    task = load_task(settings.task)
-    instances = chosen_instances(settings)
-    if settings.score:
-        task.toolchain()  # better to learn of a missing one now than after days of drawing
-    planned = configurations(settings)
-    if settings.source and not (planned[0].is_baseline and task.baselines_read_source):
-        raise InputError("source= is for `vtc prepare`; here, name its result with edition=NAME")
-    fill = _fill_from_baseline if planned[0].is_baseline else _fill_from_model
-    with _only_writer(settings.out):
-        fill(task, instances, planned, settings)
-    return [settings.out / "draws" / relative_path(configuration) for configuration in planned]
-
-
-def _open_store(
-    settings: GenerateSettings,
-    instances: Sequence[Instance],
-    configuration: Configuration,
-    recorded: dict[str, Any],
-) -> DrawStore:
-    path = settings.out / "draws" / relative_path(configuration)
-    return DrawStore(path, configuration, recorded, instances, settings.draws)
-
-
-def _fill_from_baseline(
-    task: Task, instances: list[Instance], planned: list[Configuration], settings: GenerateSettings
-) -> None:
-    name = settings.model.inspect.removeprefix(BASELINE_PREFIX)
-    if name not in task.baselines:
-        known = ", ".join(BASELINE_PREFIX + each for each in task.baselines) or "none"
-        raise InputError(f"{settings.task.name} has no baseline {name!r}; it has {known}")
-    baseline = task.baseline(name, settings.source)
-    seed = settings.seed or 0
-    store = _open_store(settings, instances, planned[0], baseline.settings | {"seed": seed})
-    for instance, numbers in store.missing().items():
-        for number in numbers:
-            random = Random(f"{seed}/{instance}/{number}")
-            store.add(instance, number, baseline.draw(store.instances[instance], random))
-    store.finish()
-
-
-def _fill_from_model(
-    task: Task, instances: list[Instance], planned: list[Configuration], settings: GenerateSettings
-) -> None:
-    require("inspect_ai", "generate")
-    from vtc.generate.chat import root_cause
-    from vtc.generate.epochs import Drawing
-    from vtc.generate.provider import sampling_settings
-
-    prompts = Prompts(task.prompts, settings.prompts)
-    # Every configuration is checked against the folder before the first request.
-    drawings = []
-    for configuration in planned:
-        sampling = sampling_settings(settings, configuration.thinking)
-        recorded = sampling | {"prompts": prompts.fingerprints}
-        store = _open_store(settings, instances, configuration, recorded)
-        drawings.append(Drawing(task, prompts, store, settings, sampling))
-    transcripts = not _edition(settings).is_restricted
-    for drawing in drawings:
-        drawing.run(settings.out / "logs", transcripts=transcripts)
-        if missing := drawing.store.missing():
-            names = (f"{name!r} draw {n}" for name, numbers in missing.items() for n in numbers)
-            raise Incomplete(
-                f"{drawing.store.configuration} is incomplete. Missing: {some(names, 10)}.\n"
-                f"Last error: {root_cause(drawing.last_error):.500}\n"
-                "Finished draws are kept; the same command makes the rest."
-            )
-        drawing.store.finish()
+def generate_draws(runs: Sequence[Run]) -> None:
+    """Makes the draws that the folder lacks. Every run is checked before the first draw."""
+    jobs, settings = _ready_jobs(runs), runs[0].settings
+    total, missing = sum(job.draws for job in jobs), sum(job.missing for job in jobs)
+    for job in jobs:
+        if job.missing and not isinstance(job.source, Baseline) and job.source.server.error:
+            raise Incomplete(f"{job.source.server.error}\nStart it, or pass base_url=ADDRESS.")
+    if missing and settings.check is not False:
+        _stop_at_failure(list(_checks(jobs, settings.check or missing >= settings.long_run)))
+    failures = []
+    with progress("Drawing", total, "draws", total - missing) as bar:
+        tally = Tally(bar)
+        for job in jobs:
+            failure, server_is_gone = _fill(job, tally)
+            failures += [failure] if failure else []
+            if server_is_gone:
+                break
+    if failures:
+        shown = "\n".join(failures[:10])
+        raise Incomplete(
+            f"{shown}\n{bar.n:,} of {total:,} draws are kept; the same command makes the rest."
+        )
 
 
 @contextmanager
-def _only_writer(out: Path) -> Iterator[None]:
+def only_writer(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / ".lock")
     try:
@@ -134,6 +90,108 @@ def _only_writer(out: Path) -> Iterator[None]:
     except filelock.Timeout as error:
         raise InputError(f"another `vtc generate` is writing to {out}") from error
     try:
+        for stage in ("draws", "scored"):
+            for left_by_a_kill in (out / stage).glob("*/*/.*.tmp"):
+                left_by_a_kill.unlink()
         yield
     finally:
         lock.release()
+
+
+def _ready_jobs(runs: Sequence[Run]) -> list[_Job]:
+    editions: dict[object, Edition] = {}
+    for run in runs:
+        if (names := run.configuration[:2]) not in editions:
+            editions[names] = run.edition()
+            editions[names].select(run.settings.instances)
+            if run.settings.score:
+                run.task.toolchain()  # better to learn of a missing one now than after days
+    jobs = []
+    for _, members in groupby(runs, lambda run: id(run.settings)):
+        group = list(members)
+        sources = (_baselines if group[0].configuration.is_baseline else _samplers)(group)
+        edition = editions[group[0].configuration[:2]]
+        jobs += [_Job(run, edition, source) for run, source in zip(group, sources, strict=True)]
+    return jobs
+
+
+def _baselines(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
+    names = (run.configuration.model.removeprefix(BASELINE_PREFIX) for run in runs)
+    return [runs[0].task.baseline(name, runs[0].settings.source) for name in names]
+
+
+def _samplers(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
+    require("inspect_ai", "generate")
+    from vtc.generate.provider import refuse_what_would_spoil_a_run
+    from vtc.generate.sampler import Sampler
+    from vtc.generate.server import Server, ask_server
+
+    settings = runs[0].settings
+    refuse_what_would_spoil_a_run(settings)
+    prompts = runs[0].prompts()
+    try:
+        server = ask_server(settings)
+    except ConnectionError as error:
+        # A finished run can still be scored.
+        return [
+            Sampler(r, Server(stored_server(r.file("draws")), error=error), prompts) for r in runs
+        ]
+    return [Sampler(run, server, prompts) for run in runs]
+
+
+def _checks(jobs: Sequence[_Job], ask_the_model: bool) -> Iterator[Check]:
+    for edition in {job.run.configuration[:2]: job.edition for job in jobs}.values():
+        name = f"edition {edition.name} of {edition.task}"
+        yield Check(name, "prepared", f"{len(edition.instances)} instances", "pass")
+    yield _check_disk(jobs)
+    by_model: dict[str, list[Sampler]] = {}
+    for job in jobs:
+        if job.missing and not isinstance(job.source, Baseline):
+            by_model.setdefault(job.run.configuration.model, []).append(job.source)
+    for samplers in by_model.values():
+        from vtc.generate.preflight import check_replies, check_server
+
+        yield from (stated := list(check_server(samplers)))
+        if ask_the_model and all(check.verdict != "fail" for check in stated):
+            yield from check_replies(samplers)
+
+
+def _check_disk(jobs: Sequence[_Job]) -> Check:
+    out = jobs[0].run.settings.out.absolute()
+    free = shutil.disk_usage(next(p for p in [out, *out.parents] if p.exists())).free
+    needed = sum(
+        job.missing * (_BYTES_PER_DRAW + _BYTES_PER_TOKEN_OF_THE_CAP * job.run.max_tokens)
+        for job in jobs
+    )
+    megabytes = (f"about {needed / 1e6:,.0f} MB", f"{free / 1e6:,.0f} MB free")
+    return Check("disk", *megabytes, verdict_of(free >= needed))
+
+
+def _stop_at_failure(checks: Sequence[Check]) -> None:
+    if failed := [check for check in checks if check.verdict == "fail"]:
+        lines = "".join(f"{c.check}: expected {c.expected}, found {c.actual}\n" for c in failed)
+        raise CheckFailed(f"{lines}Nothing was drawn. To draw regardless, add check=false.")
+
+
+def _fill(job: _Job, tally: Tally) -> tuple[str | None, bool]:
+    """What is still missing, if anything, and whether it is pointless to go on."""
+    store = job.open_store()
+    if isinstance(job.source, Baseline):
+        for slot in store.missing():
+            random = Random(f"{job.run.settings.seed or 0}/{slot.instance}/{slot.draw}")
+            store.add(slot, job.source.draw(store.instances[slot.instance], random))
+            tally.add()
+    elif job.missing:
+        from vtc.generate.chat import root_cause
+        from vtc.generate.epochs import Drawing
+
+        drawing = Drawing(job.source, store, tally, transcripts=not job.edition.is_restricted)
+        drawing.run()
+        if missing := store.missing():
+            failure = (
+                f"{store.configuration} is incomplete. Missing: {some(missing, 10)}.\n"
+                f"Last error: {root_cause(drawing.last_error):.500}"
+            )
+            return failure, drawing.server_is_gone
+    store.finish()
+    return None, False

@@ -7,7 +7,7 @@ moves on to the draws file, so a half-finished run cannot be scored by mistake.
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vtc.console import notice
 from vtc.errors import InputError
@@ -20,14 +20,48 @@ from vtc.records.jsonl import to_line
 _NEVER_MIXED = "Runs that differ are never mixed: use another out=DIR or model.name=NAME"
 
 
+class Slot(NamedTuple):
+    """A draw's place among a configuration's."""
+
+    instance: str
+    chain: int | None
+    draw: int
+
+    def __str__(self) -> str:
+        chain = "" if self.chain is None else f" of chain {self.chain}"
+        return f"{self.instance!r} draw {self.draw}{chain}"
+
+
+class Grid(NamedTuple):
+    """What each instance gets: so many draws, or so many in each chain."""
+
+    draws: int
+    chains: int | None = None
+
+    @property
+    def size(self) -> int:
+        return self.draws * (self.chains or 1)
+
+    def slots(self, instance: str) -> Iterator[Slot]:
+        for chain in [None] if self.chains is None else range(self.chains):
+            yield from (Slot(instance, chain, draw) for draw in range(self.draws))
+
+
 def relative_path(configuration: Configuration) -> Path:
-    task, edition, _, model, thinking, temperature = configuration
+    task, edition, arm, model, thinking, temperature = configuration
     parts = [
         re.sub(r"[^A-Za-z0-9.-]+", "_", model).strip("._")[-120:] or "model",
         "thinking" if thinking else "",
         "" if temperature is None else f"T{temperature}",
+        "" if arm == "main" else arm,
     ]
     return Path(task, str(edition), "_".join(filter(None, parts)) + ".jsonl")
+
+
+def stored_server(path: Path) -> str | None:
+    """The kind of server that a finished file's draws came from."""
+    draws = read_draws(path) if path.exists() else ()
+    return next(((draw.generator or {}).get("server") for _, draw in draws), None)
 
 
 class DrawStore:
@@ -37,7 +71,7 @@ class DrawStore:
         configuration: Configuration,
         settings: dict[str, Any],
         instances: Sequence[Instance],
-        draws: int,
+        grid: Grid,
     ) -> None:
         self.path = path
         self.configuration = configuration
@@ -45,45 +79,50 @@ class DrawStore:
         self._journal = path.with_suffix(".partial")
         self._settings = settings
         self._fingerprint = fingerprint(settings)
-        self._draws = draws
+        self._wanted = [slot for name in self.instances for slot in grid.slots(name)]
         self._served: str | None = None
         self._drop_torn_line()
-        self._done = {(draw.instance, draw.draw) for draw in self._read(path, self._journal)}
+        self._done: dict[Slot, Submission | None] = {}
+        for draw in self._read(path, self._journal):
+            self._note(draw)
 
-    def missing(self) -> dict[str, list[int]]:
-        """The numbers of the draws still to make, by instance."""
-        numbers = {
-            name: [n for n in range(self._draws) if (name, n) not in self._done]
-            for name in self.instances
-        }
-        return {name: missing for name, missing in numbers.items() if missing}
+    def missing(self) -> list[Slot]:
+        return [slot for slot in self._wanted if slot not in self._done]
 
-    def add(self, instance: str, number: int, submission: Submission, **details: Any) -> None:
+    def earlier(self, slot: Slot) -> list[Submission]:
+        """What went before in its chain, as it was stored."""
+        before = () if slot.chain is None else range(slot.draw)
+        return [each for n in before if (each := self._done[slot._replace(draw=n)]) is not None]
+
+    def add(self, slot: Slot, submission: Submission, **details: Any) -> None:
         draw = Draw(
             **self.configuration._asdict(),
             **{name: getattr(submission, name) for name in REPLY_FIELDS},
             **details,
-            instance=instance,
-            draw=number,
-            instance_fingerprint=self.instances[instance].fingerprint,
+            **slot._asdict(),
+            instance_fingerprint=self.instances[slot.instance].fingerprint,
             settings_fingerprint=self._fingerprint,
             settings=self._settings,
         )
         if change := self._change(draw):
             raise InputError(f"{self.path}: a new draw came from {change}. {_NEVER_MIXED}")
         self._journal.parent.mkdir(parents=True, exist_ok=True)
-        with self._journal.open("ab") as journal:
-            journal.write(to_line(draw.as_json()).encode())
-        self._done.add((instance, number))
+        try:
+            with self._journal.open("ab") as journal:
+                journal.write(to_line(draw.as_json()).encode())
+        except OSError:
+            self._drop_torn_line()  # a draw that finishes later must not be appended to it
+            raise
+        self._note(draw)
 
     def finish(self) -> None:
         """Moves the full grid to the draws file. Draws of an earlier, larger request wait on."""
         if not self._journal.exists():
             return
         final = {draw.key: draw for draw in self._read(self.path)}
-        waiting = []
+        wanted, waiting = set(self._wanted), []
         for draw in self._read(self._journal):
-            if draw.instance in self.instances and draw.draw < self._draws:
+            if _slot(draw) in wanted:
                 final.setdefault(draw.key, draw)
             elif draw.key not in final:
                 waiting.append(draw)
@@ -97,6 +136,9 @@ class DrawStore:
             write_records(self._journal, waiting)
         else:
             self._journal.unlink()
+
+    def _note(self, draw: Draw) -> None:
+        self._done[_slot(draw)] = None if draw.chain is None else draw.submission
 
     def _drop_torn_line(self) -> None:
         """A kill or a full disk can leave half of the last line. That draw is made again."""
@@ -127,3 +169,7 @@ class DrawStore:
         if served and served != self._served:
             return f"the served model {served!r}, after {self._served!r}"
         return None
+
+
+def _slot(draw: Draw) -> Slot:
+    return Slot(draw.instance, draw.chain, draw.draw)

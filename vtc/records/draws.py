@@ -1,5 +1,6 @@
 """One attempt of a model, before and after scoring. docs/formats.md describes each field."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -8,11 +9,12 @@ from vtc.records.editions import DEFAULT_EDITION
 
 DRAW_FORMAT = 1
 BASELINE_PREFIX = "baseline/"
+MAX_REPLY_CHARACTERS = 8_000_000
 REPLY_FIELDS = ("output", "trace", "answer")
 _CUT_OFF = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 
 
-def _check_outcomes(value: object) -> list[str] | dict[str, float]:
+def check_outcomes(value: object) -> list[str] | dict[str, float]:
     if isinstance(value, list):
         # Whole numbers are common labels of a partition. Any other type is a mistake.
         keys = [str(key) if type(key) is int else key for key in value]
@@ -31,9 +33,9 @@ def _whole_number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-Outcomes = Annotated[list[str] | dict[str, float], BeforeValidator(_check_outcomes)]
+Outcomes = Annotated[list[str] | dict[str, float], BeforeValidator(check_outcomes)]
 Label = Annotated[str, Field(min_length=1), BeforeValidator(_whole_number_as_text)]
-Count = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
 Arm = Literal["main", "chain", "control"]
 
 
@@ -89,6 +91,11 @@ class Submission(NamedTuple):
     trace: Any = None
     answer: str | None = None
     cut_off: bool = False  # by the token cap or the context; an attempt need not set it
+
+    @classmethod
+    def of(cls, draw: Mapping[str, Any]) -> "Submission":
+        cut_off = draw.get("stop_reason") in _CUT_OFF
+        return cls(draw["output"], draw.get("trace"), draw.get("answer"), cut_off)
 
 
 class Verdict(NamedTuple):
@@ -156,9 +163,15 @@ class Record(BaseModel):
 class Draw(Record):
     output: str
 
+    @model_validator(mode="after")
+    def _is_of_a_size_that_models_write(self) -> Self:
+        if max(len(self.output), len(self.answer or "")) > MAX_REPLY_CHARACTERS:
+            raise ValueError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
+        return self
+
     @property
     def submission(self) -> Submission:
-        return Submission(self.output, self.trace, self.answer, self.stop_reason in _CUT_OFF)
+        return Submission.of(self.__dict__)
 
 
 class ScoredDraw(Record):

@@ -83,6 +83,12 @@ def frozen_edition(task: str, name: str) -> Edition | None:
     return read_edition(path) if path.is_file() else None
 
 
+def is_prepared(task: str, name: str) -> bool:
+    return any(
+        edition_path(root, task, name).is_file() for root in (bundled("artifact"), data_dir())
+    )
+
+
 def find_edition(task: str, name: str) -> Edition:
     """A bundled edition comes first, so that its name means the same on every machine."""
     if frozen := frozen_edition(task, name):

@@ -109,7 +109,11 @@ def to_line(value: object) -> str:
 
 
 def write_objects(path: Path, values: Iterable[object]) -> None:
-    lines = (to_line(value).encode() for value in values)
+    write_lines(path, map(to_line, values))
+
+
+def write_lines(path: Path, texts: Iterable[str]) -> None:
+    lines = map(str.encode, texts)
     with replacing(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".gz":

@@ -1,5 +1,6 @@
 """Scores a release's raw draws again and compares the verdicts with the stored ones."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -7,14 +8,15 @@ from vtc.analysis.study import collect
 from vtc.console import some
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
+from vtc.records.checks import Check, brief
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
-from vtc.release.checks import Check, brief, compare_rows
+from vtc.release.compare import compare_rows
 from vtc.release.results import compute_tables
 from vtc.report.exhibits import headline_budgets
-from vtc.scoring.scorer import check_instance, judge
+from vtc.scoring.scorer import EditionScorer, check_instance
+from vtc.scoring.spool import open_spool
 from vtc.settings.compose import task_settings
-from vtc.tasks.interface import Task
 from vtc.tasks.registry import installed_tasks, load_task
 
 
@@ -36,27 +38,40 @@ def rescore_checks(
         try:
             if not raw:
                 raise Unavailable("the release has no raw draws of this task")
-            task = _same_scorer(task_name, stored)
+            _require_same_scorer(task_name, stored)
             edition = edition or find_edition(*stored[0].task_edition)
+            scorer = EditionScorer(edition, reuse_verdicts=False)
         except (InputError, Unavailable) as reason:
             yield Check(name, f"{len(stored)} draws", str(reason), "skipped")
             continue
-        for draw in raw:
-            check_instance(draw, edition, str(draw.key))
-        verdicts = judge(task, edition, raw, executor)
+        verdicts = _verdicts(scorer, raw, executor)
         rescored = {draw.key: verdict for draw, verdict in zip(raw, verdicts, strict=True)}
         yield from _compare(name, stored, rescored, budgets)
 
 
-def _same_scorer(name: str, stored: Sequence[ScoredDraw]) -> Task:
+def _verdicts(
+    scorer: EditionScorer, draws: Sequence[Draw], executor: Executor
+) -> Iterator[Verdict | Unavailable]:
+    with open_spool() as spool:
+        for draw in draws:
+            check_instance(draw, scorer.edition, str(draw.key))
+            spool.add(draw, str(draw.key))
+        scorer.score(spool, executor)
+        for row in spool.scored():
+            if row.verdict is None:
+                yield scorer.refusals[row.target.instance]
+            else:
+                measures = row.measures and json.loads(row.measures)
+                yield Verdict(**json.loads(row.verdict))._replace(set_measures=measures or None)
+
+
+def _require_same_scorer(name: str, stored: Sequence[ScoredDraw]) -> None:
     if name not in installed_tasks():
         raise Unavailable(f"the task {name!r} is not installed")
-    task = load_task(task_settings(name), reuse_verdicts=False)
-    task.toolchain()
+    task = load_task(task_settings(name))
     versions = {(score.toolchain or {}).get("scorer") for score in stored} - {None}
     if others := versions - {str(task.version)}:
         raise Unavailable(f"scored by version {others.pop()} of the scorer; this is {task.version}")
-    return task
 
 
 def _compare(

@@ -7,12 +7,13 @@ from pydantic import BaseModel
 
 from vtc.analysis.study import Run, collect
 from vtc.errors import InputError
+from vtc.records.checks import Check, expect
 from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, Record, ScoredDraw
 from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import read_draws, read_scored
 from vtc.records.jsonl import check_version, read_document, validate
 from vtc.release import manifest as layout
-from vtc.release.checks import Check, compare_rows, expect
+from vtc.release.compare import compare_rows
 from vtc.release.manifest import Manifest
 from vtc.release.rescore import rescore_checks
 from vtc.release.results import (

@@ -1,89 +1,101 @@
-"""Scores files of draws into one file of scored draws."""
+"""Scores files of draws into files of scored draws."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
-from vtc.records.draws import Draw, DrawKey, Verdict
+from vtc.records.draws import Draw
 from vtc.records.editions import DEFAULT_EDITION, find_edition
 from vtc.records.files import SUFFIXES, holds_scores, read_draws
-from vtc.records.jsonl import write_objects
-from vtc.scoring.scorer import check_instance, full_toolchain, judge
+from vtc.records.jsonl import write_lines
+from vtc.scoring.scorer import EditionScorer, check_instance
+from vtc.scoring.spool import Scored, Spool, open_spool
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import load_task
 
-Placed = tuple[str, Draw]
-Score = tuple[Verdict, dict[str, str]]  # with its toolchain
+Reader = Callable[[Path], Iterable[tuple[str, Draw]]]
+Scorers = dict[tuple[str, str], EditionScorer]  # by task and edition
 
 
 def score_files(
-    sources: Mapping[Path, Sequence[Path]], edition: str | None, executor: Executor
+    sources: Mapping[Path, Sequence[Path]],
+    edition: str | None,
+    executor: Executor,
+    read: Reader = read_draws,
 ) -> Counter[str]:
-    """Writes each key's files of draws to it, all or none, and counts the statuses.
+    """Writes each key's files of draws to it, and counts the statuses.
 
-    All are scored in one pass, so an instance's programs or image are set up once.
+    All are scored in one pass, so an instance's programs or image are set up once. All input is
+    checked before that, as it can take hours.
     """
-    draws = {out: _read_all(files, edition) for out, files in sources.items()}
-    for out, files in sources.items():
-        _check_destination(out, files, draws[out])
-    scores = _score(chain.from_iterable(draws.values()), executor)
-    for out, placed in draws.items():
-        write_objects(out, (_scored(draw, *scores[id(draw)]) for _, draw in placed))
-    return Counter(verdict.status for verdict, _ in scores.values())
+    scorers: Scorers = {}
+    statuses: Counter[str] = Counter()
+    with open_spool() as spool:
+        for destination, (out, files) in enumerate(sources.items()):
+            for place, draw in (pair for path in files for pair in read(path)):
+                _place_in_edition(draw, place, edition, scorers)
+                spool.add(draw, place, destination)
+            _check_destination(out, files, spool, destination)
+        for scorer in scorers.values():
+            scorer.score(spool, executor)
+        if refusals := [pair for each in scorers.values() for pair in each.refusals.items()]:
+            lines = (f"{name!r} cannot be scored here: {reason}" for name, reason in refusals)
+            raise Unavailable("\n".join(lines))
+        outs = list(sources)
+        for destination, rows in groupby(spool.scored(), lambda row: row.destination):
+            write_lines(outs[destination], _lines(rows, scorers, statuses))
+    return statuses
 
 
-def _score(placed: Iterable[Placed], executor: Executor) -> dict[int, Score]:
-    """By the id of each draw."""
-    groups: defaultdict[tuple[str, str], list[Placed]] = defaultdict(list)
-    for place, draw in placed:
-        groups[draw.task_edition].append((place, draw))
-
-    # All input is checked before any scoring, which can take hours.
-    jobs = []
-    for (name, edition_name), members in groups.items():
+def _place_in_edition(draw: Draw, place: str, edition: str | None, scorers: Scorers) -> None:
+    if draw.edition is None:
+        draw.edition = edition or DEFAULT_EDITION
+    elif edition not in (None, draw.edition):
+        raise InputError(f"{place}: a draw of edition {draw.edition!r}, not {edition!r}")
+    if (names := draw.task_edition) not in scorers:
         try:
-            task = load_task(task_settings(name))
-            found = find_edition(name, edition_name)
+            load_task(task_settings(draw.task))
+            scorers[names] = EditionScorer(find_edition(*names))
         except InputError as error:
-            raise InputError(f"{members[0][0]}: {error}") from error
-        for place, draw in members:
-            draw.instance_fingerprint = check_instance(draw, found, place).fingerprint
-        jobs.append((task, full_toolchain(task), found, [draw for _, draw in members]))
-
-    scores: dict[int, Score] = {}
-    refusals: dict[str, str] = {}
-    for task, toolchain, found, group in jobs:
-        for draw, verdict in zip(group, judge(task, found, group, executor), strict=True):
-            if isinstance(verdict, Unavailable):
-                refusals[draw.instance] = f"{draw.instance!r} cannot be scored here: {verdict}"
-            else:
-                scores[id(draw)] = verdict, toolchain
-    if refusals:
-        raise Unavailable("\n".join(refusals.values()))
-    return scores
+            raise InputError(f"{place}: {error}") from error
+    instance = check_instance(draw, scorers[names].edition, place)
+    if draw.instance_fingerprint is None:
+        draw.instance_fingerprint = instance.fingerprint
 
 
-def _scored(draw: Draw, verdict: Verdict, toolchain: dict[str, str]) -> dict[str, Any]:
-    fields = {name: value for name, value in verdict._asdict().items() if value is not None}
-    return {**draw.as_json(), **fields, "toolchain": toolchain}
+def _lines(rows: Iterable[Scored], scorers: Scorers, statuses: Counter[str]) -> Iterator[str]:
+    """Each is its draw's JSON object, joined with its verdict's."""
+    toolchains = {names: json.dumps(scorer.toolchain) for names, scorer in scorers.items()}
+    for _, target, fields, verdict, measures in rows:
+        assert verdict
+        statuses[_status(verdict.partition(', "quality": ')[0])] += 1
+        measured = f', "set_measures": {measures}' if measures else ""
+        yield f'{fields[:-1]}, {verdict[1:-1]}{measured}, "toolchain": {toolchains[target[:2]]}}}\n'
 
 
-def _check_destination(out: Path, files: Sequence[Path], draws: Sequence[Placed]) -> None:
+@lru_cache
+def _status(start_of_a_verdict: str) -> str:
+    return str(json.loads(start_of_a_verdict + "}")["status"])
+
+
+def _check_destination(out: Path, files: Sequence[Path], spool: Spool, destination: int) -> None:
     if not out.name.lower().endswith(SUFFIXES):
         raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
     if not out.exists():
         return
     if any(path.samefile(out) for path in files):
         raise InputError(f"--out {out} is also an input, and an input is never overwritten")
-    replies = {(draw.key, draw.output) for _, draw in draws}
     try:
         replaceable = out.stat().st_size == 0 or (
             holds_scores(out)
-            and all((old.key, old.output) in replies for _, old in read_draws(out))
+            and all(
+                spool.output_of(old.key, destination) == old.output for _, old in read_draws(out)
+            )
         )
     except InputError:
         replaceable = False
@@ -91,17 +103,3 @@ def _check_destination(out: Path, files: Sequence[Path], draws: Sequence[Placed]
         raise InputError(
             f"--out {out} holds more than scores of these draws, so it is not replaced"
         )
-
-
-def _read_all(files: Sequence[Path], edition: str | None) -> list[Placed]:
-    draws: dict[DrawKey, Placed] = {}
-    for path in files:
-        for place, draw in read_draws(path):
-            if draw.edition is None:
-                draw.edition = edition or DEFAULT_EDITION
-            elif edition not in (None, draw.edition):
-                raise InputError(f"{place}: a draw of edition {draw.edition!r}, not {edition!r}")
-            if (key := draw.key) in draws:
-                raise InputError(f"{place}: duplicate: {key} is also at {draws[key][0]}")
-            draws[key] = place, draw
-    return list(draws.values())

@@ -1,29 +1,30 @@
-"""Scores draws of one edition. Equal submissions to an instance are scored once."""
+"""Gives a spool's draws their verdicts. Equal submissions to an instance are scored once."""
 
 import json
-import platform
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, takewhile
-from typing import NamedTuple
+from pathlib import Path
 
-from vtc.console import progress
-from vtc.errors import InputError, Unavailable
+from vtc.console import notice, progress, some
+from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.executor import Executor
+from vtc.paths import data_dir
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
+from vtc.scoring.batch import BLAMED, Batch, BatchScorer, SharedFile
+from vtc.scoring.cache import VerdictCache
+from vtc.scoring.spool import Spool, Target
+from vtc.settings.compose import task_settings
+from vtc.tasks.identity import code_digest, full_toolchain, with_equal_workers
 from vtc.tasks.interface import Task
+from vtc.tasks.registry import load_task
 
-
-class _Batch(NamedTuple):
-    instance: Instance
-    submissions: list[Submission]
-    slots: list[int]  # where each verdict goes
-
-
-def full_toolchain(task: Task) -> dict[str, str]:
-    return {"scorer": str(task.version), **task.toolchain(), "architecture": platform.machine()}
+# More answers than both of these that a scorer cannot get through mean that it is broken.
+_MOST_BLAMED = 5
+_LARGEST_BLAMED_SHARE = 0.01
+_PART_BYTES = 1 << 26
 
 
 def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
@@ -41,60 +42,102 @@ def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
     return instance
 
 
-def judge(
-    task: Task, edition: Edition, draws: Sequence[Draw], executor: Executor
-) -> list[Verdict | Unavailable]:
-    """For each draw its verdict, or why this machine cannot score its instance."""
-    slot_of: dict[object, int] = {}
-    slots = []
-    distinct: dict[str, list[tuple[Submission, int]]] = {}
-    for draw in draws:
-        trace = None if draw.trace is None else json.dumps(draw.trace)
-        submission = draw.submission
-        identity = (draw.instance, draw.output, trace, draw.answer, submission.cut_off)
-        if identity not in slot_of:
-            slot_of[identity] = len(slot_of)
-            distinct.setdefault(draw.instance, []).append((submission, slot_of[identity]))
-        slots.append(slot_of[identity])
+@dataclass
+class EditionScorer:
+    """Creating one raises `Unavailable` if this machine lacks the task's toolchain."""
 
-    if len(slot_of) <= task.worth_a_process:
-        task = replace(task, workers=executor.cores)
-        executor = Executor(workers=1)
-    batches = list(_batches(edition, distinct, task.batch_size))
-    verdicts: dict[int, Verdict | Unavailable] = {}
-    with progress(f"Scoring {edition.task}", len(slot_of), "answers") as bar:
-        for batch, results in executor.run(partial(_score_batch, task), batches):
-            verdicts.update(zip(batch.slots, results, strict=True))
-            bar.update(len(results))
-    return _with_set_measures(task, draws, [verdicts[slot] for slot in slots])
+    edition: Edition
+    reuse_verdicts: bool = True
+    refusals: dict[str, Unavailable] = field(default_factory=dict, init=False)  # by instance
+
+    def __post_init__(self) -> None:
+        self._settings = task_settings(self.edition.task)
+        self._task = load_task(self._settings)
+        self.toolchain = full_toolchain(self._task)
+        self._shared: dict[Path, list[SharedFile]] = {}
+        self._cache = None
+        if self.reuse_verdicts and not self._task.caches_itself:
+            context = [self.toolchain, code_digest(self._task), self._settings.options]
+            self._cache = VerdictCache(data_dir() / "verdicts" / self.edition.task, context)
+
+    def score(self, spool: Spool, executor: Executor) -> None:
+        targets = [t for t in spool.targets if t[:2] == (self.edition.task, self.edition.name)]
+        executor = with_equal_workers(executor, self._settings, self.edition)
+        scorer = BatchScorer(self._settings, self.reuse_verdicts)
+        total = spool.count_answers(targets)
+        blamed: Counter[str] = Counter()
+        with progress(f"Scoring {self.edition.task}", total, "answers") as bar:
+            batches = (b for t in targets for b in self._batches(spool, t, executor, bar.update))
+            whole_node = self._task.spreads_itself
+            for batch, verdicts in executor.supervise(scorer, batches, whole_node=whole_node):
+                if isinstance(verdicts, Unavailable):
+                    self.refusals[batch.instance.id] = verdicts
+                else:
+                    self._keep(spool, batch, verdicts)
+                    blamed.update(v.status for v in verdicts if v.status.startswith(BLAMED))
+                    self._give_up_if_broken(blamed, total)
+                bar.update(len(batch.digests))
+        if blamed:
+            counts = some(f"{status} ({count})" for status, count in blamed.items())
+            notice(f"Answers that the scorer cannot get through earn nothing: {counts}")
+        if type(self._task).measure_set is not Task.measure_set:
+            for row, submissions in (pair for target in targets for pair in spool.sets(target)):
+                if measures := self._task.measure_set(submissions):
+                    spool.set_measures(row, measures)
+
+    def _batches(
+        self, spool: Spool, target: Target, executor: Executor, done: Callable[[int], object]
+    ) -> Iterator[Batch]:
+        instance = self.edition.instances[target.instance]
+        known = self._cache.read(instance) if self._cache else {}
+        new: dict[str, Submission] = {}
+
+        def take() -> Batch:
+            batch = Batch(
+                instance, list(new.values()), list(new), self._folders(instance, executor)
+            )
+            new.clear()
+            return batch
+
+        for digest, submission in spool.answers(target):
+            if digest in known:
+                spool.set_verdicts(target, {digest: known[digest]})
+                done(1)
+            else:
+                new[digest] = submission
+                if len(new) == self._task.batch_size:
+                    yield take()
+        if new:
+            yield take()
+
+    def _keep(self, spool: Spool, batch: Batch, verdicts: list[Verdict]) -> None:
+        texts = dict(zip(batch.digests, map(_as_json, verdicts), strict=True))
+        spool.set_verdicts(Target(self.edition.task, self.edition.name, batch.instance.id), texts)
+        if self._cache:
+            sound = zip(texts.items(), verdicts, strict=True)
+            self._cache.add(
+                batch.instance, dict(p for p, v in sound if not v.status.startswith(BLAMED))
+            )
+
+    def _give_up_if_broken(self, blamed: Counter[str], total: int) -> None:
+        if blamed.total() > max(_MOST_BLAMED, _LARGEST_BLAMED_SHARE * total):
+            raise Incomplete(
+                f"the {self.edition.task} scorer fails on {blamed.total()} of {total} answers "
+                f"({some(blamed)}), which is too many to be their fault"
+            )
+
+    def _folders(self, instance: Instance, executor: Executor) -> dict[str, list[SharedFile]]:
+        folders = [] if executor.kind == "local" else self._task.folders(instance)
+        for folder in set(folders) - self._shared.keys():
+            self._shared[folder] = [_share(file, executor) for file in folder.iterdir()]
+        return {f.relative_to(self._task.workspace).as_posix(): self._shared[f] for f in folders}
 
 
-def _with_set_measures(
-    task: Task, draws: Sequence[Draw], verdicts: list[Verdict | Unavailable]
-) -> list[Verdict | Unavailable]:
-    sets: dict[object, dict[int, int]] = {}  # each draw's index, by its number
-    for index, draw in enumerate(draws):
-        if draw.chain is None:
-            sets.setdefault((draw.configuration, draw.instance), {})[draw.draw] = index
-    for indices in sets.values():
-        unbroken = takewhile(indices.__contains__, count())
-        measures = task.measure_set([draws[indices[number]].submission for number in unbroken])
-        if measures and isinstance(first := verdicts[indices[0]], Verdict):
-            verdicts[indices[0]] = first._replace(set_measures=measures)
-    return verdicts
+def _share(path: Path, executor: Executor) -> SharedFile:
+    with path.open("rb") as file:
+        return path.name, list(map(executor.share, iter(partial(file.read, _PART_BYTES), b"")))
 
 
-def _batches(
-    edition: Edition, distinct: dict[str, list[tuple[Submission, int]]], size: int
-) -> Iterator[_Batch]:
-    for name, pairs in distinct.items():
-        for start in range(0, len(pairs), size):
-            submissions, slots = zip(*pairs[start : start + size], strict=True)
-            yield _Batch(edition.instances[name], list(submissions), list(slots))
-
-
-def _score_batch(task: Task, batch: _Batch) -> Sequence[Verdict | Unavailable]:
-    try:
-        return task.score(batch.instance, batch.submissions)
-    except Unavailable as reason:
-        return [reason] * len(batch.submissions)
+def _as_json(verdict: Verdict) -> str:
+    fields = zip(verdict._fields, verdict, strict=True)
+    return json.dumps({name: value for name, value in fields if value is not None})

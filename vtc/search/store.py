@@ -30,6 +30,10 @@ def find_folder(workspace: Path, name: str) -> Path | None:
     return next((folder for folder in candidates if folder.is_dir()), None)
 
 
+def prepared_folders(workspace: Path, name: str) -> list[Path]:
+    return [folder for folder in [workspace / "indices" / name] if folder.is_dir()]
+
+
 def require_folder(
     workspace: Path, name: str, prepare_sample: Callable[[], object], *, task: str, content: str
 ) -> Path:

@@ -46,6 +46,11 @@ def task_settings(name: str) -> TaskSettings:
     return validate(TaskSettings, _resolve("prepare", [f"task={name}"])["task"], "conf/task")
 
 
+def split_list(value: str) -> list[str]:
+    items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
+    return [item.strip().strip("'\"") for item in items]
+
+
 def _extra_keys(command: str) -> list[str]:
     return ["study"] if command == "generate" else []
 
@@ -89,12 +94,11 @@ def _sort_overrides(
         if key in _VERBATIM:
             texts[key] = value
         elif key == "instances":
-            items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
-            texts[key] = [item.strip().strip("'\"") for item in items]
+            texts[key] = split_list(value)
         elif key in _OPEN_GROUPS:
             names[key] = value
-            if value in _options(key):
-                for_hydra.append(override)
+            if value.lower() in _options(key):
+                for_hydra.append(override.lower())
         elif key == "study" and value not in _options(key):
             raise InputError(f"there is no study {value!r}; there is {', '.join(_options(key))}")
         else:

@@ -1,7 +1,7 @@
 """The types of the settings. Their defaults and meanings stand in conf/."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -10,10 +10,12 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
 )
 
 from vtc.executor import Executor
+from vtc.records.draws import Arm
 
 Item = TypeVar("Item")
 OneOrMore = Annotated[
@@ -33,15 +35,24 @@ class TokenCaps(Settings):
     thinking: PositiveInt
 
 
+class ChainSettings(Settings):
+    budget: PositiveInt
+    submissions: PositiveInt
+    characters: Annotated[int, Field(ge=100)]
+
+
 class TaskSettings(Settings):
     name: str
     title: str | None
     position: int
     budget: PositiveInt | None
     draws: PositiveInt
+    paper_instances: PositiveInt | None
+    chain: ChainSettings
     max_tokens: TokenCaps
     granularities: dict[str, str]
     cell_tolerance: NonNegativeFloat | None
+    answer_seconds: PositiveFloat
     options: dict[str, Any]
 
 
@@ -51,7 +62,10 @@ class ModelSettings(Settings):
     args: dict[str, Any]
     extra_body: dict[str, Any]
     top_k: int | None
+    server: Literal["vllm", "llamacpp", "other"] | None
+    address: str | None
     thinking_switch: str | None
+    serve: dict[str, Any]
 
 
 class Bootstrap(Settings):
@@ -72,20 +86,34 @@ class PrepareSettings(_EditionSettings):
     coder: str | None
 
 
+class Sweep(Settings):
+    tasks: list[str]
+    models: list[str]
+    per_task: dict[str, dict[str, Any]]
+
+
 class GenerateSettings(_EditionSettings):
+    """Those of one task and one model."""
+
+    sweep: Sweep
     model: ModelSettings
     bootstrap: Bootstrap
     prompts: UserPath | None
     temperature: OneOrMore[NonNegativeFloat]
     thinking: OneOrMore[bool]
-    draws: PositiveInt
+    arm: OneOrMore[Arm]
+    draws: PositiveInt | None
+    chains: PositiveInt
     max_tokens: PositiveInt | None
+    max_messages: Annotated[int, Field(ge=6)] | None
     top_p: Annotated[float, Field(gt=0, le=1)]
     seed: int | None
     connections: PositiveInt
     request_seconds: PositiveInt
     request_retries: NonNegativeInt
     rounds: PositiveInt
+    check: bool | None
+    long_run: NonNegativeInt
     out: UserPath
     score: bool
 

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol
 from vtc.executor import Executor
 from vtc.records.draws import Submission, Verdict
 from vtc.records.editions import Instance
+from vtc.thinking import final_reply
 
 __all__ = [
     "Assistant",
@@ -24,6 +25,7 @@ __all__ = [
     "Tool",
     "ToolMisuse",
     "Verdict",
+    "shortened",
 ]
 
 
@@ -65,7 +67,7 @@ class Chat(Protocol):
     """The model under test, for the length of one attempt."""
 
     number: int | None
-    """Which of the instance's independent draws this is. None for any other conversation."""
+    """Which of the instance's draws in the main arm this is. None for any other conversation."""
 
     async def ask(self, template: str, **values: object) -> str:
         """Fills in the task's template of that name, sends it, and returns the raw reply."""
@@ -92,7 +94,8 @@ class Chat(Protocol):
         """Sends a template, and then runs the model's tool calls until `done`.
 
         A reply without a call gets the template `reminder`. It also ends when the conversation
-        has `max_messages`, or no longer fits the model's context.
+        has `max_messages`, or no longer fits the model's context. The user may lower that
+        limit, so the template gets the one in force as `messages`.
         """
 
 
@@ -104,6 +107,11 @@ class Assistant(Protocol):
 
     def run(self, jobs: Sequence[Callable[[Chat], Awaitable[None]]]) -> None:
         """Gives each job its own conversation. Raises `Incomplete` if any of them failed."""
+
+
+def shortened(text: str, characters: int) -> str:
+    mark = " [cut]"
+    return text if len(text) <= characters else text[: max(0, characters - len(mark))] + mark
 
 
 @dataclass
@@ -124,8 +132,13 @@ class Task(ABC):
     """Goes up whenever scores stop being comparable with earlier ones."""
     batch_size: ClassVar[int] = 1000
     """The most submissions that one call of `score` gets."""
-    worth_a_process: ClassVar[int] = 2000
-    """Up to this many submissions are scored sooner than worker processes would start."""
+    spreads_itself: ClassVar[bool] = False
+    """Whether `score` uses `workers` cores, and so gets a whole machine."""
+    caches_itself: ClassVar[bool] = False
+    """True if more decides a verdict than the instance, the options and the toolchain."""
+    most_messages: ClassVar[int] = 2
+    """Of one attempt, in both directions. It bounds the tokens that a dry run lists."""
+    uses_tools: ClassVar[bool] = False
     baselines: ClassVar[Sequence[str]] = ()
     baselines_read_source: ClassVar[bool] = False
     """Whether they need `source=`. Otherwise they draw from the edition alone."""
@@ -145,11 +158,33 @@ class Task(ABC):
 
     @abstractmethod
     async def attempt(self, instance: Instance, chat: Chat) -> Submission:
-        """One independent attempt."""
+        """One attempt. In a chain, `chat` adds the history to the first message."""
+
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        """What later attempts in a chain are shown of this one: never anything of its verdict.
+
+        Empty if it submitted nothing. Text beyond `characters` is cut off.
+        """
+        return final_reply(submission.output) or ""
 
     @abstractmethod
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
-        """A verdict for each submission. It raises only for failures that are not the model's."""
+        """A verdict for each submission. It raises only for failures that are not the model's.
+
+        It runs in a process of its own. Raise a `VtcError` or an `OSError` for a fault of the
+        machine: any other error that one answer keeps causing costs that draw its credit.
+        """
+
+    def folders(self, instance: Instance) -> list[Path]:
+        """Those in `workspace` that `score` reads. A cluster's workers are sent what they lack.
+
+        Each must be named after its content, and hold only files.
+        """
+        return []
+
+    def picture(self, outcome: str) -> str | None:
+        """An SVG of an outcome, for the report. It may raise `Unavailable`."""
+        return None
 
     def measure_set(self, submissions: Sequence[Submission]) -> dict[str, float]:
         """Measures of an instance's draws 0, 1, 2 and so on as a whole, named like "surface@10"."""

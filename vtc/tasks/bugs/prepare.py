@@ -2,17 +2,18 @@
 
 import tomllib
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from vtc.console import progress, some
 from vtc.errors import InputError
+from vtc.executor import Executor
 from vtc.extras import require
 from vtc.fingerprint import file_sha256, fingerprint
-from vtc.records.jsonl import read_document, validate, write_document
+from vtc.paths import task_workspace
+from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.bugs.classes import Derived, derive, static_objection
 from vtc.tasks.bugs.judge import Judge, Limits, toolchain
 from vtc.tasks.bugs.problem import FrozenProblem, Problem, Test
@@ -38,7 +39,7 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
     # The longest first, so that no core is left alone with one at the end.
     eligible.sort(key=lambda problem: -len(problem.incorrect))
     with progress("Deriving bug classes", len(eligible), "problems") as bar:
-        for problem, derived in request.executor.run(partial(_derive_once, workspace), eligible):
+        for problem, derived in _derive_all(eligible, request.executor, workspace):
             results[problem.id] = derived
             bar.update()
 
@@ -87,16 +88,29 @@ def _sample_problem(path: Path) -> Problem:
     )
 
 
-def _derive_once(workspace: Path, problem: Problem) -> Derived:
+def _derive_all(
+    problems: list[Problem], executor: Executor, workspace: Path
+) -> Iterator[tuple[Problem, Derived]]:
     """A result is kept under all that it depends on, so an interrupted run goes on from there."""
-    content = problem._asdict() | {"limits": asdict(problem.limits)}
-    path = workspace / "derived" / f"{fingerprint([METHOD, toolchain(), content])}.json"
-    with suppress(InputError):
-        return validate(Derived, read_document(path), str(path))
-    with Judge(workspace / "judge") as judge:
-        derived = derive(problem, judge)
-    write_document(path, derived.model_dump())
-    return derived
+
+    def path_of(problem: Problem) -> Path:
+        content = problem._asdict() | {"limits": asdict(problem.limits)}
+        return workspace / "derived" / f"{fingerprint([METHOD, toolchain(), content])}.json"
+
+    new = []
+    for problem in problems:
+        if stored := read_sealed(path_of(problem)):
+            yield problem, Derived.model_validate(stored)
+        else:
+            new.append(problem)
+    for problem, derived in executor.run(_derive, new) if new else ():
+        write_sealed(path_of(problem), derived.model_dump())
+        yield problem, derived
+
+
+def _derive(problem: Problem) -> Derived:
+    with Judge(task_workspace("bugs") / "judge") as judge:  # the worker's own
+        return derive(problem, judge)
 
 
 def _instance(name: str, frozen: FrozenProblem) -> Instance:

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from vtc.errors import Unavailable
-from vtc.tasks.bugs.answer import MAX_INPUTS, as_reply
+from vtc.tasks.bugs.answer import MAX_INPUTS, as_reply, extract_inputs
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -16,13 +16,14 @@ from vtc.tasks.interface import (
     Submission,
     Task,
     Verdict,
+    shortened,
 )
+from vtc.thinking import final_reply
 
 
 class BugsTask(Task):
     version = 1
-    batch_size = 500
-    worth_a_process = 1
+    batch_size = 10_000  # all of a problem's, so that one node compiles its programs
     baselines = ("stored-tests",)
 
     def toolchain(self) -> dict[str, str]:
@@ -41,6 +42,11 @@ class BugsTask(Task):
 
     async def attempt(self, instance: Instance, chat: Chat) -> Submission:
         return Submission(await chat.ask("attempt", statement=instance.data["statement"].strip()))
+
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        inputs = extract_inputs(final_reply(submission.output) or "")
+        fences = len(as_reply([""] * len(inputs)))
+        return as_reply([shortened(each, (characters - fences) // len(inputs)) for each in inputs])
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.bugs.judge import Judge

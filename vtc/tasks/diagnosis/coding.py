@@ -1,12 +1,14 @@
 """Has a model code written diagnoses as concepts. The tools' docstrings are what it reads."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
-from vtc.tasks.diagnosis.concepts import Concepts
 from vtc.tasks.interface import Chat, ToolMisuse
+
+if TYPE_CHECKING:
+    from vtc.tasks.diagnosis.concepts import Concepts
 
 MAX_MESSAGES = 60
 _SYNONYMS_SHOWN = 20
@@ -24,7 +26,7 @@ def tidy_cui(cui: str) -> str:
 
 @dataclass
 class Coding:
-    concepts: Concepts
+    concepts: "Concepts"
     terms: list[str]
     searches: list[str] = field(default_factory=list)
     codes: list[Code] | None = None

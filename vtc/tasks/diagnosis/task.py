@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
-from vtc.search.store import require_folder
+from vtc.search.store import prepared_folders, require_folder
+from vtc.tasks.diagnosis.coding import MAX_MESSAGES, Coding
 from vtc.tasks.diagnosis.differential import MOST_DIAGNOSES, diagnoses
 from vtc.tasks.interface import (
     Baseline,
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 class DiagnosisTask(Task):
     version = 1
+    most_messages = MAX_MESSAGES
+    uses_tools = True
     baselines = ("case-text",)
 
     def toolchain(self) -> dict[str, str]:
@@ -41,19 +44,23 @@ class DiagnosisTask(Task):
 
     async def attempt(self, instance: Instance, chat: Chat) -> Submission:
         concepts = self._concepts(instance)
-        from vtc.tasks.diagnosis.coding import Coding
-
         reply = await chat.ask("differential", case=instance.data["text"])
         coding = Coding(concepts, diagnoses(reply))
         if coding.terms:
             await coding.run(chat)
         return Submission(reply, coding.trace())
 
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        return "\n".join(f"{n}. {term}" for n, term in enumerate(diagnoses(submission.output), 1))
+
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.diagnosis.score import score_attempt
 
         concepts, place = self._concepts(instance), f"the 'trace' of a draw of {instance.id!r}"
         return [score_attempt(instance.data["targets"], concepts, s, place) for s in submissions]
+
+    def folders(self, instance: Instance) -> list[Path]:
+        return prepared_folders(self.workspace, instance.data["vocabulary"])
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from vtc.executor import Executor
 from vtc.extras import require
 from vtc.search import search_toolchain
-from vtc.search.store import require_folder
+from vtc.search.store import prepared_folders, require_folder
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.evidence.selfbleu import diversity
 from vtc.tasks.interface import (
@@ -20,6 +20,7 @@ from vtc.tasks.interface import (
     Submission,
     Task,
     Verdict,
+    shortened,
 )
 from vtc.thinking import final_reply
 
@@ -31,6 +32,8 @@ ANSWERED_ATTEMPTS = 10
 
 class EvidenceTask(Task):
     version = 1
+    most_messages = 6
+    uses_tools = True
     baselines = ("question",)
 
     def toolchain(self) -> dict[str, str]:
@@ -59,6 +62,15 @@ class EvidenceTask(Task):
         )
         return Submission(reply, attempt.trace(), answer)
 
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        queries, selected = submission.trace["queries"], submission.trace["selected"]
+        texts = {each.document: each.text for each in self._corpus(instance).pool(queries)}
+        lines = [f"Query: {query}" for query in queries]
+        lines += [f"Evidence: {texts[document]}" for document in selected]
+        return "\n".join(
+            shortened(" ".join(line.split()), characters // len(lines) - 1) for line in lines
+        )
+
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.evidence.score import score_trace
 
@@ -73,6 +85,9 @@ class EvidenceTask(Task):
         # Rounded, since the last bit of a logarithm depends on the C library.
         value = round(diversity([final_reply(answer) or "" for answer in answers]), 9)
         return {f"surface@{ANSWERED_ATTEMPTS}": value}
+
+    def folders(self, instance: Instance) -> list[Path]:
+        return prepared_folders(self.workspace, instance.data["corpus"])
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:

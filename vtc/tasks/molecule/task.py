@@ -16,6 +16,7 @@ from vtc.tasks.interface import (
     Verdict,
 )
 from vtc.tasks.molecule import specs, zinc
+from vtc.tasks.molecule.answer import NoCredit, extract_answer
 
 
 class MoleculeTask(Task):
@@ -41,6 +42,12 @@ class MoleculeTask(Task):
             for name, low, high in specs.from_instance(instance)
         ]
         return Submission(await chat.ask("attempt", ranges=ranges))
+
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        try:
+            return extract_answer(submission.output, cut_off=submission.cut_off)
+        except NoCredit:
+            return ""
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.molecule.score import score_replies

@@ -10,7 +10,7 @@ import filelock
 
 from vtc.errors import Unavailable
 from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_document, write_document
+from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
 from vtc.tasks.repair.images import Image, Images
@@ -58,20 +58,24 @@ class Environment:
         self._run([_HARMLESS, *map(as_bytes, self.known_fixes())], check)
 
     def is_new(self, patch: bytes) -> bool:
-        return not (self.reuse_results and self._result_path(patch).is_file())
+        return self._stored(patch) is None
 
     def validate(self, patches: Sequence[bytes]) -> list[Result]:
         """Equal patches run once, and each result is kept as soon as it is there."""
-        known = (patch for patch in set(patches) if not self.is_new(patch))
-        results = {patch: Result(**read_document(self._result_path(patch))) for patch in known}
+        results = {patch: result for patch in set(patches) if (result := self._stored(patch))}
 
         def keep(patch: bytes, result: Result) -> None:
             results[patch] = result
-            write_document(self._result_path(patch), result._asdict())
+            if self.reuse_results:
+                write_sealed(self._result_path(patch), result._asdict())
 
         if new := [patch for patch in dict.fromkeys(patches) if patch not in results]:
             self._run(new, keep)
         return [results[patch] for patch in patches]
+
+    def _stored(self, patch: bytes) -> Result | None:
+        fields = read_sealed(self._result_path(patch)) if self.reuse_results else None
+        return Result(**fields) if fields else None
 
     def _run(self, patches: list[bytes], finished: Callable[[bytes, Result], None]) -> None:
         runner = Runner(self._image.id, self.limits)

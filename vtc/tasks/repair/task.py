@@ -33,7 +33,11 @@ _GRAMMARS = ("python", "javascript", "typescript", "go")
 class RepairTask(Task):
     version = 1
     # One instance at a time, so that one image is needed at a time. Its patches run in parallel.
-    batch_size = worth_a_process = 10**9
+    batch_size = 10_000
+    spreads_itself = True
+    caches_itself = True  # by the image's digest
+    most_messages = MAX_MESSAGES
+    uses_tools = True
     baselines = ("known-fixes",)
 
     def toolchain(self) -> dict[str, str]:
@@ -57,13 +61,16 @@ class RepairTask(Task):
         told = environment.target.model_dump(include={"cve", "description", "cwes"})
         await chat.work(
             "attempt",
-            told | {"messages": MAX_MESSAGES},
+            told,
             editor.tools,
             done=lambda: editor.submitted is not None,
             reminder="go_on",
             max_messages=MAX_MESSAGES,
         )
         return Submission(editor.submitted or "")
+
+    def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
+        return submission.output  # a diff may mention <think>
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.repair.score import score_diffs

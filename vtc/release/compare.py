@@ -1,30 +1,14 @@
-"""One line of `vtc verify`'s result, and the comparison of two tables."""
+"""Compares a stored table with a computed one."""
 
-import json
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
+from vtc.records.checks import Check, brief
 from vtc.release.results import Rows
 
 _MEASURES = ("value", "vtc", "low", "high")
 _LABELS = ("task", "edition", "arm", "model", "thinking", "temperature", "k", "metric")
-
-
-class Check(NamedTuple):
-    check: str
-    expected: str
-    actual: str
-    verdict: Literal["pass", "fail", "tolerated", "skipped"]
-
-
-def expect(check: str, expected: object, actual: object) -> Check:
-    return Check(check, brief(expected), brief(actual), "pass" if expected == actual else "fail")
-
-
-def brief(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
-    return text if len(text) <= 300 else f"{text[:297]}..."
 
 
 def compare_rows(name: str, stored: Rows, computed: Rows, tolerance: float) -> Iterator[Check]:

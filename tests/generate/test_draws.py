@@ -8,31 +8,11 @@ import threading
 import filelock
 import pytest
 
-from tests.stub_server import completion, failure
-from tests.support import read_jsonl
+from tests.generate.conftest import INSTANCE, STUDY
+from tests.stub_server import Stub, completion, failure
+from tests.support import serving
 
-INSTANCE = "MolWt:70..200"
-STUDY = ("task=molecule", "edition=sample", f"instances=[{INSTANCE}]", "request_retries=0")
 THINKING = ("thinking=true", "model.thinking_switch=enable_thinking")
-
-
-@pytest.fixture
-def arguments(stub):
-    return ("generate", *STUDY, "model=openai-api/local/stub", f"base_url={stub.address}")
-
-
-@pytest.fixture
-def generate(vtc, arguments):
-    return lambda *settings: vtc(*arguments, *settings, "--format=json")
-
-
-@pytest.fixture
-def stored(tmp_path):
-    def read(stage="scored", out="output"):
-        files = sorted((tmp_path / out / stage).rglob("*.jsonl"))
-        return [row for file in files for row in read_jsonl(file)]
-
-    return read
 
 
 def test_every_epoch_is_a_draw_and_is_scored(generate, stub, stored):
@@ -233,11 +213,19 @@ def test_inspect_is_never_left_to_start_a_server(vtc, monkeypatch):
     assert "start the vllm server yourself" in vtc("generate", *STUDY, "model=vllm/m").err
 
 
-def test_a_dry_run_lists_the_runs_and_writes_nothing(vtc, tmp_path):
-    rows = vtc("generate", "study=reference", "model=a/b", "--dry-run", "--format=json").rows
-    common = {"task": "molecule", "model": "a/b", "thinking": False, "draws": 12 * 20}
-    assert rows == [common | {"temperature": 0.6}, common | {"temperature": 1.2}]
-    assert list(tmp_path.iterdir()) == []
+def test_a_second_address_for_one_vllm_model_is_used(vtc, stub):
+    other = Stub()
+    with serving(other.handler()) as address:
+        for out, url in (("a", stub.address), ("b", f"{address}/v1")):
+            vtc("generate", *STUDY, "model=vllm/stub", f"base_url={url}", "draws=1", f"out={out}")
+    assert (len(stub.requests), len(other.requests)) == (1, 1)
+
+
+def test_a_call_that_the_server_cannot_parse_is_the_model_s_failure(generate, stub, stored):
+    text = "The model produced output that does not match the expected peg-native format"
+    stub.reply = lambda n, _: completion("c1ccccc1") if n else failure(500, text)
+    assert generate("draws=2", "request_retries=2", "connections=1").code == 0
+    assert [draw["status"] for draw in stored()] == ["no_answer", "ok"]
 
 
 @pytest.mark.real_data

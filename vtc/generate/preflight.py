@@ -1,0 +1,97 @@
+"""Finds out before the first draw what would spoil a run."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from inspect_ai.model import ModelOutput
+from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
+
+from vtc.generate.chat import generate_reply, has_thought, root_cause
+from vtc.generate.sampler import Sampler
+from vtc.generate.server import served_name
+from vtc.records.checks import Check, verdict_of
+
+_SHORTEST_PROMPT = 256
+_QUESTION = "What is 17 + 25? Reply with the number only."
+_REQUEST_FOR_A_CALL = "Use the tool to look up the weather in Paris."
+_TOOL = ToolInfo(
+    name="get_weather",
+    description="Get the current weather in a city.",
+    parameters=ToolParams(
+        properties={"city": ToolParam(type="string", description="The city's name.")},
+        required=["city"],
+    ),
+)
+_TRIES = 3
+
+
+def check_server(samplers: Sequence[Sampler]) -> Iterator[Check]:
+    """What the server says of itself. All samplers are of one model."""
+    server, model = samplers[0].server, samplers[0].run.settings.model
+    name, cap = served_name(model.inspect), max(each.run.max_tokens for each in samplers)
+    check = f"served model for {model.name}"
+    if server.error:
+        yield Check(check, name, str(server.error), "fail")
+        return
+    if server.models:
+        listed = ", ".join(server.models[:10])
+        hint = "" if server.serves_ours else "; choose it with model=, or serve the other"
+        yield Check(check, name, listed + hint, verdict_of(server.serves_ours))
+    else:
+        yield Check(check, name, "the provider does not say", "skipped")
+    check, needed = f"context of {model.name}", f"the cap of {cap} and {_SHORTEST_PROMPT} tokens"
+    if server.context:
+        fits = server.context >= cap + _SHORTEST_PROMPT
+        yield Check(check, needed, f"{server.context} tokens", verdict_of(fits))
+    else:
+        yield Check(check, needed, "the provider does not say", "skipped")
+
+
+def check_replies(samplers: Sequence[Sampler]) -> Iterator[Check]:
+    """A few requests, made as the draws will be. All samplers are of one model."""
+    for thinking in dict.fromkeys(each.run.configuration.thinking for each in samplers):
+        of_mode = [each for each in samplers if each.run.configuration.thinking == thinking]
+        # A server that cannot hold the largest cap refuses it.
+        sampler = max(of_mode, key=lambda each: each.run.max_tokens)
+        name = f"{sampler.run.configuration.model}, thinking {'on' if thinking else 'off'}"
+        yield _check_thinking(name, sampler, thinking)
+        if any(each.run.task.uses_tools for each in of_mode):
+            yield _check_tools(name, sampler)
+
+
+def _check_thinking(name: str, sampler: Sampler, thinking: bool) -> Check:
+    expected = "a reply with thinking" if thinking else "a reply without thinking"
+    for _ in range(_TRIES if thinking else 1):
+        if isinstance(reply := _ask(sampler, _QUESTION, []), str):
+            return Check(name, expected, reply, "fail")
+        if has_thought(reply) == thinking:
+            return Check(name, expected, expected, "pass")
+    actual = "none" if thinking else "thinking"
+    return Check(name, expected, f"{actual}; model.thinking_switch must name the switch", "fail")
+
+
+def _check_tools(name: str, sampler: Sampler) -> Check:
+    check, expected = f"{name}: tools", f"a call of {_TOOL.name}"
+    for _ in range(_TRIES):
+        if isinstance(reply := _ask(sampler, _REQUEST_FOR_A_CALL, [_TOOL]), str):
+            return Check(check, expected, reply, "fail")
+        if any(c.function == _TOOL.name and c.arguments for c in reply.message.tool_calls or ()):
+            return Check(check, expected, expected, "pass")
+        actual = f"{reply.completion!r:.100}; the server may lack the model's tool-call parser"
+    return Check(check, expected, actual, "fail")
+
+
+def _ask(sampler: Sampler, text: str, tools: list[ToolInfo]) -> ModelOutput | str:
+    """The reply, or why there is none."""
+
+    async def ask() -> ModelOutput:
+        async with sampler.open_model() as model:
+            return await generate_reply(model, text, tools)
+
+    try:
+        reply = asyncio.run(ask())
+    except Exception as error:  # noqa: BLE001 - each provider has its own
+        return root_cause(error)
+    if reply.stop_reason == "model_length":
+        return f"the context does not hold the cap of {sampler.run.max_tokens} tokens"
+    return reply

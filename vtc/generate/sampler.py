@@ -1,0 +1,71 @@
+"""How one run's draws are made from a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from inspect_ai.model import Model
+
+from vtc.fingerprint import fingerprint
+from vtc.generate.chat import InspectChat
+from vtc.generate.plan import Run
+from vtc.generate.prompts import Prompts
+from vtc.generate.provider import open_model, sampling_settings
+from vtc.generate.server import Server
+from vtc.generate.store import DrawStore, Slot
+from vtc.tasks.interface import shortened
+
+
+@dataclass(frozen=True)
+class Sampler:
+    run: Run
+    server: Server
+    prompts: Prompts
+
+    @cached_property
+    def sampling(self) -> dict[str, Any]:
+        run = self.run
+        return sampling_settings(
+            run.settings, run.configuration.thinking, run.max_tokens, self.server.kind
+        )
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings that each draw carries, and that a resumed run must share."""
+        settings, chained = self.run.settings, self.run.configuration.arm == "chain"
+        recorded = self.sampling | {"prompts": self.prompts.fingerprints(chained=chained)}
+        if settings.max_messages and settings.max_messages < self.run.task.most_messages:
+            recorded["max_messages"] = settings.max_messages
+        if chained:
+            recorded["history"] = settings.task.chain.model_dump(exclude={"budget"})
+        return recorded
+
+    def open_model(self) -> Model:
+        return open_model(self.run.settings, self.sampling, self.run.configuration.temperature)
+
+    def chat(self, model: Model, store: DrawStore, slot: Slot) -> InspectChat:
+        configuration = self.run.configuration
+        return InspectChat(
+            model,
+            self.prompts,
+            configuration.thinking,
+            self._seed(slot),
+            slot.draw if configuration.arm == "main" else None,
+            self.run.settings.max_messages,
+            self._history(store, slot),
+        )
+
+    def _seed(self, slot: Slot) -> int | None:
+        if (seed := self.run.settings.seed) is None:
+            return None
+        place = [part for part in slot if part is not None]
+        return int(fingerprint([seed, self.run.configuration, *place]), 16) % 2**31
+
+    def _history(self, store: DrawStore, slot: Slot) -> list[str]:
+        """Made from stored draws alone, so that a resumed chain sees what an unbroken one would."""
+        bound, instance = self.run.settings.task.chain, store.instances[slot.instance]
+        recalled = (
+            self.run.task.recall(instance, submission, bound.characters).strip("\n")
+            for submission in store.earlier(slot)
+        )
+        submitted = [shortened(text, bound.characters) for text in recalled if text.strip()]
+        return submitted[-bound.submissions :]

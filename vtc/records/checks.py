@@ -1,0 +1,26 @@
+"""One line of a check's result."""
+
+import json
+from typing import Literal, NamedTuple
+
+Verdict = Literal["pass", "fail", "tolerated", "skipped"]
+
+
+class Check(NamedTuple):
+    check: str
+    expected: str
+    actual: str
+    verdict: Verdict
+
+
+def verdict_of(holds: bool) -> Verdict:
+    return "pass" if holds else "fail"
+
+
+def expect(check: str, expected: object, actual: object) -> Check:
+    return Check(check, brief(expected), brief(actual), verdict_of(expected == actual))
+
+
+def brief(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 300 else f"{text[:297]}..."

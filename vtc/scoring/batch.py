@@ -1,0 +1,103 @@
+"""Scores one instance's answers on a worker, so that a hang or a crash costs only its cause."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+from vtc.errors import Incomplete, InputError, Unavailable
+from vtc.executor import ChildFailed, isolated
+from vtc.paths import task_workspace
+from vtc.records.draws import Submission, Verdict
+from vtc.records.editions import Instance
+from vtc.settings.schema import TaskSettings
+from vtc.tasks.registry import load_task
+
+BLAMED = "scorer_"  # starts the status of an answer that the scorer cannot get through
+_ANSWERS_PER_TIME_LIMIT = 100  # a batch that takes longer is only split, so this loses nothing
+_SECONDS_TO_START = 5
+
+SharedFile = tuple[str, list[Callable[[], bytes]]]  # a name, and its content in parts
+
+
+class Batch(NamedTuple):
+    instance: Instance
+    submissions: list[Submission]
+    digests: list[str]
+    folders: dict[str, list[SharedFile]]  # by their place in the task's workspace
+
+
+@dataclass(frozen=True)
+class BatchScorer:
+    settings: TaskSettings
+    reuse_verdicts: bool
+
+    def __call__(self, batch: Batch, cores: int) -> list[Verdict] | Unavailable:
+        """Or why this machine cannot score the instance."""
+        self._fetch(batch.folders)
+        attempt = partial(self._attempt, batch.instance, cores)
+        try:
+            return _narrow_down(attempt, batch.submissions, batch.instance.id)
+        except Unavailable as reason:
+            return reason
+
+    def _attempt(
+        self, instance: Instance, cores: int, submissions: Sequence[Submission]
+    ) -> list[Verdict] | ChildFailed:
+        seconds = self.settings.answer_seconds * (1 + len(submissions) / _ANSWERS_PER_TIME_LIMIT)
+        work = partial(self._score, instance, submissions, cores)
+        try:
+            return isolated(work, _SECONDS_TO_START + seconds)
+        except ChildFailed as failure:
+            return failure
+
+    def _score(
+        self, instance: Instance, submissions: Sequence[Submission], cores: int
+    ) -> list[Verdict]:
+        task = replace(load_task(self.settings, reuse_verdicts=self.reuse_verdicts), workers=cores)
+        verdicts = task.score(instance, submissions)
+        if len(verdicts) != len(submissions) or not all(isinstance(v, Verdict) for v in verdicts):
+            raise Incomplete(f"the {self.settings.name} scorer must give a Verdict for each answer")
+        return verdicts
+
+    def _fetch(self, folders: dict[str, list[SharedFile]]) -> None:
+        for place, files in folders.items():
+            folder = task_workspace(self.settings.name) / place
+            if folder.is_dir():
+                continue
+            staging = folder.with_name(f".{uuid.uuid4().hex}.tmp")
+            try:
+                staging.mkdir(parents=True)
+                for name, parts in files:
+                    with (staging / name).open("wb") as file:
+                        file.writelines(part() for part in parts)
+                with suppress(OSError):  # another process may have been quicker
+                    staging.rename(folder)
+            except OSError as error:
+                raise Incomplete(f"a worker could not store {folder}: {error}") from error
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+Attempt = Callable[[Sequence[Submission]], list[Verdict] | ChildFailed]
+
+
+def _narrow_down(attempt: Attempt, submissions: Sequence[Submission], name: str) -> list[Verdict]:
+    if not isinstance(first := attempt(submissions), ChildFailed):
+        return first
+    if half := len(submissions) // 2:
+        parts = (submissions[:half], submissions[half:])
+        return [verdict for part in parts for verdict in _narrow_down(attempt, part, name)]
+    # It is the answer's doing only if the scorer gets through an empty one, and then fails again.
+    with suppress(InputError):
+        if isinstance(control := attempt([Submission("")]), ChildFailed):
+            raise Incomplete(f"the scorer fails on {name!r} whatever the answer: {control}")
+    if not isinstance(second := attempt(submissions), ChildFailed):
+        return second
+    if second.reason != first.reason:
+        raise Incomplete(f"the scorer failed in two ways on one answer to {name!r}: {second}")
+    status = f"{BLAMED}crashed: {second.reason}" if second.reason else f"{BLAMED}timed_out"
+    return [Verdict(status, 0.0, [], {})]

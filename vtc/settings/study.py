@@ -1,0 +1,38 @@
+"""Splits the settings of `vtc generate` into those of each task and model."""
+
+import json
+from collections.abc import Sequence
+from itertools import product
+
+from vtc.errors import InputError
+from vtc.settings.compose import compose, split_list
+from vtc.settings.schema import GenerateSettings
+
+
+def compose_study(overrides: Sequence[str]) -> list[GenerateSettings]:
+    """A model's tasks stand together, since a server holds one model at a time."""
+    chosen: dict[str, list[str]] = {}
+    others = []
+    for override in overrides:
+        key, _, value = override.partition("=")
+        if key in ("task", "model") and value:
+            chosen[key] = split_list(value) if value.startswith("[") else [value]
+        else:
+            others.append(override)
+
+    shared = [each for each in others if each.lstrip("+").startswith(("study=", "sweep."))]
+    sweep = compose(GenerateSettings, ["task=any", "task.budget=1", "model=any", *shared]).sweep
+    names = {"task": sweep.tasks, "model": sweep.models} | chosen
+    for group, members in names.items():
+        if not members:
+            raise InputError(f"say which {group} to use, with {group}=NAME")
+
+    slices = []
+    for model, task in product(dict.fromkeys(names["model"]), dict.fromkeys(names["task"])):
+        own = [f"{key}={_written(value)}" for key, value in sweep.per_task.get(task, {}).items()]
+        slices.append(compose(GenerateSettings, [f"task={task}", f"model={model}", *own, *others]))
+    return slices
+
+
+def _written(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,79 @@
+"""All that decides a task's verdicts on a machine, and the check that a worker shares it."""
+
+import hashlib
+import inspect
+import platform
+import sys
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from vtc.errors import InputError
+from vtc.executor import Executor
+from vtc.records.editions import Edition, find_edition, is_prepared
+from vtc.settings.schema import TaskSettings
+from vtc.tasks.interface import Task
+from vtc.tasks.registry import load_task
+
+_SOURCES = (".py", ".c", ".h", ".cpp")
+_admitted: set[str] = set()
+
+
+def full_toolchain(task: Task) -> dict[str, str]:
+    return {"scorer": str(task.version), **task.toolchain(), "architecture": platform.machine()}
+
+
+def code_digest(task: Task) -> str:
+    """Of vtc's source and the task's. Someone who edits a scorer may not raise its version."""
+    packages = dict.fromkeys(["vtc", type(task).__module__.partition(".")[0]])
+    files = (Path(inspect.getfile(sys.modules[name])) for name in packages)
+    return "".join(_digest(file.parent if file.stem == "__init__" else file) for file in files)
+
+
+def _digest(root: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+        if file.suffix in _SOURCES:
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]
+
+
+class _Expected(NamedTuple):
+    settings: TaskSettings
+    identity: dict[str, str]
+    edition: str | None
+    instances: dict[str, str]  # fingerprints
+
+
+def with_equal_workers(
+    executor: Executor, settings: TaskSettings, edition: Edition | None = None
+) -> Executor:
+    if executor.kind == "local":
+        return executor
+    instances = {i.id: i.fingerprint for i in edition.instances.values()} if edition else {}
+    expected = _Expected(
+        settings, _identity(settings), edition.name if edition else None, instances
+    )
+    return executor.admitting(partial(_admit, expected))
+
+
+def _identity(settings: TaskSettings) -> dict[str, str]:
+    task = load_task(settings)
+    return full_toolchain(task) | {"source code": code_digest(task)}
+
+
+def _admit(expected: _Expected) -> None:
+    if repr(expected) in _admitted:
+        return
+    found = _identity(expected.settings)
+    for part, value in expected.identity.items():
+        if found.get(part) != value:
+            raise InputError(f"its {part} is {found.get(part)}, and {value} is needed")
+    # Jobs bring their instances, so a worker needs no edition. Another one means a mix-up.
+    if expected.edition and is_prepared(expected.settings.name, expected.edition):
+        for name, own in find_edition(expected.settings.name, expected.edition).instances.items():
+            if expected.instances.get(name, own.fingerprint) != own.fingerprint:
+                raise InputError(
+                    f"instance {name!r} has another fingerprint in its {expected.edition} edition"
+                )
+    _admitted.add(repr(expected))
