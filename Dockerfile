@@ -3,27 +3,41 @@
 ARG BASE_IMAGE=debian:bookworm-slim
 FROM ${BASE_IMAGE}
 
-RUN apt-get update \
+# A build cannot see its base's registry digest, so this is a digest of the base's files.
+ARG BASE_IMAGE
+RUN mkdir /opt/record \
+    && echo "$BASE_IMAGE $(find /usr /var/lib/dpkg -xdev -type f -print0 | LC_ALL=C sort -z \
+        | xargs -0 sha256sum | sha256sum | cut -d' ' -f1)" >/opt/record/base.txt \
+    && apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /opt/venv \
     && install --directory --mode 1777 /data
 ENV PATH=/opt/venv/bin:$PATH
 
+# The secret is the host's CA bundle, which a build needs behind a proxy that inspects TLS.
+# What every image needs comes first, so that they share it.
+COPY images/install images/build-requirements.txt images/base/requirements.txt /opt/image/base/
+RUN --mount=type=secret,id=ca_bundle \
+    cd /opt/image/base && sh install build-requirements.txt && sh install requirements.txt
+
 ARG IMAGE=base
-COPY images/build-requirements.txt images/${IMAGE}/ /opt/image/
+COPY images/${IMAGE}/ /opt/image/
 RUN if [ -f /opt/image/packages.txt ]; then \
         apt-get update \
         && xargs apt-get install --yes --no-install-recommends </opt/image/packages.txt \
         && rm -rf /var/lib/apt/lists/*; \
     fi
-# The secret is the host's CA bundle, which a build needs behind a proxy that inspects TLS.
+RUN --mount=type=secret,id=ca_bundle sh /opt/image/base/install /opt/image/requirements.txt
+
+# Any value adds Ray, for a cluster's nodes.
+ARG WITH_RAY=
+COPY images/ray-requirements.txt /opt/image/
 RUN --mount=type=secret,id=ca_bundle \
-    if [ -s /run/secrets/ca_bundle ]; then export PIP_CERT=/run/secrets/ca_bundle; fi \
-    && export PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 \
-    && pip install --require-hashes --requirement /opt/image/build-requirements.txt \
-    && pip install --require-hashes --no-deps --no-build-isolation \
-        --requirement /opt/image/requirements.txt
+    if [ -n "$WITH_RAY" ]; then sh /opt/image/base/install /opt/image/ray-requirements.txt; fi \
+    && dpkg-query --show >/opt/record/packages.txt \
+    && pip freeze --all >/opt/record/python.txt \
+    && { g++ --version 2>/dev/null || echo none; } | sed -n 1p >/opt/record/compiler.txt
 
 COPY . /app
 # The checkout may be private to its owner, and the image runs as whoever owns output/.

@@ -15,9 +15,12 @@ services:
     cap_drop: [ALL]
     cap_add: [SETUID, SETGID] # to become the owner of output/
     security_opt: ["no-new-privileges:true"]
+    environment:
+      - SQLITE_TMPDIR=/data # draws wait there while they are scored, since /tmp is memory
     volumes:
-      - data:/data
-      - ../output:/work/output
+      - ${VTC_DATA_DIR:-data}:/data
+      - ${VTC_OUTPUT:-../output}:/work/output
+      - ${VTC_INPUT:-../artifact/reference}:/work/input:ro
       # The entry point holds the image against these. The rest of the checkout stays unseen.
       - ../Dockerfile:/checkout/Dockerfile:ro
       - ../pyproject.toml:/checkout/pyproject.toml:ro

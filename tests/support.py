@@ -49,3 +49,11 @@ def serving(handler):
         server.shutdown()
         server.server_close()
         thread.join()
+
+
+def install_task(folder, name, target):
+    """What pip would leave in `folder` for a package with this task."""
+    info = folder / f"{name}_task-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}-task\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[vtc.tasks]\n{name} = {target}\n")

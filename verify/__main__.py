@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-# The container always rescores, so the flag that asks for it is welcome and changes nothing.
+# This suite does all checks, so the flags that ask for more are welcome and change nothing.
 arguments = [
     f"--setting={each}" if "=" in each and not each.startswith("-") else each
     for each in sys.argv[1:]
-    if each != "--rescore"
+    if each not in ("--rescore", "--paper")
 ]
-sys.exit(pytest.main([str(Path(__file__).parent), "-v", "-p", "no:cacheprovider", *arguments]))
+sys.exit(
+    pytest.main([str(Path(__file__).parent), "-v", "-rs", "-p", "no:cacheprovider", *arguments])
+)

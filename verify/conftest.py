@@ -12,8 +12,9 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def checks(request):
+    settings = request.config.getoption("--setting", [])
     try:
-        return api.verify(*request.config.getoption("--setting", []), rescore=True).rows
+        return api.verify(*settings, rescore=True, paper=True).rows
     except VtcError as error:
         pytest.exit(f"vtc: {error}", error.exit_code)
 

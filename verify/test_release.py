@@ -1,42 +1,65 @@
-"""What an evaluator runs: one test for each thing that a release claims."""
+"""What an evaluator runs: one test for each thing that a release or the paper claims."""
+
+from collections import Counter
 
 import pytest
 
 from vtc.console import printable
+from vtc.records.checks import FAILURES
+from vtc.release.manifest import RELEASE_FORMAT
 from vtc.release.results import TABLES
+from vtc.tasks.registry import installed_tasks
 
 SOURCES = ("file ", "edition ", "draw", "configurations", "contents")
+PRINTED = ["table2", "table3", "table9", "table10", "table11", "table13", "section6.3"]
+PRINTED += ["appendixB.1", "appendixD.3", "leader", "the printed tables"]
 
 
 @pytest.fixture
 def confirm(checks, record_property):
-    def confirm_checks(*prefixes):
-        rows = [row for row in checks if row["check"].startswith(prefixes)]
-        lines = {verdict: [] for verdict in ("pass", "fail", "tolerated", "skipped")}
-        for row in rows:
-            line = "{verdict}: {check}: expected {expected}, found {actual}".format(**row)
-            lines[row["verdict"]].append(printable(line))
-        if lines["fail"]:
-            pytest.fail("\n".join(lines["fail"]), pytrace=False)
-        if not lines["pass"]:
-            pytest.skip("; ".join(lines["skipped"]) or "the release gave nothing to check")
-        record_property("checked", "\n".join(line for kind in lines.values() for line in kind))
+    def confirm_checks(belongs):
+        rows = [row for row in checks if belongs(row["check"])]
+
+        def lines(*verdicts):
+            form = "{verdict}: {check}: expected {expected}, found {actual}"
+            return [printable(form.format(**row)) for row in rows if row["verdict"] in verdicts]
+
+        if failed := lines(*FAILURES):
+            pytest.fail("\n".join(failed), pytrace=False)
+        if len(left_out := lines("skipped")) == len(rows):
+            pytest.skip("; ".join(left_out) or "the release gave nothing to check")
+        worth_a_line = lines("pass", "tolerated", "skipped", "beyond tolerance")
+        counts = Counter(row["verdict"] for row in rows)
+        summary = f"{rows[0]['check'].split(':')[0]} of the paper: " + ", ".join(
+            f"{count} {verdict}" for verdict, count in counts.items()
+        )
+        record_property("checked", "\n".join(worth_a_line) or summary)
 
     return confirm_checks
 
 
 def test_files_and_manifest_are_whole(confirm):
-    confirm(*SOURCES)
+    confirm(lambda check: check.startswith(SOURCES))
 
 
-@pytest.mark.parametrize("result", ["coverage", *TABLES])
+@pytest.mark.parametrize("result", ["coverage", *TABLES[RELEASE_FORMAT]])
 def test_result_follows_from_the_scores(confirm, result):
-    confirm(result)
+    confirm(lambda check: check.partition(",")[0] == result)
 
 
-def test_scores_follow_from_the_raw_draws(confirm):
-    confirm("rescore ")
+@pytest.mark.parametrize("task", installed_tasks())
+def test_scores_follow_from_the_raw_draws(confirm, task):
+    confirm(lambda check: check.replace(":", " ").split()[:2] == ["rescore", task])
+
+
+@pytest.mark.parametrize("part", PRINTED)
+def test_the_paper_agrees_with_itself(confirm, part):
+    confirm(lambda check: check.startswith((f"{part}: ", f"{part} ")))
+
+
+def test_a_rerun_bears_out_the_paper_s_claims(confirm):
+    confirm(lambda check: check.startswith("rerun: "))
 
 
 def test_no_check_fails(checks):
-    assert [row["check"] for row in checks if row["verdict"] == "fail"] == []
+    assert [row["check"] for row in checks if row["verdict"] in FAILURES] == []

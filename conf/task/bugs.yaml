@@ -4,6 +4,12 @@ defaults:
 
 title: Bug finding
 position: 3
+definition:
+  attempt: Up to five inputs for a programming problem
+  validation: "The references agree on the output. Quality: share of inputs that expose a class"
+  outcome: Each bug class that a valid input exposes
+  utility: Share of the bug classes
+  limit: at most 5 inputs
 budget: 5
 draws: 20
 paper_instances: 188

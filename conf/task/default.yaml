@@ -2,6 +2,7 @@
 name: ???
 title: null # its name
 position: 100 # among the columns of a table
+definition: null # its row of Tables 1 and 4
 budget: null # H, the k of the tables; null: the fewest draws that an instance has
 draws: 20 # K_max, the draws per instance
 paper_instances: null # of the paper edition, for a dry run before it is prepared

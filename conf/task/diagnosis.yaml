@@ -4,6 +4,12 @@ defaults:
 
 title: Diagnosis
 position: 4
+definition:
+  attempt: Up to seven diagnoses, coded as concepts
+  validation: "A search returned the concept. Quality: precision against the target"
+  outcome: Each submitted concept that is in the target
+  utility: Share of the target's concepts
+  limit: 7 diagnoses
 budget: 5
 draws: 20
 paper_instances: 302

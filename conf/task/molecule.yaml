@@ -4,6 +4,12 @@ defaults:
 
 title: Molecule design
 position: 1
+definition:
+  attempt: One molecule, as SMILES
+  validation: "It parses in RDKit. Quality: it is within every range"
+  outcome: The Bemis-Murcko scaffold of an on-spec molecule
+  utility: Number of distinct scaffolds
+  limit: one SMILES
 budget: 20
 draws: 50
 paper_instances: 164

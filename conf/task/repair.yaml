@@ -4,6 +4,12 @@ defaults:
 
 title: Repository repair
 position: 2
+definition:
+  attempt: One Git diff, from editing the whole repository
+  validation: "It applies. Quality: the vulnerability's test passes"
+  outcome: The set of functions that a passing patch modifies
+  utility: Number of distinct sets
+  limit: 120 agent messages
 budget: 10
 draws: 20
 paper_instances: 230

@@ -1,34 +1,84 @@
 """Coverage curves with instance-bootstrap intervals."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 from typing import Any
+
+import numpy as np
 
 from vtc import stats
 from vtc.analysis.pool import OUTCOMES
-from vtc.analysis.study import Run
-from vtc.records.draws import Configuration
+from vtc.analysis.runs import Run
+from vtc.errors import InputError
 from vtc.settings.schema import Bootstrap
+from vtc.stats import Array
 
-CURVE_COLUMNS = (*Configuration._fields, "k", "vtc", "low", "high")
+Rows = list[dict[str, Any]]
 
 
 def curve_rows(
     runs: Sequence[Run], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
-) -> list[dict[str, Any]]:
+) -> Rows:
     """Without `ks`: 1, 2, 5, 10, 20 and so on, and the largest k that a run supports."""
     rows = []
     for run in runs:
-        budgets = ks or _round_budgets(run.largest_k)
-        values = run.per_instance(budgets, unit)
-        lows, highs = stats.bootstrap_interval(
-            values, resamples=bootstrap.resamples, seed=bootstrap.seed
-        )
-        for k, column, low, high in zip(budgets, values.T, lows, highs, strict=True):
-            cells = (*run.configuration, k, stats.mean(column.tolist()), float(low), float(high))
-            rows.append(dict(zip(CURVE_COLUMNS, cells, strict=True)))
+        budgets = ks or round_budgets(run.largest_k)
+        estimates = with_intervals(run.per_instance(budgets, unit), "vtc", bootstrap)
+        labels = run.configuration._asdict()
+        rows += [labels | {"k": k} | each for k, each in zip(budgets, estimates, strict=True)]
     return rows
 
 
-def _round_budgets(largest: int) -> list[int]:
+def token_rows(runs: Sequence[Run], tokens: Sequence[int], bootstrap: Bootstrap, unit: str) -> Rows:
+    rows = []
+    for run in runs:
+        estimates = with_intervals(at_tokens(run, tokens, unit), "vtc", bootstrap)
+        rows += [
+            run.configuration._asdict() | {"tokens": budget, "k": attempts_for(run, budget)} | each
+            for budget, each in zip(tokens, estimates, strict=True)
+        ]
+    return rows
+
+
+def with_intervals(values: Array, name: str, bootstrap: Bootstrap) -> Rows:
+    """Each column's mean over the instances, and its interval. None for a column of NaN."""
+    bounds = stats.bootstrap_interval(values, resamples=bootstrap.resamples, seed=bootstrap.seed)
+    means = [stats.mean(column) for column in values.T.tolist()]
+    cells = zip(means, *bounds, strict=True)
+    return [dict(zip((name, "low", "high"), map(number, each), strict=True)) for each in cells]
+
+
+def number(value: float | Array) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def attempts_for(run: Run, tokens: int) -> float:
+    """The attempts on each instance that cost so many output tokens on average."""
+    if run.configuration.arm == "chain":
+        raise InputError(f"{run.configuration}: a budget of tokens needs independent draws")
+    if not run.tokens_per_draw:
+        raise InputError(f"not every draw of {run.configuration} states its 'output_tokens'")
+    return tokens / run.tokens_per_draw
+
+
+def at_tokens(run: Run, tokens: Sequence[int], unit: str) -> Array:
+    """Shape (instances, tokens); NaN where the draws do not reach that far.
+
+    2.3 attempts are 2 with chance 0.7 and 3 with chance 0.3, so the mean cost is the budget.
+    """
+    columns = np.full((len(run.pools), len(tokens)), np.nan)
+    for index, budget in enumerate(tokens):
+        if (k := round(attempts_for(run, budget), 9)) <= run.largest_k:
+            fewer, more = run.per_instance([floor(k), ceil(k)], unit).T
+            columns[:, index] = fewer + (k - floor(k)) * (more - fewer)
+    return columns
+
+
+def round_budgets(largest: int) -> list[int]:
     steps = (step * 10**power for power in range(len(str(largest))) for step in (1, 2, 5))
     return [*(k for k in steps if k < largest), largest]
+
+
+def every_budget(largest: int, most: int = 50) -> list[int]:
+    """1 to `largest`, thinned out evenly beyond `most` values."""
+    return sorted({round(k) for k in np.linspace(1, largest, min(largest, most)).tolist()})

@@ -1,133 +1,151 @@
-"""Groups scored draws by configuration, and refuses those that cannot be compared."""
+"""A study's runs as the paper's exhibits see them: by task and arm, each at its budget."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vtc import stats
-from vtc.analysis.pool import OUTCOMES, Pool, Weights
-from vtc.console import some
+from vtc.analysis.claims import Label, Results
+from vtc.analysis.runs import Run, check_same_instances
 from vtc.errors import InputError
-from vtc.records.draws import Configuration, ScoredDraw
+from vtc.settings.compose import task_settings
+from vtc.settings.schema import Bootstrap
+from vtc.stats import Array
+
+Measure = Callable[[Run, int], list[float] | None]  # of each instance, at a budget
+MEASURES: dict[str, Measure] = {
+    "quality": lambda run, _: run.qualities,
+    "surface": Run.surfaces,
+    "vtc_at_1": lambda run, _: run.coverages(1),
+    "vtc": Run.coverages,
+}
+CHAINED_ARMS = {"chain": "chain", "control": "iid"}  # with their names in the paper's tables
 
 
-@dataclass
-class Run:
-    """One configuration's draws."""
+@dataclass(frozen=True)
+class Study:
+    runs: Sequence[Run]
+    bootstrap: Bootstrap
+    stated_budgets: Mapping[str, int] = field(default_factory=dict)
+    stated_chain_budgets: Mapping[str, int] = field(default_factory=dict)
+    origin: str = ""  # whose draws these are
 
-    configuration: Configuration
-    settings_fingerprint: str | None
-    settings: dict[str, Any] | None
-    pools: dict[str, Pool] = field(default_factory=dict)  # by instance
+    @cached_property
+    def budgets(self) -> dict[str, int]:
+        """Each task's H. A task without one gets the largest k that all its runs support."""
+        return {
+            task: self.stated_budgets.get(task)
+            or task_settings(task).budget
+            or min(run.largest_k for run in runs)
+            for task, runs in self.by_task("main").items()
+        }
 
-    @property
-    def largest_k(self) -> int:
-        return min(pool.largest_k for pool in self.pools.values())
+    @cached_property
+    def chain_budgets(self) -> dict[str, int]:
+        return {
+            task: self.stated_chain_budgets.get(task)
+            or (task_settings(task).budget and task_settings(task).chain.budget)
+            or min(run.largest_k for run in runs)
+            for task, runs in self.by_task("chain").items()
+        }
 
-    def per_instance(self, ks: Sequence[int], granularity: str = OUTCOMES) -> NDArray[np.float64]:
-        """Shape (instances, ks). Rows are sorted by id, so that resamples pair across runs."""
-        self._require(max(ks))
-        if not self._has(granularity):
-            raise InputError(f"the draws of {self.configuration} lack the unit {granularity!r}")
-        pools = (self.pools[name] for name in sorted(self.pools))
-        return np.array([[pool.coverage(k, granularity) for k in ks] for pool in pools])
+    def by_task(self, *arms: str) -> dict[str, list[Run]]:
+        """In the order of the paper's columns."""
+        tasks: dict[str, list[Run]] = {}
+        for run in sorted(
+            self.runs, key=lambda run: task_settings(run.configuration.task).position
+        ):
+            if run.configuration.arm in arms:
+                tasks.setdefault(run.configuration.task, []).append(run)
+        return tasks
 
-    def coverage(self, k: int, granularity: str = OUTCOMES) -> float | None:
-        """None if the draws do not have that granularity."""
-        self._require(k)
-        if not self._has(granularity):
-            return None
-        return stats.mean([pool.coverage(k, granularity) for pool in self.pools.values()])
+    def main(self, *, baselines: bool = True) -> dict[str, list[Run]]:
+        tasks = {
+            task: _of_one_edition(chosen)
+            for task, runs in self.by_task("main").items()
+            if (chosen := [run for run in runs if baselines or not run.configuration.is_baseline])
+        }
+        if not tasks:
+            whose = "" if baselines else " from a model; baselines are never ranked"
+            raise InputError(f"these draws have no main arm{whose}")
+        return tasks
 
-    def quality(self) -> float | None:
-        """None unless every draw has one: the mean of the others would be biased."""
-        known = [q for pool in self.pools.values() if (q := pool.quality()) is not None]
-        return stats.mean(known) if len(known) == len(self.pools) else None
+    def chained(self) -> dict[str, list[tuple[Run, Run]]]:
+        """Each configuration's chains, with their control."""
+        tasks: dict[str, list[tuple[Run, Run]]] = {}
+        for task, runs in self.by_task(*CHAINED_ARMS).items():
+            found = {run.configuration: run for run in _of_one_edition(runs)}
+            for configuration in found:
+                arms = [configuration._replace(arm=arm) for arm in CHAINED_ARMS]
+                if lacking := next((each for each in arms if each not in found), None):
+                    raise InputError(f"there are no draws of {lacking}")
+                if configuration.arm == "chain":
+                    check_same_instances(found[arms[0]], found[arms[1]])
+                    tasks.setdefault(task, []).append((found[arms[0]], found[arms[1]]))
+        if not tasks:
+            raise InputError("these draws have no chain and control arms: see study=chained")
+        return tasks
 
-    def surface(self, k: int) -> float | None:
-        """Distinct surface units, or the measure that the task stores in their place."""
-        name = f"surface@{k}"
-        if all(name in pool.set_measures for pool in self.pools.values()):
-            return stats.mean([pool.set_measures[name] for pool in self.pools.values()])
-        return self.coverage(k, "surface")
+    def results(self) -> dict[str, Results]:
+        """Of the main arm's models."""
+        return {
+            task: Results(_labels(runs), _means(runs, self.budgets[task]))
+            for task, runs in self.main(baselines=False).items()
+        }
 
-    def _has(self, granularity: str) -> bool:
-        pools = self.pools.values()
-        return any(p.names(granularity) for p in pools) and not any(
-            p.lacks(granularity) for p in pools
+    def resampled(self) -> dict[str, Results]:
+        """`results` with a first axis of resamples, paired within a task and not across tasks."""
+        tasks = {}
+        for task, runs in self.main(baselines=False).items():
+            lacking = [np.nan] * len(runs[0].pools)
+            k = self.budgets[task]
+            columns = [measure(run, k) or lacking for measure in MEASURES.values() for run in runs]
+            seed = [self.bootstrap.seed, zlib.crc32(task.encode(errors="replace"))]
+            means = stats.resample(
+                np.array(columns).T, resamples=self.bootstrap.resamples, seed=seed
+            )
+            by_measure = dict(zip(MEASURES, np.split(means, len(MEASURES), axis=1), strict=True))
+            tasks[task] = Results(_labels(runs), by_measure)
+        return tasks
+
+    def chained_results(self) -> dict[str, Results]:
+        tasks = {}
+        for task, pairs in self.chained().items():
+            values: dict[str, Array] = {}
+            for arm, runs in zip(CHAINED_ARMS.values(), zip(*pairs, strict=True), strict=True):
+                means = _means(runs, self.chain_budgets[task])
+                values |= {f"{name}_{arm}": each for name, each in means.items()}
+            tasks[task] = Results(_labels(chain for chain, _ in pairs), values)
+        return tasks
+
+
+def mean_of(values: list[float] | None) -> float | None:
+    return None if values is None else stats.mean(values)
+
+
+def label_of(run: Run) -> Label:
+    return Label(*run.configuration[3:])
+
+
+def _labels(runs: Iterable[Run]) -> list[Label]:
+    return list(map(label_of, runs))
+
+
+def _means(runs: Sequence[Run], k: int) -> dict[str, Array]:
+    return {
+        name: np.array([mean_of(measure(run, k)) for run in runs], dtype=np.float64)
+        for name, measure in MEASURES.items()
+    }
+
+
+def _of_one_edition(runs: list[Run]) -> list[Run]:
+    editions = sorted({run.configuration.edition or "(unnamed)" for run in runs})
+    if len(editions) > 1:
+        raise InputError(
+            f"{runs[0].configuration.task} has draws of the editions {' and '.join(editions)}; "
+            "a table shows one edition of each task"
         )
-
-    def _require(self, k: int) -> None:
-        if short := sorted(name for name, pool in self.pools.items() if pool.largest_k < k):
-            counts = some(f"{name!r} has {self.pools[name].largest_k}" for name in short)
-            raise InputError(
-                f"k={k} is more than the draws of {self.configuration}: instance {counts}; "
-                f"its largest k is {self.largest_k} (`coverage --k N`, `reproduce k=N`)"
-            )
-
-
-def collect(scored: Iterable[tuple[str, ScoredDraw]]) -> list[Run]:
-    """The runs in the paper's row order. Each draw comes with its place, for messages."""
-    runs: dict[Configuration, Run] = {}
-    weights: defaultdict[object, Weights] = defaultdict(dict)
-    asked: dict[object, str] = {}
-    scorers: dict[object, str] = {}
-    for place, draw in scored:
-        configuration = draw.configuration
-        if (run := runs.get(configuration)) is None:
-            run = runs[configuration] = Run(configuration, draw.settings_fingerprint, draw.settings)
-        if (draw.settings_fingerprint, draw.settings) != (run.settings_fingerprint, run.settings):
-            raise InputError(
-                f"{place}: {draw.key} was made with other settings than that configuration's "
-                "earlier draws; give one of the two runs another model name"
-            )
-        instance = (draw.task, draw.edition, draw.instance)
-        if _conflicts(asked, instance, draw.instance_fingerprint):
-            raise InputError(
-                f"{place}: instance {draw.instance!r} has another fingerprint than in earlier "
-                "draws, so they were not asked the same thing"
-            )
-        if _conflicts(scorers, draw.task, (draw.toolchain or {}).get("scorer")):
-            raise InputError(
-                f"{place}: scored by another version of the {draw.task} scorer than earlier "
-                "draws; run `vtc score` on all of them"
-            )
-        if (pool := run.pools.get(draw.instance)) is None:
-            pool = run.pools[draw.instance] = Pool(weights[instance], chained=draw.arm == "chain")
-        pool.add(draw, place)
-
-    ordered = sorted(runs.values(), key=lambda run: run.configuration.order())
-    leaders: dict[object, Run] = {}
-    for run in ordered:
-        _check_for_gaps(run)
-        _check_same_instances(leaders.setdefault(run.configuration[:3], run), run)
-    return ordered
-
-
-def _conflicts(seen: dict[object, str], key: object, value: str | None) -> bool:
-    return value is not None and seen.setdefault(key, value) != value
-
-
-def _check_for_gaps(run: Run) -> None:
-    # Chains, and runs of `vtc generate`, count from 0. Other files may number draws freely.
-    if run.configuration.arm != "chain" and run.settings_fingerprint is None:
-        return
-    for name, pool in run.pools.items():
-        if (gap := pool.first_gap()) is not None:
-            raise InputError(
-                f"draw {gap} of instance {name!r} by {run.configuration} is missing; draws "
-                "count from 0, and every one counts, failed ones too"
-            )
-
-
-def _check_same_instances(first: Run, second: Run) -> None:
-    for has, lacks in ((first, second), (second, first)):
-        if missing := sorted(has.pools.keys() - lacks.pools.keys()):
-            raise InputError(
-                f"the configurations' instances differ: {lacks.configuration} has no draws of "
-                f"{some(map(repr, missing))}, which {has.configuration} has"
-            )
+    return runs

@@ -16,14 +16,16 @@ def files_and_settings(arguments: list[str]) -> tuple[list[str], list[str]]:
     return [each for each in arguments if each not in settings], settings
 
 
-def budgets(options: list[str]) -> list[int]:
+def budgets(options: list[str] | None, name: str) -> list[int]:
     ks: list[int] = []
-    for part in (part.strip() for option in options for part in option.split(",")):
+    for part in (part.strip() for option in options or () for part in option.split(",")):
         match = _BUDGETS.fullmatch(part)
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not span:
-            raise InputError(f"--k takes whole numbers and ranges, as in 1,5,10..20, not {part!r}")
+            raise InputError(
+                f"{name} takes whole numbers and ranges, as in 1,5,10..20, not {part!r}"
+            )
         if len(ks) + len(span) > _MOST_BUDGETS:
-            raise InputError(f"--k takes at most {_MOST_BUDGETS:,} values")
+            raise InputError(f"{name} takes at most {_MOST_BUDGETS:,} values")
         ks += span
     return ks

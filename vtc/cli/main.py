@@ -13,6 +13,7 @@ import typer
 from vtc.cli.arguments import budgets, files_and_settings
 from vtc.console import notice
 from vtc.errors import CheckFailed, VtcError
+from vtc.records.checks import FAILURES
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
 
@@ -27,6 +28,14 @@ _BAD_PATH = (errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EROF
 
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Files = Annotated[list[str], typer.Argument(metavar="FILE... [KEY=VALUE]...")]
+Attempts = Annotated[
+    list[str] | None, typer.Option("--k", help="Such as 1,5,20 or 1..20.", show_default=False)
+]
+Tokens = Annotated[
+    list[str] | None,
+    typer.Option(help="Budgets of output tokens for an instance, in place of --k."),
+]
+Plot = Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file to draw it in.")]
 Style = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
@@ -103,34 +112,85 @@ def score(
 @app.command()
 def coverage(
     arguments: Files,
-    k: Annotated[
-        list[str] | None,
-        typer.Option("--k", help="Such as 1,5,20 or 1..20. Default: 1,2,5,10,... and the largest."),
-    ] = None,
+    k: Attempts = None,
+    tokens: Tokens = None,
+    plot: Plot = None,
     style: Style = Format.TABLE,
 ) -> None:
     """Print coverage curves with 95% instance-bootstrap intervals.
 
     \b
     vtc coverage scored.jsonl --k 1,5,20
+    vtc coverage a.csv b.eval --plot curves.png
     """
     from vtc import api
 
     files, settings = files_and_settings(arguments)
-    _show(api.coverage(files, *settings, k=budgets(k or [])), style)
+    ks, spent = budgets(k, "--k"), budgets(tokens, "--tokens")
+    _show(api.coverage(files, *settings, k=ks, tokens=spent, plot=plot), style)
 
 
 @app.command()
-def reproduce(exhibit: str, settings: Settings = None, style: Style = Format.TABLE) -> None:
-    """Compute one of the paper's tables from scored draws.
+def compare(
+    a: str,
+    b: str,
+    settings: Settings = None,
+    k: Attempts = None,
+    tokens: Tokens = None,
+    plot: Plot = None,
+    style: Style = Format.TABLE,
+) -> None:
+    """Print paired differences, B minus A, and where the lead changes.
+
+    \b
+    vtc compare a.csv b.csv --k 1..20
+    vtc compare output output a.temperature=0.6 b.temperature=1.2
+    """
+    from vtc import api
+
+    ks, spent = budgets(k, "--k"), budgets(tokens, "--tokens")
+    _show(api.compare(a, b, *settings or [], k=ks, tokens=spent, plot=plot), style)
+
+
+@app.command()
+def mix(
+    arguments: Files,
+    k: Annotated[list[str], typer.Option("--k", help="The attempts to share.")],
+    style: Style = Format.TABLE,
+) -> None:
+    """Find how many draws to take from each configuration.
+
+    \b
+    vtc mix a.csv b.csv --k 20
+    """
+    from vtc import api
+
+    files, settings = files_and_settings(arguments)
+    _show(api.mix(files, *settings, k=budgets(k, "--k")), style)
+
+
+@app.command()
+def reproduce(
+    exhibit: str,
+    settings: Settings = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Show table10 among the paper's printed rows.")
+    ] = False,
+    style: Style = Format.TABLE,
+) -> None:
+    """Compute the paper's tables and figures from scored draws.
+
+    EXHIBIT is table1 to table13 but for table8, section6.3, figure1 to figure3, tables, or all,
+    which also writes an HTML report.
 
     \b
     vtc reproduce table10
     vtc reproduce table11 release=output --format latex
+    vtc reproduce all out=exhibits
     """
     from vtc import api
 
-    _show(api.reproduce(exhibit, *settings or []), style)
+    _show(api.reproduce(exhibit, *settings or [], paper=paper), style)
 
 
 @app.command()
@@ -156,25 +216,49 @@ def verify(
     rescore: Annotated[
         bool, typer.Option("--rescore", help="Also score the raw draws again.")
     ] = False,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Also audit the paper, and a rerun of its study.")
+    ] = False,
     style: Style = Format.TABLE,
 ) -> None:
     """Check a release's files and recompute its results.
 
     \b
     vtc verify --rescore
+    vtc verify --paper
     vtc verify release=my-release
     """
     from vtc import api
 
-    table = api.verify(*settings or [], rescore=rescore)
+    table = api.verify(*settings or [], rescore=rescore, paper=paper)
     _show(table, style)
-    _conclude(table, "the release does not verify")
+    _conclude(table, "verification failed")
+
+
+@app.command()
+def archive(settings: Settings = None, style: Style = Format.TABLE) -> None:
+    """Bundle the source, a wheel, the images and a release for deposit. Run it in a clone.
+
+    \b
+    vtc archive out=deposit
+    """
+    from vtc import api
+
+    _show(api.archive(*settings or []), style)
+
+
+@app.command()
+def doctor(style: Style = Format.TABLE) -> None:
+    """Say what this machine can run, and the step that each of the rest needs."""
+    from vtc import api
+
+    _show(api.doctor(), style)
 
 
 def _conclude(table: Table, failure: str) -> None:
     verdicts = Counter(row["verdict"] for row in table.rows)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
-    if verdicts["fail"]:
+    if any(verdicts[each] for each in FAILURES):
         raise CheckFailed(f"{failure} ({summary})")
     notice(f"Checks: {summary}")
 

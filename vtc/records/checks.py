@@ -3,7 +3,12 @@
 import json
 from typing import Literal, NamedTuple
 
-Verdict = Literal["pass", "fail", "tolerated", "skipped"]
+Verdict = (
+    Literal["pass", "fail", "tolerated", "skipped"]
+    | Literal["agrees", "agrees within rounding", "disagrees", "needs the draws"]  # the paper
+    | Literal["within tolerance", "beyond tolerance"]  # a rerun's cells, which decide nothing
+)
+FAILURES = ("fail", "disagrees")
 
 
 class Check(NamedTuple):

@@ -10,6 +10,8 @@ from vtc.records.editions import DEFAULT_EDITION
 DRAW_FORMAT = 1
 BASELINE_PREFIX = "baseline/"
 MAX_REPLY_CHARACTERS = 8_000_000
+OWN_LABELS = {"outcomes": "numbered within a configuration"}  # in a toolchain
+COUNTED_AS_EMPTY = "counted_as_empty"  # the trace and the status of an imported error
 REPLY_FIELDS = ("output", "trace", "answer")
 _CUT_OFF = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 

@@ -83,10 +83,13 @@ def frozen_edition(task: str, name: str) -> Edition | None:
     return read_edition(path) if path.is_file() else None
 
 
+def prepared_editions(task: str) -> list[str]:
+    folders = (edition_path(root, task, "any").parent for root in (bundled("artifact"), data_dir()))
+    return sorted({path.stem for folder in folders for path in folder.glob("[!.]*.jsonl")})
+
+
 def is_prepared(task: str, name: str) -> bool:
-    return any(
-        edition_path(root, task, name).is_file() for root in (bundled("artifact"), data_dir())
-    )
+    return name in prepared_editions(task)
 
 
 def find_edition(task: str, name: str) -> Edition:

@@ -11,36 +11,59 @@ from vtc.records.jsonl import check_version, read_objects, validate, write_objec
 
 OWN_TASK = "own"
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
-_FIELDS = frozenset(ScoredDraw.model_fields)
+_FIELDS = frozenset([*ScoredDraw.model_fields, "error"])
+
+Placed = Iterable[tuple[str, dict[str, Any]]]
 
 
 def read_draws(path: Path) -> Iterator[tuple[str, Draw]]:
     """Each draw with its place. Scored draws are read without their scores."""
-    for place, fields in _read_fields(path):
-        if "outcomes" not in fields and (taken := sorted(VERDICT_FIELDS & fields.keys())):
-            raise InputError(f"{place}: scoring writes the field '{taken[0]}'; rename yours")
-        unscored = {name: value for name, value in fields.items() if name not in VERDICT_FIELDS}
-        yield place, validate(Draw, unscored, place)
+    return as_draws(read_fields(path))
 
 
-def read_scored(path: Path, default_model: str | None = None) -> Iterator[tuple[str, ScoredDraw]]:
+def as_draws(placed: Placed) -> Iterator[tuple[str, Draw]]:
+    for place, fields in placed:
+        if not VERDICT_FIELDS.isdisjoint(fields):
+            if "outcomes" not in fields:
+                taken = min(VERDICT_FIELDS & fields.keys())
+                raise InputError(f"{place}: scoring writes the field '{taken}'; rename yours")
+            fields = {name: value for name, value in fields.items() if name not in VERDICT_FIELDS}
+        yield place, validate(Draw, fields, place)
+
+
+def read_scored(path: Path) -> Iterator[tuple[str, ScoredDraw]]:
     """Each scored draw with its place. `instance` and `outcomes` are enough."""
-    defaults = {"task": OWN_TASK, "model": default_model or stem(path)}
-    seen: Counter[object] = Counter()
-    for place, fields in _read_fields(path):
-        if "outcomes" not in fields and "output" in fields:
-            raise InputError(f"{place}: this draw has no 'outcomes'; run `vtc score` on it first")
-        if fields.get("error") or fields.get("status") == "error":
-            raise InputError(
-                f"{place}: this draw records an error. Make it again; or, if the failure was the "
-                "model's, remove 'error' and give it another 'status'"
-            )
-        record = validate(ScoredDraw, defaults | {"draw": 0} | fields, place)
-        if "draw" not in fields:
-            pool = (record.configuration, record.instance, record.chain)
-            record.draw = seen[pool]
-            seen[pool] += 1
-        yield place, record
+    return ScoredReader(stem(path)).read(read_fields(path))
+
+
+class ScoredReader:
+    """Fills in what one file's lines leave out."""
+
+    def __init__(self, default_model: str) -> None:
+        self._defaults = {"task": OWN_TASK, "model": default_model, "draw": 0}
+        self._seen: Counter[object] = Counter()
+
+    def read(self, placed: Placed) -> Iterator[tuple[str, ScoredDraw]]:
+        for place, fields in placed:
+            if "outcomes" not in fields and "output" in fields:
+                raise InputError(
+                    f"{place}: this draw has no 'outcomes'; run `vtc score` on it first"
+                )
+            if records_an_error(fields):
+                raise InputError(
+                    f"{place}: this draw records an error. Make it again; or, to count such "
+                    "draws as failed attempts, add errors=empty"
+                )
+            record = validate(ScoredDraw, self._defaults | fields, place)
+            if "draw" not in fields:
+                pool = (record.configuration, record.instance, record.chain)
+                record.draw = self._seen[pool]
+                self._seen[pool] += 1
+            yield place, record
+
+
+def records_an_error(fields: dict[str, Any]) -> bool:
+    return bool(fields.get("error")) or fields.get("status") == "error"
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
@@ -48,7 +71,7 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
 
 
 def holds_scores(path: Path) -> bool:
-    return any("outcomes" in fields for _, fields in _read_fields(path))
+    return any("outcomes" in fields for _, fields in read_fields(path))
 
 
 def record_files(folder: Path) -> list[Path]:
@@ -59,16 +82,21 @@ def record_files(folder: Path) -> list[Path]:
     )
 
 
-def _read_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     empty = True
-    for place, fields in read_objects(path):
+    for pair in as_fields(read_objects(path)):
         empty = False
+        yield pair
+    if empty:
+        raise InputError(f"{path}: holds no draws")
+
+
+def as_fields(placed: Placed) -> Iterator[tuple[str, dict[str, Any]]]:
+    for place, fields in placed:
         if not fields.keys() <= _FIELDS:
             fields = _with_plain_names(fields, place)
         check_version(fields, DRAW_FORMAT, place)
         yield place, fields
-    if empty:
-        raise InputError(f"{path}: holds no draws")
 
 
 def _with_plain_names(fields: dict[str, Any], place: str) -> dict[str, Any]:
@@ -83,5 +111,9 @@ def _with_plain_names(fields: dict[str, Any], place: str) -> dict[str, Any]:
 
 
 def stem(path: Path) -> str:
-    suffix = next((s for s in SUFFIXES if path.name.lower().endswith(s)), path.suffix)
-    return path.name[: len(path.name) - len(suffix)]
+    return unpacked(path).stem
+
+
+def unpacked(path: Path) -> Path:
+    """Its name without the ending of a compression."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".zst") else path

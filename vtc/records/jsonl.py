@@ -1,6 +1,7 @@
 """JSON Lines files, plain or compressed, and writes that leave a file whole or absent."""
 
 import gzip
+import io
 import json
 import os
 import sys
@@ -9,59 +10,90 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from vtc.errors import InputError
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 MAX_LINE_CHARACTERS = 32_000_000
+MAX_DOCUMENT_CHARACTERS = 500_000_000
+MAX_DEPTH = 100
+# A compressed file may grow to this many characters, and beyond that by this factor.
+FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
+_BLOCK_CHARACTERS = 1 << 20
+_LEAST_COST_OF_A_LINE = 16
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_text(path: Path) -> str:
-    return "".join(line for _, line in _all_lines(path))
+    parts, size = [], 0
+    for part in _parts(path):
+        parts.append(part)
+        if (size := size + len(part)) > MAX_DOCUMENT_CHARACTERS:
+            raise InputError(f"{path}: longer than {MAX_DOCUMENT_CHARACTERS:,} characters")
+    return "".join(parts)
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a UTF-8 text file that are not blank."""
-    return ((number, line) for number, line in _all_lines(path) if not line.isspace())
+    return (pair for block in read_blocks(path) for pair in lines_of(*block))
 
 
-def _all_lines(path: Path) -> Iterator[tuple[int, str]]:
-    number = 0
+def lines_of(first: int, block: str) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(io.StringIO(block), first)
+    return ((number, line) for number, line in numbered if not line.isspace())
+
+
+def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each after the number of its first."""
+    number, rest = 1, ""
+    for part in _parts(path):
+        if len(rest) + len(part.partition("\n")[0]) >= MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{path}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters"
+            )
+        if end := part.rfind("\n") + 1:
+            yield number, rest + part[:end]
+            number, rest = number + part.count("\n"), ""
+        rest += part[end:]
+    if rest:
+        yield number, rest
+
+
+def _parts(path: Path) -> Iterator[str]:
+    unpack: Any = {".gz": gzip.open, ".zst": zstd.open}.get(path.suffix.lower())
     try:
-        with _open_text(path) as file:
-            while line := file.readline(MAX_LINE_CHARACTERS + 1):
-                number += 1
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise InputError(
-                        f"{path}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters"
-                    )
-                yield number, line
+        room = max(FREE_EXPANSION, MAX_EXPANSION * path.stat().st_size)
+        with (unpack or open)(path, "rt", encoding="utf-8-sig") as file:
+            while part := file.read(_BLOCK_CHARACTERS):
+                if unpack and (room := room - _cost(part)) < 0:
+                    raise InputError(f"{path}: unpacks to over {MAX_EXPANSION} times its size")
+                yield part
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _open_text(path: Path) -> TextIO:
-    match path.suffix.lower():
-        case ".gz":
-            return gzip.open(path, "rt", encoding="utf-8-sig")
-        case ".zst":
-            return zstd.open(path, "rt", encoding="utf-8-sig")
-    return path.open(encoding="utf-8-sig")
+def _cost(text: str) -> int:
+    return max(len(text), _LEAST_COST_OF_A_LINE * text.count("\n"))
 
 
 def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line's object, after the words that name its place in a message."""
-    for number, line in read_lines(path):
+    return objects_of(path, read_lines(path))
+
+
+def objects_of(
+    path: Path, lines: Iterable[tuple[int, str]]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for number, line in lines:
         place = f"{path}, line {number}"
         yield place, parse_object(line, place, "JSON Lines (one JSON object on each line)")
 
@@ -77,7 +109,18 @@ def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
         raise InputError(f"{place}: not {expected}: {getattr(error, 'msg', error)}") from error
     if not isinstance(value, dict):
         raise InputError(f"{place}: not {expected}")
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
+        raise InputError(f"{place}: nested more than {MAX_DEPTH} levels deep")
     return value
+
+
+def _is_too_deep(value: object) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [m for each in members for m in each if isinstance(m, dict | list)]):
+            return False
+    return True
 
 
 def validate(model: type[Model], fields: object, place: str) -> Model:
@@ -96,10 +139,10 @@ def validate(model: type[Model], fields: object, place: str) -> Model:
 
 def check_version(fields: dict[str, Any], supported: int, place: str) -> None:
     version = fields.get("version", supported)
-    if str(version) != str(supported):
+    if version != supported and str(version) not in map(str, range(1, supported + 1)):
         raise InputError(
-            f"{place}: the format version is {version!r:.20}, and this vtc reads {supported}; "
-            "a later format needs a later vtc"
+            f"{place}: the format version is {version!r:.20}, and this vtc reads up to "
+            f"{supported}; a later format needs a later vtc"
         )
 
 

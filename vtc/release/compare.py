@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from vtc.analysis.curves import Rows
 from vtc.records.checks import Check, brief
-from vtc.release.results import Rows
 
 _MEASURES = ("value", "vtc", "low", "high")
 _LABELS = ("task", "edition", "arm", "model", "thinking", "temperature", "k", "metric")

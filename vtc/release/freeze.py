@@ -1,17 +1,17 @@
 """Writes a release."""
 
-import shutil
-import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from vtc.analysis.study import collect
+from vtc.analysis.runs import collect
+from vtc.analysis.study import Study
 from vtc.console import notice
 from vtc.errors import InputError
 from vtc.fingerprint import file_sha256
+from vtc.records.blocks import as_blocks
 from vtc.records.draws import REPLY_FIELDS, VERDICT_FIELDS, Draw, ScoredDraw
 from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.records.files import write_records
@@ -25,51 +25,48 @@ from vtc.release.results import (
     content_fingerprint,
     describe_configurations,
 )
-from vtc.release.sources import scored_draws
-from vtc.report.exhibits import headline_budgets
+from vtc.release.sources import Sources
+from vtc.release.staging import new_folder
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import ReleaseSettings
 from vtc.tasks.registry import installed_tasks
 
 
 def freeze(paths: Sequence[Path], out: Path, settings: ReleaseSettings) -> Manifest:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"--out {out} exists and is not empty; a release is never overwritten")
-    placed = sorted(_read(paths), key=lambda pair: pair[1].key.order())
-    placed = without_restricted_content(placed)
-    runs = collect(placed)
-    budgets = headline_budgets(runs)
-    results = compute_results(runs, budgets, settings.bootstrap)
-    if unsupported := [name for name, rows in results.items() if not rows]:
-        notice(f"These draws cannot support {', '.join(unsupported)}; `vtc reproduce` says why.")
-    draws = {place: _raw(score) for place, score in placed if score.output is not None}
-    editions = _editions(draws)
+    with new_folder(out) as folder:
+        placed = sorted(_read(paths), key=lambda pair: pair[1].key.order())
+        collect(as_blocks(placed))  # while fingerprints can still show a mix-up
+        placed = without_restricted_content(placed)
+        study = Study(collect(as_blocks(placed)), settings.bootstrap)
+        results = compute_results(study, layout.RELEASE_FORMAT)
+        if unsupported := [name for name, rows in results.items() if not rows]:
+            notice(
+                f"These draws cannot support {', '.join(unsupported)}; `vtc reproduce` says why."
+            )
+        draws = {place: _raw(score) for place, score in placed if score.output is not None}
+        editions = _editions(draws)
 
-    out = out.resolve()
-    staging = out.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
         if draws:
-            write_records(staging / layout.DRAWS, draws.values())
+            write_records(folder / layout.DRAWS, draws.values())
         scores = (_without_reply(score, draws.get(place)) for place, score in placed)
-        write_objects(staging / layout.SCORES, scores)
-        write_document(staging / layout.RESULTS, {"version": layout.RELEASE_FORMAT, **results})
+        write_objects(folder / layout.SCORES, scores)
+        write_document(folder / layout.RESULTS, {"version": layout.RELEASE_FORMAT, **results})
         for edition in editions:
-            write_edition(staging, edition)
-        files = sorted(path for path in staging.rglob("*") if path.is_file())
+            write_edition(folder, edition)
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
-            name=settings.name or out.name,
+            version=layout.RELEASE_FORMAT,
+            name=settings.name or out.resolve().name,
             description=settings.description,
             made_with={package: version(package) for package in ("vtc", "numpy")},
             bootstrap=settings.bootstrap,
-            budgets=budgets,
+            budgets=study.budgets,
+            chain_budgets=study.chain_budgets,
             editions=[_entry(edition) for edition in editions],
-            configurations=describe_configurations(runs, (score for _, score in placed)),
-            sha256={path.relative_to(staging).as_posix(): file_sha256(path) for path in files},
+            configurations=describe_configurations(study.runs, (score for _, score in placed)),
+            sha256={path.relative_to(folder).as_posix(): file_sha256(path) for path in files},
         )
-        write_document(staging / layout.MANIFEST, manifest.model_dump())
-        staging.rename(out)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        write_document(folder / layout.MANIFEST, manifest.model_dump())
     return manifest
 
 
@@ -83,7 +80,8 @@ def _entry(edition: Edition) -> EditionEntry:
 
 
 def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
-    placed = list(scored_draws(paths))
+    # Another tool's file has one place for several draws.
+    placed = [(f"{place} (draw {s.draw})", s) for place, s in Sources(paths).scored_draws()]
     for place, score in placed:
         if DRAW_FINGERPRINT in (score.model_extra or {}):
             raise InputError(

@@ -11,7 +11,7 @@ from vtc.paths import bundled
 from vtc.records.jsonl import check_version, read_document, validate
 from vtc.settings.schema import Bootstrap
 
-RELEASE_FORMAT = 1
+RELEASE_FORMAT = 2
 MANIFEST = "manifest.json"
 DRAWS = "draws.jsonl.gz"
 SCORES = "scores.jsonl.gz"
@@ -31,12 +31,13 @@ class EditionEntry(BaseModel):
 
 
 class Manifest(BaseModel):
-    version: int = RELEASE_FORMAT
+    version: int
     name: str
     description: str
     made_with: dict[str, str]
     bootstrap: Bootstrap
     budgets: dict[str, PositiveInt]
+    chain_budgets: dict[str, PositiveInt] = {}
     editions: list[EditionEntry]
     configurations: list[dict[str, Any]]
     sha256: dict[InnerPath, str]

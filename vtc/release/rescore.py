@@ -1,19 +1,21 @@
 """Scores a release's raw draws again and compares the verdicts with the stored ones."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from vtc.analysis.study import collect
+from vtc.analysis.curves import Rows
+from vtc.analysis.runs import collect
+from vtc.analysis.study import Study
 from vtc.console import some
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
+from vtc.records.blocks import as_blocks
 from vtc.records.checks import Check, brief
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
 from vtc.release.compare import compare_rows
-from vtc.release.results import compute_tables
-from vtc.report.exhibits import headline_budgets
+from vtc.release.results import CELL_TABLES, compute_tables
 from vtc.scoring.scorer import EditionScorer, check_instance
 from vtc.scoring.spool import open_spool
 from vtc.settings.compose import task_settings
@@ -24,7 +26,7 @@ def rescore_checks(
     draws: Mapping[DrawKey, Draw],
     scores: Mapping[DrawKey, ScoredDraw],
     editions: Sequence[Edition],
-    budgets: Mapping[str, int],
+    study: Study,
     executor: Executor,
 ) -> Iterator[Check]:
     groups: dict[tuple[str, str | None], list[ScoredDraw]] = {}
@@ -46,7 +48,7 @@ def rescore_checks(
             continue
         verdicts = _verdicts(scorer, raw, executor)
         rescored = {draw.key: verdict for draw, verdict in zip(raw, verdicts, strict=True)}
-        yield from _compare(name, stored, rescored, budgets)
+        yield from _compare(name, stored, rescored, study)
 
 
 def _verdicts(
@@ -78,7 +80,7 @@ def _compare(
     name: str,
     stored: Sequence[ScoredDraw],
     rescored: Mapping[DrawKey, Verdict | Unavailable],
-    budgets: Mapping[str, int],
+    study: Study,
 ) -> Iterator[Check]:
     tolerance = task_settings(stored[0].task).cell_tolerance
     left_out: dict[str, list[str]] = {}
@@ -101,7 +103,7 @@ def _compare(
         return
     cells = []
     if changed and tolerance is not None:
-        cells = list(_compare_cells(name, stored, changed, budgets, tolerance))
+        cells = list(_compare_cells(name, stored, changed, study, tolerance))
         yield from cells
     verdicts = {check.verdict for check in cells}
     passed = not changed or ("pass" in verdicts and "fail" not in verdicts)
@@ -121,17 +123,21 @@ def _compare_cells(
     name: str,
     stored: Sequence[ScoredDraw],
     changed: Mapping[DrawKey, ScoredDraw],
-    budgets: Mapping[str, int],
+    study: Study,
     tolerance: float,
 ) -> Iterator[Check]:
-    old_runs = collect((name, score) for score in stored)
-    new_runs = collect((name, changed.get(score.key, score)) for score in stored)
-    # A release with fewer draws than the task's budget still has cells to compare.
-    supported = min(run.largest_k for run in old_runs)
-    ks = {
-        task: min(budgets.get(task, k), supported) for task, k in headline_budgets(old_runs).items()
-    }
-    old, new = compute_tables(old_runs, ks), compute_tables(new_runs, ks)
-    for table, rows in old.items():
+    def tables(scores: Iterable[ScoredDraw]) -> dict[str, Rows]:
+        runs = collect(as_blocks((name, score) for score in scores))
+
+        def within_reach(budgets: Mapping[str, int], arm: str) -> dict[str, int]:
+            """A release with fewer draws than the task's budget still has cells to compare."""
+            reach = [run.largest_k for run in runs if run.configuration.arm == arm]
+            return {task: min([k, *reach]) for task, k in budgets.items()}
+
+        ks = within_reach(study.budgets, "main"), within_reach(study.chain_budgets, "chain")
+        return compute_tables(Study(runs, study.bootstrap, *ks), CELL_TABLES)
+
+    new = tables(changed.get(score.key, score) for score in stored)
+    for table, rows in tables(stored).items():
         if rows:
             yield from compare_rows(f"{name}: {table}", rows, new[table], tolerance)

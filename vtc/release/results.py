@@ -1,36 +1,38 @@
 """What a release states about its scores. `release` writes it and `verify` derives it again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from vtc.analysis.curves import curve_rows
-from vtc.analysis.study import Run
+from vtc.analysis.curves import Rows, curve_rows
+from vtc.analysis.runs import Run
+from vtc.analysis.study import Study
 from vtc.errors import InputError
 from vtc.fingerprint import fingerprint
 from vtc.records.draws import Configuration, Draw, ScoredDraw
-from vtc.report.exhibits import EXHIBITS, build_exhibit
-from vtc.settings.schema import Bootstrap
+from vtc.report.exhibits import EXHIBITS
 
-Rows = list[dict[str, Any]]
-
-# Fixed by the release format, so that none can be dropped unnoticed.
-TABLES = ("table10", "table11", "table12")
 DRAW_FINGERPRINT = "draw_fingerprint"
+# Fixed by each release format, so that none can be dropped unnoticed.
+TABLES = {
+    1: ["table10", "table11", "table12"],
+    2: [*(f"table{number}" for number in (2, 3, 5, 6, 7, 9, 10, 11, 12, 13)), "section6.3"],
+}
+# Those whose cells are means over draws. The others rank, and so can jump.
+CELL_TABLES = ["table5", "table6", "table7", *TABLES[1]]
 
 
-def compute_results(
-    runs: Sequence[Run], budgets: Mapping[str, int], bootstrap: Bootstrap
-) -> dict[str, Rows]:
-    return {"coverage": curve_rows(runs, None, bootstrap), **compute_tables(runs, budgets)}
+def compute_results(study: Study, version: int) -> dict[str, Rows]:
+    coverage = curve_rows(study.runs, None, study.bootstrap)
+    return {"coverage": coverage, **compute_tables(study, TABLES[version])}
 
 
-def compute_tables(runs: Sequence[Run], budgets: Mapping[str, int]) -> dict[str, Rows]:
+def compute_tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
     """A table that the draws cannot support, for want of draws or of its task, has no rows."""
     tables: dict[str, Rows] = {}
-    for name in TABLES:
+    for name in names:
         try:
-            tables[name] = build_exhibit(EXHIBITS[name], runs, budgets).rows
+            tables[name] = EXHIBITS[name].build(study).rows
         except InputError:
             tables[name] = []
     return tables

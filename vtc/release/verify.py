@@ -5,34 +5,33 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vtc.analysis.study import Run, collect
+from vtc.analysis.curves import Rows
+from vtc.analysis.runs import collect
+from vtc.analysis.study import Study
 from vtc.errors import InputError
+from vtc.records.blocks import as_blocks
 from vtc.records.checks import Check, expect
 from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, Record, ScoredDraw
 from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import read_draws, read_scored
-from vtc.records.jsonl import check_version, read_document, validate
+from vtc.records.jsonl import read_document, validate
 from vtc.release import manifest as layout
 from vtc.release.compare import compare_rows
 from vtc.release.manifest import Manifest
 from vtc.release.rescore import rescore_checks
 from vtc.release.results import (
     DRAW_FINGERPRINT,
-    Rows,
     compute_results,
     content_fingerprint,
     describe_configurations,
 )
-from vtc.report.exhibits import headline_budgets
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import VerifySettings
 
 
-class _Results(BaseModel):
-    coverage: Rows
-    table10: Rows
-    table11: Rows
-    table12: Rows
+class _Results(BaseModel, extra="allow"):
+    version: int
+    __pydantic_extra__: dict[str, Rows]
 
 
 def verify_release(folder: Path, settings: VerifySettings, *, rescore: bool) -> list[Check]:
@@ -67,7 +66,8 @@ def _check_contents(
     folder: Path, manifest: Manifest, settings: VerifySettings, rescore: bool
 ) -> Iterator[Check]:
     placed = list(read_scored(folder / layout.SCORES))
-    runs = collect(placed)
+    runs = collect(as_blocks(placed))
+    study = Study(runs, manifest.bootstrap, manifest.budgets, manifest.chain_budgets)
     scores = {score.key: score for _, score in placed}
     draws = _read_draws(folder) if layout.DRAWS in manifest.sha256 else {}
     yield from _check_pairs(draws, scores)
@@ -77,9 +77,9 @@ def _check_contents(
         yield _check_edition(entry.fingerprint, edition, draws)
     described = describe_configurations(runs, scores.values())
     yield from compare_rows("configurations", manifest.configurations, described, 0)
-    yield from _check_results(folder, manifest, runs, settings.analysis_tolerance)
+    yield from _check_results(folder, manifest.version, study, settings.analysis_tolerance)
     if rescore:
-        yield from rescore_checks(draws, scores, editions, manifest.budgets, settings.executor)
+        yield from rescore_checks(draws, scores, editions, study, settings.executor)
 
 
 def _read_draws(folder: Path) -> dict[DrawKey, Draw]:
@@ -120,13 +120,12 @@ def _check_edition(listed: str, edition: Edition, draws: dict[DrawKey, Draw]) ->
     return expect(name, listed, edition.fingerprint)
 
 
-def _check_results(
-    folder: Path, manifest: Manifest, runs: list[Run], tolerance: float
-) -> Iterator[Check]:
+def _check_results(folder: Path, version: int, study: Study, tolerance: float) -> Iterator[Check]:
     path = folder / layout.RESULTS
-    fields = read_document(path)
-    check_version(fields, layout.RELEASE_FORMAT, str(path))
-    stored = validate(_Results, fields, str(path)).model_dump()
-    budgets = headline_budgets(runs) | manifest.budgets
-    for name, rows in compute_results(runs, budgets, manifest.bootstrap).items():
+    stored = validate(_Results, read_document(path), str(path)).model_dump()
+    if stored.pop("version") != version:
+        raise InputError(f"{path}: its format version is not the manifest's")
+    for name, rows in compute_results(study, version).items():
+        if name not in stored:
+            raise InputError(f"{path}: the field '{name}' is missing")
         yield from compare_rows(name, stored[name], rows, tolerance)

@@ -1,139 +1,122 @@
-"""The paper's tables, computed from runs."""
+"""The paper's exhibits by name, and the files that they make."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from vtc.analysis.study import Run
+from vtc.analysis.study import Study
 from vtc.errors import InputError
-from vtc.records.draws import Configuration
-from vtc.report.table import Cell, Column, Grid, Table, show
-from vtc.settings.compose import task_settings
-from vtc.settings.schema import TaskSettings
+from vtc.records.jsonl import replacing
+from vtc.report import configuration_tables, figure_data, task_tables
+from vtc.report.configuration_tables import chains_and_controls
+from vtc.report.formats import Format, render
+from vtc.report.robustness_table import robustness_table
+from vtc.report.table import Table
 
-
-class Metric(NamedTuple):
-    name: str
-    title: str
-    measure: Callable[[Run], float | None]
+TABLE_FILES = {
+    "txt": Format.TABLE,
+    "md": Format.MD,
+    "tex": Format.LATEX,
+    "csv": Format.CSV,
+    "json": Format.JSON,
+}
+IMAGE_FILES = ("pdf", "svg", "png")
 
 
 class Exhibit(NamedTuple):
+    name: str
     title: str
-    metrics: Callable[[TaskSettings, int], list[Metric]]  # of a task at its budget
-    decimals: int = 3
+    compute: Callable[[Study], Table]
+
+    @property
+    def is_figure(self) -> bool:
+        return self.name.startswith("figure")
+
+    @property
+    def needs_draws(self) -> bool:
+        return self.name not in ("table1", "table4")
+
+    def build(self, study: Study, compute: Callable[[Study], Table] | None = None) -> Table:
+        """A figure's table holds what it plots. Raises `InputError` with what the draws lack."""
+        try:
+            table = (compute or self.compute)(study)
+        except InputError as error:
+            raise InputError(f"{self.name} cannot be made: {error}") from error
+        return replace(table, heading=[self.title, *table.heading])
+
+    def files(self, folder: Path) -> list[Path]:
+        endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
+        return [folder / f"{self.name}.{ending}" for ending in endings]
+
+    def write(self, table: Table, folder: Path) -> list[Path]:
+        files = self.files(folder)
+        if self.is_figure:
+            from vtc.report import figures
+
+            figures.save(figures.draw(self.name, table), files[: len(IMAGE_FILES)])
+        for path in files:
+            if style := TABLE_FILES.get(path.suffix[1:]):
+                write_text(path, render(table, style))
+        return files
 
 
-def _vtc(k: int) -> Metric:
-    return Metric("vtc", f"VTC@{k}", partial(Run.coverage, k=k))
+def _chained(measure: str) -> Callable[[Study], Table]:
+    return partial(chains_and_controls, measure=measure)
 
 
-def _quality_and_vtc(task: TaskSettings, k: int) -> list[Metric]:
-    return [Metric("quality", "Quality", Run.quality), _vtc(k)]
+def _by_name(*exhibits: tuple[str, Callable[[Study], Table]]) -> dict[str, Exhibit]:
+    names = (title.partition(":")[0].lower().replace(" ", "") for title, _ in exhibits)
+    return {name: Exhibit(name, *each) for name, each in zip(names, exhibits, strict=True)}
 
 
-def _granularities(task: TaskSettings, k: int) -> list[Metric]:
-    metrics = [
-        Metric(
-            name,
-            f"{name.replace('_', ' ').capitalize()}@{k}",
-            partial(Run.coverage, k=k, granularity=granularity),
-        )
-        for name, granularity in task.granularities.items()
-    ]
-    return [_vtc(1)._replace(name="vtc_at_1"), *metrics] if metrics else []
-
-
-def _surface_and_vtc(task: TaskSettings, k: int) -> list[Metric]:
-    surface = partial(Run.surface, k=k)
-    return [Metric("surface", f"Surf@{k}", surface), _vtc(k)]
-
-
-EXHIBITS = {
-    "table10": Exhibit("Table 10: Quality and VTC", _quality_and_vtc),
-    "table11": Exhibit("Table 11: Sensitivity to structural granularity", _granularities),
-    "table12": Exhibit("Table 12: Surface diversity and VTC", _surface_and_vtc, decimals=2),
+EXHIBITS = _by_name(
+    ("Table 1: The tasks", lambda _: task_tables.definitions()),
+    ("Table 2: Selecting by quality or surface diversity", task_tables.selection),
+    ("Table 3: The effect of chaining on VTC", task_tables.chaining),
+    ("Table 4: Generation settings", lambda _: task_tables.generation_settings()),
+    ("Table 5: VTC of chains and independent draws", _chained("vtc")),
+    ("Table 6: Quality of chains and independent draws", _chained("quality")),
+    ("Table 7: Surface diversity of chains and independent draws", _chained("surface")),
+    ("Table 9: Selecting by VTC@1", task_tables.budget_change),
+    ("Table 10: Quality and VTC", configuration_tables.quality_and_vtc),
+    ("Table 11: Sensitivity to structural granularity", configuration_tables.granularities),
+    ("Table 12: Surface diversity and VTC", configuration_tables.surface_and_vtc),
+    ("Table 13: Robustness under instance resampling", robustness_table),
+    ("Section 6.3: The effects of temperature and thinking", task_tables.inference_effects),
+    ("Figure 1: Coverage against attempts", figure_data.curves),
+    ("Figure 2: Rank by quality and by VTC", figure_data.rank_changes),
+    ("Figure 3: Temperature and thinking, in quality and VTC", figure_data.quality_against_vtc),
+)
+GROUPS = {
+    "tables": [each for each in EXHIBITS.values() if not each.is_figure],
+    "all": list(EXHIBITS.values()),
 }
 
 
 def find_exhibit(name: str) -> Exhibit:
     if name.lower() not in EXHIBITS:
-        raise InputError(f"there is no exhibit {name!r}; there are {', '.join(EXHIBITS)}")
+        raise InputError(f"there is no exhibit {name!r}; there are {', '.join(EXHIBITS | GROUPS)}")
     return EXHIBITS[name.lower()]
 
 
-def headline_budgets(runs: Sequence[Run]) -> dict[str, int]:
-    """Each task's H. A task without one gets the largest k that all its runs support."""
-    return {
-        task: task_settings(task).budget or min(run.largest_k for run in members)
-        for task, members in _main_runs_by_task(runs).items()
-    }
+def write_exhibits(
+    exhibits: Iterable[Exhibit], study: Study, folder: Path
+) -> dict[str, Table | InputError]:
+    """By name, each one's table or what it lacks."""
+    made: dict[str, Table | InputError] = {}
+    for exhibit in exhibits:
+        try:
+            made[exhibit.name] = table = exhibit.build(study)
+            exhibit.write(table, folder)
+        except InputError as error:
+            made[exhibit.name] = error
+            for path in exhibit.files(folder):  # they would pass for this study's
+                path.unlink(missing_ok=True)
+    return made
 
 
-def build_exhibit(
-    exhibit: Exhibit, runs: Sequence[Run], budgets: Mapping[str, int], origin: str = ""
-) -> Table:
-    """`origin` says whose draws these are."""
-    columns: dict[Column, dict[Configuration, float | None]] = {}
-    rows = []
-    scope = []
-    for task, members in _main_runs_by_task(runs).items():
-        settings = task_settings(task)
-        if not (metrics := exhibit.metrics(settings, budgets[task])):
-            continue
-        title = settings.title or task
-        scope.append(_scope(title, members))
-        for run in members:
-            row = _row_label(run.configuration)
-            for metric in metrics:
-                value = metric.measure(run)
-                columns.setdefault(Column(metric.title, title, numeric=True), {})[row] = value
-                labels = {"model": row.model, "thinking": row.thinking}
-                labels |= {"temperature": row.temperature, "task": task, "metric": metric.name}
-                rows.append((row.order(), labels | {"value": value}))
-    if not rows:
-        raise InputError(f"{exhibit.title}: these draws have no main arm of a task that it shows")
-    rows.sort(key=lambda pair: pair[0])
-    models = ", ".join(dict.fromkeys(str(row["model"]) for _, row in rows))
-    heading = [exhibit.title, origin, f"Models: {models}", *scope]
-    return Table([row for _, row in rows], heading, _grid(columns, exhibit.decimals))
-
-
-def _main_runs_by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    tasks: dict[str, list[Run]] = {}
-    for run in sorted(runs, key=lambda run: task_settings(run.configuration.task).position):
-        if run.configuration.arm == "main":
-            tasks.setdefault(run.configuration.task, []).append(run)
-    return tasks
-
-
-def _row_label(configuration: Configuration) -> Configuration:
-    """A row spans the tasks."""
-    return configuration._replace(task="", edition=None)
-
-
-def _scope(title: str, runs: Sequence[Run]) -> str:
-    editions = sorted({run.configuration.edition or "(unnamed)" for run in runs})
-    if len(editions) > 1:
-        raise InputError(
-            f"{title} has draws of the editions {' and '.join(editions)}; "
-            "a table shows one edition of each task"
-        )
-    draws = [pool.draws for run in runs for pool in run.pools.values()]
-    each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
-    return f"{title}: edition {editions[0]}, {len(runs[0].pools)} instances, {each} draws each"
-
-
-def _grid(columns: dict[Column, dict[Configuration, float | None]], decimals: int) -> Grid:
-    labels = sorted({row for values in columns.values() for row in values}, key=Configuration.order)
-    lines = [
-        [Cell(row.model), Cell(show(row.thinking)), Cell(show(row.temperature, "temperature"))]
-        for row in labels
-    ]
-    for values in columns.values():
-        ranked = {row: v for row, v in values.items() if v is not None and not row.is_baseline}
-        leaders = {row for row, value in ranked.items() if value == max(ranked.values())}
-        for row, line in zip(labels, lines, strict=True):
-            leads = row in leaders and len(leaders) < len(ranked)
-            line.append(Cell(show(values.get(row), decimals=decimals), bold=leads))
-    return Grid([Column("Model"), Column("Thinking"), Column("T", numeric=True), *columns], lines)
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode(errors="backslashreplace"))

@@ -8,7 +8,9 @@ from enum import StrEnum
 from itertools import groupby
 
 from vtc.console import printable
-from vtc.report.table import Cell, Table
+from vtc.report.table import Cell, Column, Table
+
+_PROSE_WIDTH = 42
 
 
 class Format(StrEnum):
@@ -50,7 +52,13 @@ def _text(table: Table, terminal: bool) -> str:
         for index, column in enumerate(members):
             above = [group if index == 0 else ""] if group else []
             header = Text("\n".join(map(printable, [*above, column.title])))
-            drawn.add_column(header, justify="right" if column.numeric else "left")
+            width = _PROSE_WIDTH if column.prose else None
+            drawn.add_column(
+                header,
+                justify="right" if column.numeric else "left",
+                max_width=width,
+                overflow="fold",
+            )
     for line in grid.lines:
         drawn.add_row(*(Text(printable(c.text), style="bold" if c.bold else "") for c in line))
     # A narrow console would cut digits and names off; a long line is the lesser evil.
@@ -116,6 +124,10 @@ def _latex(table: Table) -> str:
     def cell(each: Cell) -> str:
         return rf"\textbf{{{escape(each.text)}}}" if each.bold else escape(each.text)
 
+    def alignment(column: Column) -> str:
+        share = 0.68 / max(1, sum(each.prose for each in grid.columns))
+        return rf"p{{{share:.2f}\linewidth}}" if column.prose else "r" if column.numeric else "l"
+
     grid = table.grid()
     groups = [
         rf"\multicolumn{{{len(list(members))}}}{{c}}{{{escape(group)}}}"
@@ -124,7 +136,7 @@ def _latex(table: Table) -> str:
     lines = [
         *(f"% {printable(line)}" for line in table.heading),
         r"% Needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{{''.join('r' if c.numeric else 'l' for c in grid.columns)}}}",
+        rf"\begin{{tabular}}{{{''.join(map(alignment, grid.columns))}}}",
         r"\toprule",
         *([" & ".join(groups) + r" \\"] if any(c.group for c in grid.columns) else []),
         " & ".join(escape(column.title) for column in grid.columns) + r" \\",

@@ -9,11 +9,14 @@ class Column(NamedTuple):
     title: str
     group: str = ""
     numeric: bool = False
+    prose: bool = False  # it may be wrapped
 
 
 class Cell(NamedTuple):
     text: str
     bold: bool = False
+    shade: float = 0.0  # its place between the column's lowest and highest value
+    source: tuple[object, ...] = ()  # its configuration, or its task alone
 
 
 class Grid(NamedTuple):

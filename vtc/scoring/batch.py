@@ -11,7 +11,7 @@ from typing import NamedTuple
 from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.executor import ChildFailed, isolated
 from vtc.paths import task_workspace
-from vtc.records.draws import Submission, Verdict
+from vtc.records.draws import COUNTED_AS_EMPTY, Submission, Verdict
 from vtc.records.editions import Instance
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.registry import load_task
@@ -39,10 +39,13 @@ class BatchScorer:
         """Or why this machine cannot score the instance."""
         self._fetch(batch.folders)
         attempt = partial(self._attempt, batch.instance, cores)
+        real = [each for each in batch.submissions if each.trace != COUNTED_AS_EMPTY]
         try:
-            return _narrow_down(attempt, batch.submissions, batch.instance.id)
+            verdicts = iter(_narrow_down(attempt, real, batch.instance.id) if real else ())
         except Unavailable as reason:
             return reason
+        empty = Verdict(COUNTED_AS_EMPTY, 0.0, [], {})
+        return [empty if s.trace == COUNTED_AS_EMPTY else next(verdicts) for s in batch.submissions]
 
     def _attempt(
         self, instance: Instance, cores: int, submissions: Sequence[Submission]

@@ -18,7 +18,7 @@ from vtc.scoring.spool import Scored, Spool, open_spool
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import load_task
 
-Reader = Callable[[Path], Iterable[tuple[str, Draw]]]
+Reader = Callable[[Sequence[Path]], Iterable[tuple[str, Draw]]]
 Scorers = dict[tuple[str, str], EditionScorer]  # by task and edition
 
 
@@ -26,7 +26,7 @@ def score_files(
     sources: Mapping[Path, Sequence[Path]],
     edition: str | None,
     executor: Executor,
-    read: Reader = read_draws,
+    read: Reader,
 ) -> Counter[str]:
     """Writes each key's files of draws to it, and counts the statuses.
 
@@ -37,7 +37,7 @@ def score_files(
     statuses: Counter[str] = Counter()
     with open_spool() as spool:
         for destination, (out, files) in enumerate(sources.items()):
-            for place, draw in (pair for path in files for pair in read(path)):
+            for place, draw in read(files):
                 _place_in_edition(draw, place, edition, scorers)
                 spool.add(draw, place, destination)
             _check_destination(out, files, spool, destination)

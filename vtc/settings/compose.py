@@ -21,7 +21,8 @@ Chosen = TypeVar("Chosen", bound=Settings)
 # Hydra's grammar would read `007` as a number and refuse most punctuation in a path.
 _VERBATIM = frozenset(
     {"edition", "source", "prompts", "out", "release", "name", "description", "base_url"}
-    | {"coder", "model.name", "model.inspect", "task.options.vocabulary"}
+    | {"coder", "model.name", "model.inspect", "task.options.vocabulary", "executor.address"}
+    | {"ids", "scorer", "a.model", "b.model", "model.address"}
 )
 # These name a file of the group if there is one, and otherwise take the group's default.
 _OPEN_GROUPS = ("task", "model")
@@ -31,13 +32,13 @@ _LIST_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
 def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
     """`ScoreSettings` comes from conf/score.yaml, and so on."""
     command = schema.__name__.removesuffix("Settings").lower()
+    known = [*_keys(command), *(["study"] if command == "generate" else [])]
     for override in overrides:
         key, equals, _ = override.partition("=")
         if not equals:
             raise InputError(f"{override!r} is not a setting; settings are written key=value")
-        if key.lstrip("+").split(".")[0] not in {*schema.model_fields, *_extra_keys(command)}:
-            known = ", ".join(schema.model_fields)
-            raise InputError(f"`vtc {command}` has no setting {key!r}; it has {known}")
+        if key.lstrip("+").split(".")[0] not in known:
+            raise InputError(f"`vtc {command}` has no setting {key!r}; it has {', '.join(known)}")
     return validate(schema, _resolve(command, overrides), "settings")
 
 
@@ -46,13 +47,30 @@ def task_settings(name: str) -> TaskSettings:
     return validate(TaskSettings, _resolve("prepare", [f"task={name}"])["task"], "conf/task")
 
 
+def paper_tasks() -> list[TaskSettings]:
+    """In the order of the paper's tables."""
+    every = (task_settings(name) for name in _options("task") if name != "default")
+    return sorted((task for task in every if task.definition), key=lambda task: task.position)
+
+
 def split_list(value: str) -> list[str]:
     items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
     return [item.strip().strip("'\"") for item in items]
 
 
-def _extra_keys(command: str) -> list[str]:
-    return ["study"] if command == "generate" else []
+@cache
+def _keys(command: str) -> list[str]:
+    """Those of the command's file, and of the files and groups that it takes in."""
+    own = cast(
+        dict[str, Any], OmegaConf.to_container(OmegaConf.load(bundled("conf", f"{command}.yaml")))
+    )
+    keys: list[str] = []
+    for entry in own.pop("defaults", []):
+        if entry != "_self_":
+            keys += (
+                [key for key in entry if entry[key]] if isinstance(entry, dict) else _keys(entry)
+            )
+    return [*keys, *own]
 
 
 def _options(group: str) -> list[str]:
@@ -60,13 +78,14 @@ def _options(group: str) -> list[str]:
 
 
 def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
-    for_hydra, texts, names = _sort_overrides(overrides)
+    groups = _OPEN_GROUPS if command in ("prepare", "generate") else ()
+    for_hydra, texts, names = _sort_overrides(overrides, groups)
     try:
         with hydra.initialize_config_dir(str(bundled("conf")), version_base="1.3"):
             config = hydra.compose(command, for_hydra, return_hydra_config=True)
         chosen = config.hydra.runtime.choices
         config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        for group in _OPEN_GROUPS:
+        for group in groups:
             if group in config and OmegaConf.is_missing(config[group], "name"):
                 if group not in names and chosen[group] == "default":
                     raise InputError(f"say which {group} to use, with {group}=NAME")
@@ -75,13 +94,13 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(f"settings: {str(error).splitlines()[0]}") from error
     for key, text in texts.items():
-        *groups, name = key.split(".")
-        reduce(getitem, groups, fields)[name] = text
+        *parents, name = key.split(".")
+        reduce(getitem, parents, fields)[name] = text
     return fields
 
 
 def _sort_overrides(
-    overrides: Sequence[str],
+    overrides: Sequence[str], groups: Sequence[str]
 ) -> tuple[list[str], dict[str, object], dict[str, str]]:
     """Those for Hydra, those whose value is plain text, and the open groups' names."""
     for_hydra: list[str] = []
@@ -91,7 +110,7 @@ def _sort_overrides(
         key, _, value = override.partition("=")
         if not value:
             raise InputError(f"the setting {key!r} has no value")
-        if key in _VERBATIM:
+        if key in _VERBATIM or (key in _OPEN_GROUPS and not groups):
             texts[key] = value
         elif key == "instances":
             texts[key] = split_list(value)

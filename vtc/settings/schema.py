@@ -41,10 +41,19 @@ class ChainSettings(Settings):
     characters: Annotated[int, Field(ge=100)]
 
 
+class Definition(Settings):
+    attempt: str
+    validation: str
+    outcome: str
+    utility: str
+    limit: str
+
+
 class TaskSettings(Settings):
     name: str
     title: str | None
     position: int
+    definition: Definition | None
     budget: PositiveInt | None
     draws: PositiveInt
     paper_instances: PositiveInt | None
@@ -118,17 +127,47 @@ class GenerateSettings(_EditionSettings):
     score: bool
 
 
-class ScoreSettings(Settings):
+class Reading(Settings):
+    """Each command has those of these that apply to it."""
+
+    errors: Literal["refuse", "empty"] = "refuse"
+    outcome: Literal["answer", "pass"] = "answer"
+    scorer: str | None = None
+    ids: UserPath | None = None
+    task: str | None = None
+    model: str | None = None
+    thinking: bool | None = None
+    temperature: NonNegativeFloat | None = None
+
+
+class ScoreSettings(Reading):
     executor: Executor
     edition: str | None
 
 
-class CoverageSettings(Settings):
+class MixSettings(Reading):
     bootstrap: Bootstrap
+
+
+class CoverageSettings(MixSettings):
     unit: str
 
 
+class Choice(Settings):
+    model: str | None
+    thinking: bool | None
+    temperature: NonNegativeFloat | None
+    arm: Arm | None
+
+
+class CompareSettings(CoverageSettings):
+    a: Choice
+    b: Choice
+
+
 class ReproduceSettings(Settings):
+    bootstrap: Bootstrap
+    out: UserPath
     release: UserPath | None
     k: PositiveInt | None
 
@@ -143,3 +182,9 @@ class VerifySettings(Settings):
     executor: Executor
     release: UserPath | None
     analysis_tolerance: NonNegativeFloat
+
+
+class ArchiveSettings(Settings):
+    out: UserPath
+    release: UserPath | None
+    services: OneOrMore[Annotated[str, Field(pattern=r"^\w[\w-]*$")]]

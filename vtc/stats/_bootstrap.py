@@ -1,10 +1,12 @@
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from math import fsum
 
 import numpy as np
 from numpy.typing import NDArray
 
-_PICKS_PER_BLOCK = 1 << 22
+Array = NDArray[np.float64]
+
+_PICKS_PER_BLOCK = 1 << 20
 
 
 def mean(values: Collection[float]) -> float:
@@ -12,12 +14,10 @@ def mean(values: Collection[float]) -> float:
     return fsum(values) / len(values)
 
 
-def bootstrap_interval(
-    values: NDArray[np.float64], *, resamples: int, seed: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Percentile 95% intervals of each column's mean, with the same resamples for every column.
+def resample(values: Array, *, resamples: int, seed: int | Sequence[int]) -> Array:
+    """Each column's mean in each resample of the instances, with the same resamples for all.
 
-    `values` has shape (instances, columns). Both results have shape (columns,).
+    `values` has shape (instances, columns), and the result (resamples, columns).
     """
     instances = len(values)
     # NumPy freezes RandomState's stream for all its releases; Generator's may change.
@@ -30,7 +30,17 @@ def bootstrap_interval(
         picks += np.arange(rows)[:, None] * instances
         weights = np.bincount(picks.ravel(), minlength=rows * instances).reshape(rows, instances)
         means.append(weights.astype(np.float64) @ values / instances)
-    bounds = np.percentile(np.concatenate(means), [2.5, 97.5], axis=0)
+    return np.concatenate(means)
+
+
+def percentile_interval(resampled: Array) -> Array:
+    """The 95% interval along the first axis. It is NaN if any resample's value is."""
+    return np.asarray(np.percentile(resampled, [2.5, 97.5], axis=0))
+
+
+def bootstrap_interval(values: Array, *, resamples: int, seed: int) -> tuple[Array, Array]:
+    """Of each column's mean. `values` has shape (instances, columns)."""
+    bounds = percentile_interval(resample(values, resamples=resamples, seed=seed))
     # Rounding in the product must not push a bound outside the values that it averages.
     low, high = np.clip(bounds, values.min(axis=0), values.max(axis=0))
     return low, high

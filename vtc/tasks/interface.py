@@ -182,6 +182,10 @@ class Task(ABC):
         """
         return []
 
+    def images(self, instance: Instance) -> list[str]:
+        """Builds the Docker images that scoring it needs, and gives their tags for an archive."""
+        return []
+
     def picture(self, outcome: str) -> str | None:
         """An SVG of an outcome, for the report. It may raise `Unavailable`."""
         return None

@@ -14,6 +14,7 @@ RDKIT_VERSION = "2026.03.3"
 # RDKit's time grows with the cube of a chain's length. ZINC250k's longest SMILES has 109.
 MAX_SMILES_CHARACTERS = 500
 ACYCLIC = "(acyclic)"
+_LONGEST_DRAWN = 120
 
 Mol = Any
 
@@ -111,3 +112,23 @@ def _scaffold_keys(core: str) -> tuple[str, str]:
         pieces = Chem.MolToSmiles(Chem.FragmentOnBonds(mol, links, addDummies=False)).split(".")
         return scaffold, ".".join(sorted(filter(_RING_CLOSURE.search, pieces)))
     return scaffold, scaffold
+
+
+def picture(smiles: str) -> str | None:
+    """An SVG, or None for a key that is no molecule."""
+    try:
+        from rdkit.Chem.Draw import rdMolDraw2D
+    except ImportError as error:
+        raise Unavailable(f"RDKit cannot draw here: {error}") from error
+    with quiet():
+        mol = (
+            Chem.MolFromSmiles(smiles)
+            if len(smiles) <= _LONGEST_DRAWN and smiles.isascii()
+            else None
+        )
+    if mol is None:
+        return None
+    canvas = rdMolDraw2D.MolDraw2DSVG(180, 120, -1, -1, True)  # text, not outlines of letters
+    rdMolDraw2D.PrepareAndDrawMolecule(canvas, mol)
+    canvas.FinishDrawing()
+    return str(canvas.GetDrawingText())

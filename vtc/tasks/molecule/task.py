@@ -54,6 +54,12 @@ class MoleculeTask(Task):
 
         return score_replies(specs.from_instance(instance), submissions)
 
+    def picture(self, outcome: str) -> str | None:
+        require("rdkit", "molecule")
+        from vtc.tasks.molecule.chemistry import picture
+
+        return picture(outcome)
+
     def baseline(self, name: str, source: Path | None) -> Baseline:
         pool = zinc.load(source, self.workspace)
         if pool.sha256 != zinc.TEXT_SHA256:

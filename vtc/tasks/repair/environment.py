@@ -13,7 +13,7 @@ from vtc.fingerprint import fingerprint
 from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
-from vtc.tasks.repair.images import Image, Images
+from vtc.tasks.repair.images import Image, Images, recipe_tag
 from vtc.tasks.repair.snapshot import Snapshot, take_snapshot
 from vtc.tasks.repair.target import Target
 
@@ -40,6 +40,13 @@ class Environment:
                 image = self._image.id  # first, since fetching can change the digest
                 take_snapshot(image, self.target.repository, self._snapshot_path())
             return Snapshot(self._snapshot_path())
+
+    def built_tags(self) -> list[str]:
+        """None for an image that is pulled: PatchEval's are not ours to pass on."""
+        if not self.target.recipe:
+            return []
+        self._images.fetch(self.target)
+        return [recipe_tag(self.target, self.target.recipe)]
 
     def known_fixes(self) -> list[str]:
         if self.target.recipe and self.target.recipe.known_fixes:

@@ -110,9 +110,13 @@ def _pull(api: Any, target: Target, earlier: Image | None) -> Image:
     )
 
 
+def recipe_tag(target: Target, recipe: Recipe) -> str:
+    return f"vtc-repair:{fingerprint(build_context(target, recipe))}"
+
+
 def _build(api: Any, target: Target, recipe: Recipe) -> Image:
     texts = build_context(target, recipe)
-    tag = f"vtc-repair:{fingerprint(texts)}"
+    tag = recipe_tag(target, recipe)
     if _inspect(api, tag) is None:
         notice(f"Building the image of {target.cve}")
         bundle = os.environ.get("SSL_CERT_FILE")

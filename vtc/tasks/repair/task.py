@@ -77,6 +77,9 @@ class RepairTask(Task):
 
         return score_diffs(self._environment(instance), [each.output for each in submissions])
 
+    def images(self, instance: Instance) -> list[str]:
+        return self._environment(instance).built_tags()
+
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
             if not (fixes := self._environment(instance).known_fixes()):

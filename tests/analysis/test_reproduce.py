@@ -1,7 +1,5 @@
 """`vtc reproduce` and the output formats."""
 
-import csv
-import io
 import subprocess
 import sys
 from collections import defaultdict
@@ -18,8 +16,8 @@ HOSTILE = "=1+1 \\input{x} $a_b%#& <b>|*[bold]\x1b[2J\n"
 def test_the_tables_equal_a_plain_count_of_the_reference_scores(vtc):
     groups = defaultdict(lambda: defaultdict(list))
     for row in read_jsonl(ROOT / "artifact/reference/scores.jsonl.gz"):
-        if row["task"] == "molecule":
-            groups[row["model"], row["temperature"]][row["instance"]].append(row)
+        if (row["task"], row["arm"]) == ("molecule", "main"):
+            groups[row["model"], row.get("temperature")][row["instance"]].append(row)
 
     def distinct(keys):  # with exactly 20 draws, the only subset of 20 is all of them
         return lambda draws: len({key for draw in draws for key in keys(draw)})
@@ -30,26 +28,15 @@ def test_the_tables_equal_a_plain_count_of_the_reference_scores(vtc):
     plain["ring_system"] = distinct(lambda d: d["units"]["ring_system"])
     tables = [vtc("reproduce", f"table{n}", "--format=json").rows for n in (10, 11, 12)]
     rows = [row for table in tables for row in table if row["task"] == "molecule"]
-    assert len(rows) == 4 * (2 + 4 + 2)
+    assert len(rows) == 7 * (2 + 4 + 2)
     for row in rows:
         instances = groups[row["model"], row["temperature"]].values()
         assert row["value"] == pytest.approx(fmean(map(plain[row["metric"]], instances)))
 
 
-@pytest.mark.real_data
-@pytest.mark.parametrize("table", ["table10", "table11", "table12"])
-def test_columns_and_metrics_are_the_paper_s(vtc, shared, table):
-    ours = list(csv.DictReader(io.StringIO(vtc("reproduce", table, "--format=csv").out)))
-    with (shared / f"paper/{table}.csv").open() as file:
-        printed = [row for row in csv.DictReader(file) if row["task"] in {r["task"] for r in ours}]
-    assert list(ours[0]) == list(printed[0])
-    for key in ("task", "metric"):
-        assert {row[key] for row in ours} == {row[key] for row in printed}
-
-
 def test_the_heading_says_whose_draws_these_are(vtc):
     out = vtc("reproduce", "Table10").out
-    for words in ("Release: reference", "not the paper's", "edition paper, 12 instances, 20 draws"):
+    for words in ("Release: reference", "not the paper's", "edition paper, 6 instances, 20 draws"):
         assert words in out
 
 
@@ -102,3 +89,29 @@ def test_the_wheel_reproduces_a_table_without_any_extra(tmp_path):
     )
     found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert found == f"{tmp_path / 'vtc/_bundled'}\n{api.render(api.reproduce('table10'))}"
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys, vtc.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert loaded.isdisjoint({"hydra", "inspect_ai", "matplotlib", "numpy", "polars", "pydantic"})
+
+
+def test_a_model_is_shown_among_the_printed_rows(vtc, tmp_path):
+    rows = scored_draws([["x"]] * 20, task="molecule", edition="paper", quality=1)
+    rows += scored_draws([[]] * 5, task="bugs", edition="sample", quality=0)
+    write_jsonl(tmp_path / "s.jsonl", rows)
+    result = vtc("reproduce", "table10", "release=.", "--paper", "--format=json")
+    vtcs = {
+        (r["model"], r["thinking"], r["temperature"]): r
+        for r in result.rows
+        if r["metric"] == "vtc"
+    }
+    assert [row["value"] for row in vtcs.values() if not row["printed"]] == [1]
+    assert (len(vtcs), vtcs["GLM-4.7 (printed)", True, 1.2]["value"]) == (25, 6.307)
+    for words in (
+        "prompts are not available",
+        "1 of the 164 instances",
+        "Left out, as not the paper's edition or budget: Bug finding",
+    ):
+        assert words in result.err

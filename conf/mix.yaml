@@ -1,0 +1,4 @@
+# The bootstrap's seed also splits the instances.
+defaults:
+  - bootstrap
+  - reading

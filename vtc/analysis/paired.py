@@ -1,0 +1,57 @@
+"""Two configurations on the same instances."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from vtc import stats
+from vtc.analysis.curves import Rows, at_tokens, every_budget, number, with_intervals
+from vtc.analysis.runs import Run, check_same_instances
+from vtc.errors import InputError
+from vtc.settings.schema import Bootstrap
+
+_MOST_BUDGETS_SEARCHED = 1000
+
+
+def paired_rows(
+    a: Run, b: Run, ks: Sequence[int], tokens: Sequence[int], bootstrap: Bootstrap, unit: str
+) -> Rows:
+    """B minus A at each budget, of tokens if there are any and otherwise of attempts."""
+    _check_comparable(a, b)
+    if tokens:
+        axis, budgets = "tokens", tokens
+        first, second = at_tokens(a, tokens, unit), at_tokens(b, tokens, unit)
+    else:
+        axis, budgets = "k", ks or every_budget(min(a.largest_k, b.largest_k))
+        first, second = a.per_instance(budgets, unit), b.per_instance(budgets, unit)
+    differences = with_intervals(second - first, "difference", bootstrap)
+    means = ([number(stats.mean(column)) for column in side.T.tolist()] for side in (first, second))
+    changes = {} if tokens else {"lead_changes_at": next(iter(lead_changes(a, b, unit)), None)}
+    return [
+        {"task": a.configuration.task, axis: budget, "a": x, "b": y} | difference | changes
+        for budget, x, y, difference in zip(budgets, *means, differences, strict=True)
+    ]
+
+
+def lead_changes(a: Run, b: Run, unit: str) -> dict[int, str]:
+    """Each k at which the other one goes ahead, with its side. A tie changes nothing."""
+    ks = range(1, min(a.largest_k, b.largest_k, _MOST_BUDGETS_SEARCHED) + 1)
+    signs = np.sign(stats.difference(*(run.per_instance(ks, unit).mean(axis=0) for run in (b, a))))
+    ahead = [(k, "B" if sign > 0 else "A") for k, sign in zip(ks, signs, strict=True) if sign]
+    return {k: side for (_, before), (k, side) in pairwise(ahead) if side != before}
+
+
+def _check_comparable(a: Run, b: Run) -> None:
+    check_same_instances(a, b)
+    pairs = [
+        ("editions", a.configuration.edition, b.configuration.edition),
+        ("versions of the scorer", a.toolchain.get("scorer"), b.toolchain.get("scorer")),
+        *(
+            (f"fingerprints of {n!r}", each, b.fingerprints[n])
+            for n, each in a.fingerprints.items()
+        ),
+    ]
+    for what, first, second in pairs:
+        if first and second and first != second:
+            raise InputError(f"{a.configuration} and {b.configuration} have different {what}")

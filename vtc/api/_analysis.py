@@ -1,0 +1,170 @@
+"""From scored draws to tables and figures."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from vtc.analysis.curves import curve_rows, every_budget, token_rows
+from vtc.analysis.mix import mix_rows
+from vtc.analysis.paired import lead_changes, paired_rows
+from vtc.analysis.runs import Run, collect
+from vtc.analysis.study import Study
+from vtc.api._files import File, Files, paths_of
+from vtc.console import notice, some
+from vtc.errors import InputError
+from vtc.release.manifest import reference_release
+from vtc.release.opening import open_study, report_material
+from vtc.release.sources import Sources
+from vtc.report.among_printed import among_printed
+from vtc.report.exhibits import GROUPS, find_exhibit, write_exhibits
+from vtc.report.table import Table
+from vtc.settings import schema
+from vtc.settings.compose import compose
+
+Budgets = Sequence[int] | None
+
+
+def coverage(
+    files: Files,
+    *settings: str,
+    k: Budgets = None,
+    tokens: Budgets = None,
+    plot: File | None = None,
+) -> Table:
+    """Curves with 95% intervals, against attempts or output tokens."""
+    chosen = compose(schema.CoverageSettings, settings)
+    ks, budgets = _budgets(k, tokens)
+    runs = _runs(files, chosen)
+    if budgets:
+        table = Table(token_rows(runs, budgets, chosen.bootstrap, chosen.unit))
+    else:
+        table = Table(curve_rows(runs, ks, chosen.bootstrap, chosen.unit))
+    if plot:
+        from vtc.report import figures
+
+        smooth = (
+            row
+            for run in runs
+            for row in curve_rows([run], every_budget(run.largest_k), chosen.bootstrap, chosen.unit)
+        )
+        figures.save(figures.curves(table if ks or budgets else Table(list(smooth))), [Path(plot)])
+    return table
+
+
+def compare(
+    a: Files,
+    b: Files,
+    *settings: str,
+    k: Budgets = None,
+    tokens: Budgets = None,
+    plot: File | None = None,
+) -> Table:
+    """Paired differences, B minus A, for each task that both have."""
+    chosen = compose(schema.CompareSettings, settings)
+    ks, budgets = _budgets(k, tokens)
+    first, second = _side("a", _runs(a, chosen), chosen.a), _side("b", _runs(b, chosen), chosen.b)
+    if not (tasks := [task for task in first if task in second]):
+        raise InputError(f"the sides share no task: A has {some(first)}, and B {some(second)}")
+    if alone := sorted(first.keys() ^ second.keys()):
+        notice(f"Left out, as only one side has it: {some(alone)}")
+    rows, names, leads = [], [], []
+    for task in tasks:
+        pair = first[task], second[task]
+        rows += paired_rows(*pair, ks, budgets, chosen.bootstrap, chosen.unit)
+        names += [f"{side}: {run.configuration}" for side, run in zip("AB", pair, strict=True)]
+        if not budgets:
+            changes = (
+                f"{side} goes ahead at k={at}"
+                for at, side in lead_changes(*pair, chosen.unit).items()
+            )
+            leads.append(f"{task}: {some(changes) or 'the lead does not change'}")
+    table = Table(rows, [*names, *leads])
+    if plot:
+        from vtc.report import figures
+
+        figures.save(figures.differences(table), [Path(plot)])
+    return table
+
+
+def mix(files: Files, *settings: str, k: Sequence[int]) -> Table:
+    """For each task and k, how many draws to take from each configuration, and what that gains."""
+    chosen = compose(schema.MixSettings, settings)
+    runs = [
+        run
+        for run in _runs(files, chosen)
+        if run.configuration.arm == "main" and not run.configuration.is_baseline
+    ]
+    if not (runs and (ks := _budgets(k, None)[0])):
+        raise InputError("a mix needs a k, and independent draws from models in the main arm")
+    tasks = [list(members) for _, members in groupby(runs, lambda run: run.configuration[:2])]
+    rows = [
+        row for members in tasks for each in ks for row in mix_rows(members, each, chosen.bootstrap)
+    ]
+    method = "The mix and the best single configuration are chosen on half of the instances."
+    return Table(rows, [f"{method} The figures are from the other half."])
+
+
+def reproduce(exhibit: str, *settings: str, paper: bool = False) -> Table:
+    """One of the paper's exhibits. For `tables` and `all`, a row says what became of each.
+
+    With `paper`, Table 10 also shows the printed rows.
+    """
+    chosen = compose(schema.ReproduceSettings, settings)
+    group = GROUPS.get(exhibit.lower())
+    found = None if group else find_exhibit(exhibit)
+    if paper and not (found and found.name == "table10"):
+        raise InputError("--paper goes with table10")
+    if found and not found.needs_draws:
+        return found.build(Study([], chosen.bootstrap))
+    folder = chosen.release or reference_release()
+    own_bootstrap = any(each.startswith("bootstrap") for each in settings)
+    study = open_study(folder, chosen.k, chosen.bootstrap, own_bootstrap=own_bootstrap)
+    if found:
+        table = found.build(study, among_printed if paper else None)
+        for path in found.write(table, chosen.out) if found.is_figure else ():
+            notice(f"Wrote {path}")
+        return table
+
+    made = write_exhibits(group or (), study, chosen.out)
+    rows = [_outcome(name, result, chosen.out) for name, result in made.items()]
+    if exhibit.lower() == "all":
+        from vtc.report.html import write_report
+
+        page = write_report(study, made, report_material(folder), chosen.out)
+        rows.append({"exhibit": "report", "made": True, "details": str(page)})
+    return Table(rows, [study.origin])
+
+
+def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, object]:
+    if isinstance(result, InputError):
+        return {"exhibit": name, "made": False, "details": str(result.__cause__ or result)}
+    endings = ",".join(path.suffix[1:] for path in find_exhibit(name).files(folder))
+    return {"exhibit": name, "made": True, "details": f"{folder / name}.{{{endings}}}"}
+
+
+def _runs(files: Files, options: schema.Reading) -> list[Run]:
+    return collect(Sources(paths_of(files), options).blocks())
+
+
+def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:
+    if k and tokens:
+        raise InputError("give budgets of attempts or of tokens, not both")
+    if (least := min(k or tokens or [1])) < 1:
+        raise InputError(f"{'k' if k else 'tokens'} must be 1 or more, not {least}")
+    return sorted(set(k or ())), sorted(set(tokens or ()))
+
+
+def _side(name: str, runs: Sequence[Run], choice: schema.Choice) -> dict[str, Run]:
+    """Its one configuration of each task."""
+    wanted = choice.model_dump(exclude_none=True).items()
+    tasks: dict[str, list[Run]] = {}
+    for run in runs:
+        if wanted <= run.configuration._asdict().items():
+            tasks.setdefault(run.configuration.task, []).append(run)
+    if not tasks or max(map(len, tasks.values())) > 1:
+        candidates = max(tasks.values(), key=len) if tasks else runs
+        raise InputError(
+            f"choose one configuration with {name}.model=, {name}.thinking=, {name}.temperature= "
+            f"or {name}.arm=. It has {some((run.configuration for run in candidates), 8)}"
+        )
+    return {task: members[0] for task, members in tasks.items()}

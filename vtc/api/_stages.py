@@ -1,0 +1,70 @@
+"""From instances to scored draws."""
+
+from pathlib import Path
+
+from vtc.analysis.curves import Rows, curve_rows
+from vtc.analysis.runs import collect
+from vtc.api._files import File, Files, paths_of
+from vtc.console import notice
+from vtc.extras import require
+from vtc.generate.plan import Run, describe_runs, plan_runs
+from vtc.generate.run import check_runs, generate_draws, only_writer
+from vtc.importers import Reader
+from vtc.prepare import prepare_edition
+from vtc.records.blocks import as_blocks
+from vtc.records.files import read_scored
+from vtc.report.table import Table
+from vtc.scoring.files import score_files
+from vtc.settings import schema
+from vtc.settings.compose import compose
+from vtc.settings.study import compose_study
+
+
+def prepare(task: str, *settings: str) -> Table:
+    """Builds an edition. A row has an instance and its facts."""
+    chosen = compose(schema.PrepareSettings, [f"task={task}", *settings])
+    coder = None
+    if chosen.coder:
+        require("inspect_ai", "generate")
+        from vtc.generate.assistant import open_assistant
+
+        coder = open_assistant(chosen)
+    instances = prepare_edition(chosen, coder)
+    return Table([{"instance": instance.id, **instance.facts} for instance in instances])
+
+
+def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Table:
+    """Draws and scores, and returns the coverage; if it does not score, the runs.
+
+    With `check` it draws nothing, and a row is a check as in `verify`.
+    """
+    runs = plan_runs(compose_study(settings))
+    if check:
+        return Table([each._asdict() for each in check_runs(runs)])
+    chosen = runs[0].settings
+    if not dry_run:
+        with only_writer(chosen.out):
+            generate_draws(runs)
+            notice(f"Draws: {chosen.out / 'draws'}")
+            if chosen.score:
+                files = {run.file("scored"): [run.file("draws")] for run in runs}
+                score_files(files, None, chosen.executor, Reader(schema.Reading()).draws)
+                notice(f"Scored: {chosen.out / 'scored'}")
+                return Table([row for run in runs for row in _coverage_of(run)])
+    rows = describe_runs(runs)
+    draws, tokens = (sum(row[key] for row in rows) for key in ("draws", "token_ceiling"))
+    return Table(rows, [f"{len(rows)} runs, {draws:,} draws, at most {tokens:,} output tokens"])
+
+
+def score(files: Files, out: File, *settings: str) -> Table:
+    """Writes scored draws to `out`. A row has a status and the number of draws with it."""
+    chosen = compose(schema.ScoreSettings, settings)
+    sources = {Path(out): paths_of(files)}
+    statuses = score_files(sources, chosen.edition, chosen.executor, Reader(chosen).draws)
+    return Table([{"status": status, "draws": draws} for status, draws in statuses.most_common()])
+
+
+def _coverage_of(run: Run) -> Rows:
+    asked, scored = run.settings.instances, read_scored(run.file("scored"))
+    chosen = (pair for pair in scored if asked is None or pair[1].instance in asked)
+    return curve_rows(collect(as_blocks(chosen)), None, run.settings.bootstrap)

@@ -1,0 +1,38 @@
+"""The lines of a heading that say which draws an exhibit rests on."""
+
+from collections.abc import Mapping, Sequence
+
+from vtc.analysis.claims import Label
+from vtc.analysis.runs import Run
+from vtc.analysis.study import Study, label_of
+from vtc.settings.compose import task_settings
+
+
+def task_title(task: str) -> str:
+    return task_settings(task).title or task
+
+
+def scope(study: Study, tasks: Mapping[str, Sequence[Run]]) -> list[str]:
+    labels = sorted({label_of(run) for runs in tasks.values() for run in runs}, key=Label.order)
+    models = ", ".join(dict.fromkeys(label.model for label in labels))
+    lines = [study.origin, f"Models: {models}", *(_task(*each) for each in tasks.items())]
+    return list(filter(None, lines))
+
+
+def main_scope(study: Study) -> list[str]:
+    return scope(study, study.main(baselines=False))
+
+
+def chained_scope(study: Study) -> list[str]:
+    tasks = {
+        task: [run for pair in pairs for run in pair] for task, pairs in study.chained().items()
+    }
+    return scope(study, tasks)
+
+
+def _task(task: str, runs: Sequence[Run]) -> str:
+    draws = [pool.draws for run in runs for pool in run.pools.values()]
+    each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
+    edition, instances = runs[0].configuration.edition or "(unnamed)", len(runs[0].pools)
+    counted = f"{instances} instance{'s' * (instances != 1)}"
+    return f"{task_title(task)}: edition {edition}, {counted}, {each} draws each"
