@@ -12,7 +12,7 @@ RUN mkdir /opt/record \
     && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /opt/venv \
-    && install --directory --mode 1777 /data
+    && install --directory --mode 1777 /data /tmp/ray
 ENV PATH=/opt/venv/bin:$PATH
 
 # The secret is the host's CA bundle, which a build needs behind a proxy that inspects TLS.

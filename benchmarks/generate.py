@@ -1,20 +1,15 @@
 """`vtc generate` beside bare Inspect, against a stub server with a fixed latency.
 
-    uv run python -m benchmarks.generate
-
 A rate is the server's own count, from its first request to its last reply.
 """
 
 import json
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-from benchmarks.measure import Figure, report, run
+from benchmarks.measure import Figure, Inputs, run
 
 LATENCY = 0.25
 CONNECTIONS = 16
@@ -63,7 +58,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def figures(folder: Path) -> Iterator[Figure]:
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    folder = inputs.folder
     with Stub() as stub:
         threading.Thread(target=stub.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{stub.server_port}/v1"
@@ -71,7 +67,7 @@ def figures(folder: Path) -> Iterator[Figure]:
         model = ("model=openai-api/local/stub", f"base_url={address}", f"connections={CONNECTIONS}")
         run("-c", BARE, address, DRAWS, CONNECTIONS, folder / "bare", LOCAL_API_KEY="none")
         bare = stub.rate()
-        run(*ours, *model, f"draws={DRAWS}", f"out={folder / 'rate'}")
+        run(*ours, *model, f"draws={DRAWS}", f"out={folder / 'rate'}", "score=false")
         rate = stub.rate()
         what = f"Requests a second ({rate:.0f}), to bare Inspect's"
         yield Figure("generate", what, rate / bare, least=0.9)
@@ -80,12 +76,11 @@ def figures(folder: Path) -> Iterator[Figure]:
         peaks = []
         for count in (4, 24):
             grid = (f"temperature={[n / 10 for n in range(count)]}", "draws=10")
-            peaks.append(run(*ours, *model, *grid, f"out={folder / str(count)}").peak_bytes)
+            peaks.append(
+                run(
+                    *ours, *model, *grid, f"out={folder / str(count)}", VTC_DATA=str(folder)
+                ).peak_bytes
+            )
         what = f"Peak memory with 24 configurations ({peaks[1] / 1e6:.0f} MB), to that with 4"
         yield Figure("generate", what, peaks[1] / peaks[0], most=1.15)
         stub.shutdown()
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        sys.exit(report(figures(Path(name))))

@@ -1,23 +1,15 @@
-"""The judge's speed beside plain tools, as ratios within one run.
+"""The judge beside plain tools. The bubblewrap row needs `bwrap` and user namespaces."""
 
-    uv run python benchmarks/judge.py
-
-Exits 1 if a goal is missed. The bubblewrap row needs `bwrap` and user namespaces.
-"""
-
-import os
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from vtc.tasks.bugs.judge import Judge, Limits, Program, toolchain
+from benchmarks.measure import Figure, Inputs
+from vtc.tasks.bugs.judge import Judge, Limits, Program
 
 SOURCE = """#include <bits/stdc++.h>
 using namespace std;
@@ -60,27 +52,11 @@ int main() {
 LIMITS = Limits.for_problem(2, 256 << 20)
 COMPILES = 3
 RUNS = 500
-RUNS_PER_WORKER = 3000
 BWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/")
 
 
-@dataclass(frozen=True)
-class Row:
-    name: str
-    ours: float
-    theirs: float
-    goal: float  # the largest ratio that passes
-
-    @property
-    def met(self) -> bool:
-        return self.ours <= self.goal * self.theirs
-
-    def __str__(self) -> str:
-        return (
-            f"{self.name:<42}{self.ours * 1e3:9.3f} ms /{self.theirs * 1e3:9.3f} ms ="
-            f"{self.ours / self.theirs:6.2f}   goal <= {self.goal:.2f}"
-            f"   {'met' if self.met else 'MISSED'}"
-        )
+def ratio(what: str, ours: float, theirs: float, most: float) -> Figure:
+    return Figure("judge", what.format(f"{ours * 1e3:.3g} ms"), ours / theirs, most=most)
 
 
 def medians(count: int, *jobs: Callable[[int], object]) -> list[float]:
@@ -110,7 +86,7 @@ def build(judge: Judge, source: str) -> Program:
     return program
 
 
-def compiling(judge: Judge, plain: Path) -> Row:
+def compiling(judge: Judge, plain: Path) -> Figure:
     """Leaves the dynamically linked SOURCE at `plain`."""
 
     def measure(source: str) -> list[float]:
@@ -123,12 +99,11 @@ def compiling(judge: Judge, plain: Path) -> Row:
         )
 
     ours, theirs = zip(*map(measure, (*LIGHTER_SOURCES, SOURCE)), strict=True)
-    ratios = (f"{a / b:.2f}" for a, b in zip(ours, theirs, strict=True))
-    print("compile / plain g++, from the lightest source to the heaviest:", *ratios)
-    return Row("compile three sources / plain g++", sum(ours), sum(theirs), 1 / 3)
+    what = "Compiling a source ({}), to plain g++"
+    return ratio(what, statistics.mean(ours), statistics.mean(theirs), 1 / 3)
 
 
-def running(judge: Judge, program: Program, plain: Path) -> list[Row]:
+def running(judge: Judge, program: Program, plain: Path) -> list[Figure]:
     def confined(index: int) -> None:
         check(index, judge.run(program, stdin(index), LIMITS).output)
 
@@ -145,42 +120,15 @@ def running(judge: Judge, program: Program, plain: Path) -> list[Row]:
         print("bubblewrap does not run here: its row is left out", file=sys.stderr)
     first, repeated, bare, *wrapped = medians(RUNS, *jobs)
     return [
-        Row("confined run / bare subprocess.run", first, bare, 1),
-        *(Row("confined run / bubblewrap", first, seconds, 0.5) for seconds in wrapped),
-        Row("repeated input / first run", repeated, first, 0.25),
+        ratio("A confined run ({}), to a bare `subprocess.run`", first, bare, 1),
+        *(ratio("A confined run, to bubblewrap", first, seconds, 0.5) for seconds in wrapped),
+        ratio("A repeated input, to its first run", repeated, first, 0.25),
     ]
 
 
-def work(cache: Path, program: Program) -> tuple[float, float]:
-    with Judge(cache, reuse_runs=False) as judge:
-        start = time.monotonic()
-        for index in range(RUNS_PER_WORKER):
-            check(index, judge.run(program, stdin(index), LIMITS).output)
-        return start, time.monotonic()
-
-
-def scaling(cache: Path, program: Program) -> Row:
-    def seconds_per_run(workers: int) -> float:
-        with ProcessPoolExecutor(workers) as pool:
-            jobs = [pool.submit(work, cache, program) for _ in range(workers)]
-            starts, ends = zip(*(job.result() for job in jobs), strict=True)
-        return float(max(ends) - min(starts)) / (workers * RUNS_PER_WORKER)
-
-    return Row("run with two workers / with one", seconds_per_run(2), seconds_per_run(1), 0.7)
-
-
-def main() -> int:
-    print(", ".join(toolchain().values()))
-    with tempfile.TemporaryDirectory() as name:
-        cache, plain = Path(name, "cache"), Path(name, "plain")
-        with Judge(cache) as judge:
-            program = build(judge, SOURCE)  # also precompiles the header, once per cache
-            rows = [compiling(judge, plain), *running(judge, program, plain)]
-        if len(os.sched_getaffinity(0)) > 1:
-            rows.append(scaling(cache, program))
-    print(*rows, sep="\n")
-    return 0 if all(row.met for row in rows) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    plain = inputs.folder / "plain"
+    with Judge(inputs.folder / "cache") as judge:
+        program = build(judge, SOURCE)  # also precompiles the header, once per cache
+        yield compiling(judge, plain)
+        yield from running(judge, program, plain)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -19,6 +20,12 @@ class Figure(NamedTuple):
     @property
     def is_met(self) -> bool:
         return (self.least or 0) <= self.value <= (self.most or float("inf"))
+
+
+class Inputs(NamedTuple):
+    folder: Path  # empty, and removed afterwards
+    zinc: Path | None
+    bugs: str
 
 
 class Cost(NamedTuple):

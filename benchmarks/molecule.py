@@ -1,47 +1,22 @@
 """`vtc score` beside a plain one-process RDKit loop, on all-distinct ZINC molecules.
 
-    uv run python benchmarks/molecule.py zinc250k.smi.gz
-
-Both sides are whole processes that read the draws and write their results. Exits 1 if the goal
-is missed.
+Both sides are whole processes that read the draws and write their results, with no cache.
 """
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
+from benchmarks.measure import Cost, Figure, Inputs, run
+from benchmarks.molecule_loop import NAMES
 from vtc.records.editions import find_edition
-from vtc.records.jsonl import read_objects, write_objects
+from vtc.records.jsonl import write_objects
 from vtc.tasks.molecule import zinc
 from vtc.tasks.molecule.specs import Spec, from_instance
 
 MOLECULES = 49_200  # 300 for each of the 164 prompts
-GOAL = 3
-NAMES = ("MolWt", "MolLogP", "TPSA", "NumHDonors", "NumHAcceptors", "NumRotatableBonds")
-
-
-def plain_loop(draws: Path, out: Path) -> None:
-    from rdkit import Chem
-    from rdkit.Chem import Descriptors
-    from rdkit.Chem.Scaffolds import MurckoScaffold
-
-    descriptors = [getattr(Descriptors, name) for name in NAMES]
-    with draws.open() as lines, out.open("w") as file:
-        for line in lines:
-            mol = Chem.MolFromSmiles(json.loads(line)["output"])
-            values = [descriptor(mol) for descriptor in descriptors]
-            scaffold = Chem.MolToSmiles(MurckoScaffold.GetScaffoldForMol(mol))
-            print(json.dumps([values, scaffold, Chem.MolToSmiles(mol)]), file=file)
-
-
-def seconds(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def write_draws(path: Path, answers: list[tuple[str, str]]) -> Path:
@@ -61,39 +36,31 @@ def fitting(specs: dict[str, Spec], values: list[float]) -> str:
     return Random(str(values)).choice(met or list(specs))
 
 
-def main(source: Path) -> int:
-    edition = find_edition("molecule", "paper")
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    folder, edition = inputs.folder, find_edition("molecule", "paper")
     specs = {name: from_instance(instance) for name, instance in edition.instances.items()}
     instances = list(specs)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        scored = folder / "scored.jsonl"
-        molecules = Random(0).sample(sorted(set(zinc.load(source, folder).smiles)), MOLECULES)
-        spread = [(instances[n % len(instances)], smiles) for n, smiles in enumerate(molecules)]
-        draws = write_draws(folder / "draws.jsonl", spread)
-        plain = seconds(__file__, draws, folder / "plain.jsonl")
+    every = sorted(set(zinc.load(inputs.zinc, folder).smiles))
+    Random(0).shuffle(every)
+    spread = [(instances[n % len(instances)], smiles) for n, smiles in enumerate(every)]
+    draws = write_draws(folder / "draws.jsonl", spread[:MOLECULES])
+    plain = run("-m", "benchmarks.molecule_loop", draws, folder / "plain.jsonl").seconds
 
-        def measure(draws: Path) -> float:
-            scored.unlink(missing_ok=True)
-            taken = seconds("-m", "vtc", "score", draws, "--out", scored)
-            on_spec = sum(row["status"] == "ok" for _, row in read_objects(scored)) / MOLECULES
-            print(f"{on_spec:4.0%} on spec: {taken:5.1f} s, {plain / taken:.1f} times as fast")
-            return plain / taken
+    def score(draws: Path, *settings: str) -> Cost:
+        own = Path(tempfile.mkdtemp(dir=folder))
+        return run(
+            "-m", "vtc", "score", draws, "--out", own / "s.jsonl", *settings, VTC_DATA=str(own)
+        )
 
-        print(f"plain loop, {MOLECULES:,} molecules: {plain:.1f} s")
-        ratio = measure(draws)
-        # The costly case: a molecule that meets its prompt needs all three identities.
-        described = (json.loads(line) for line in (folder / "plain.jsonl").read_text().splitlines())
-        fitted = [(fitting(specs, values), smiles) for values, _, smiles in described]
-        measure(write_draws(folder / "fitted.jsonl", fitted))
-    return 0 if ratio >= GOAL else 1
-
-
-if __name__ == "__main__":
-    match [Path(argument) for argument in sys.argv[1:]]:
-        case [source]:
-            sys.exit(main(source))
-        case [draws, out]:
-            plain_loop(draws, out)
-        case _:
-            sys.exit(__doc__)
+    ours = score(draws)
+    what = f"{MOLECULES:,} draws, a fifth on spec ({ours.seconds:.1f} s), times as fast as a loop"
+    yield Figure("molecule", what, plain / ours.seconds, least=3)
+    # The costly case: a molecule that meets its prompt needs all three identities.
+    described = (json.loads(line) for line in (folder / "plain.jsonl").read_text().splitlines())
+    fitted = write_draws(folder / "fitted.jsonl", [(fitting(specs, v), s) for v, _, s in described])
+    two, one = (score(fitted, f"executor.workers={workers}").seconds for workers in (2, 1))
+    yield Figure("molecule", f"The same, all on spec ({two:.1f} s)", plain / two)
+    yield Figure("molecule", "Two workers, times as fast as one, all on spec", one / two, least=1.7)
+    many = score(write_draws(folder / "many.jsonl", (spread * 2)[: 10 * MOLECULES]))
+    what = f"Peak memory at ten times the draws ({many.peak_bytes / 1e6:.0f} MB)"
+    yield Figure("molecule", what, many.peak_bytes / ours.peak_bytes, most=1.15)

@@ -1,18 +1,17 @@
 """Scoring repair diffs beside a plain `docker run` of the same script, on all cores.
 
-    uv run python benchmarks/repair.py
-
 Our side includes the self-test, and mapping each diff to functions. The instance's test is
-short, so this is the least favourable case. Exits 1 if the goal is missed.
+short, so this is the least favourable case.
 """
 
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.measure import Figure, Inputs
 from vtc.executor import Executor
 from vtc.records.editions import find_edition
 from vtc.settings.compose import task_settings
@@ -23,7 +22,6 @@ from vtc.tasks.repair.target import Target
 
 ROUNDS = 2
 DIFFS = 40
-GOAL = 1.2
 
 
 def plain_run(image: str, patch: Path) -> None:
@@ -33,8 +31,8 @@ def plain_run(image: str, patch: Path) -> None:
     subprocess.run(command, check=True, capture_output=True)
 
 
-def main(folder: Path) -> int:
-    cores = Executor().cores
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    folder, cores = inputs.folder, Executor().cores
     instance = find_edition("repair", "sample").instances["notes-traversal"]
     limits = Limits(**task_settings("repair").options)
     environment = Environment(Target.model_validate(instance.data), folder, limits, cores)
@@ -54,11 +52,7 @@ def main(folder: Path) -> int:
         with ThreadPoolExecutor(cores) as pool:
             list(pool.map(plain_run, [environment.digest] * DIFFS, files))
         ours, plain = ours + middle - start, plain + time.perf_counter() - middle
-    each = 1000 / (ROUNDS * DIFFS)
-    print(f"{cores} cores: {ours * each:.0f} ms / {plain * each:.0f} ms = {ours / plain:.2f}")
-    return 0 if ours <= GOAL * plain else 1
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        sys.exit(main(Path(name)))
+    each = ours / (ROUNDS * DIFFS)
+    yield Figure(
+        "repair", f"Scoring a diff ({each:.2f} s), to `docker run`", ours / plain, most=1.2
+    )

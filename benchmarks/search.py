@@ -1,13 +1,8 @@
 """Indexing and search on generated corpora of the real size, and SelfBLEU beside NLTK.
 
-    uv run python benchmarks/search.py [evidence] [diagnosis] [selfbleu]
-
-The words are random letters with Zipf's frequencies. Exits 1 if a goal is missed.
+The words are random letters with Zipf's frequencies.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +14,7 @@ import polars
 import Stemmer
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
+from benchmarks.measure import Figure, Inputs, run
 from vtc.tasks.diagnosis.concepts import Concepts
 from vtc.tasks.evidence import selfbleu
 from vtc.tasks.evidence.corpus import Corpus
@@ -47,19 +43,17 @@ def seconds(jobs: Sequence[Callable[[str], object]], inputs: Sequence[str]) -> l
     return totals
 
 
-def index(task: str, folder: Path) -> tuple[Path, bool]:
-    command = [sys.executable, "-m", "vtc", "prepare", task, "edition=big", f"source={folder}"]
-    environment = os.environ | {"VTC_DATA": str(folder / "data")}
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("indexing failed")
-    gigabytes = usage.ru_maxrss * 1024 / 1e9
-    print(f"{task}: indexed in {gigabytes:.2f} GB, {usage.ru_utime + usage.ru_stime:.0f} s of CPU")
-    return next(folder.glob(f"data/tasks/{task}/indices/*")), gigabytes < 4
+def index(task: str, folder: Path, what: str) -> tuple[Path, Figure]:
+    source = ("edition=big", f"source={folder}")
+    cost = run("-m", "vtc", "prepare", task, *source, VTC_DATA=str(folder / "data"))
+    what = f"Gigabytes to index {what} ({cost.seconds:.0f} s)"
+    built = next(folder.glob(f"data/tasks/{task}/indices/*"))
+    return built, Figure(task, what, cost.peak_bytes / 1e9, most=4)
 
 
-def compare_search(ours: Callable[[str], object], folder: Path, k: int, length: int) -> bool:
+def compare_search(
+    task: str, ours: Callable[[str], object], folder: Path, k: int, length: int
+) -> Figure:
     raw, stemmer = bm25s.BM25.load(folder, mmap=True), Stemmer.Stemmer("porter")
 
     def theirs(query: str) -> object:
@@ -67,15 +61,12 @@ def compare_search(ours: Callable[[str], object], folder: Path, k: int, length: 
         return raw.retrieve(words, k=k, show_progress=False)
 
     mine, bare = seconds([ours, theirs], list(texts(60, length)))
-    print(
-        f"  search of {length} words: {mine * 1e3:.1f} ms / {bare * 1e3:.1f} ms = {mine / bare:.2f}"
-    )
-    return mine <= 1.5 * bare
+    what = f"A search of {length} words ({mine * 1e3:.0f} ms), to a raw bm25s query"
+    return Figure(task, what, mine / bare, most=1.5)
 
 
-def evidence(folder: Path) -> bool:
+def evidence(folder: Path) -> Iterator[Figure]:
     content = polars.Series(texts(DOCUMENTS, WORDS_PER_DOCUMENT))
-    print(f"{len(content):,} documents, {content.str.len_chars().sum():,} characters")
     tables = {
         "documents": {"id": list(map(str, range(DOCUMENTS))), "content": content},
         "examples": {"id": [0], "query": ["q"], "gold_ids": [["0"]]},
@@ -84,13 +75,14 @@ def evidence(folder: Path) -> bool:
     for table, columns in tables.items():
         (folder / table).mkdir()
         polars.DataFrame(columns).write_parquet(folder / table / "one.parquet")
-    built, fits = index("evidence", folder)
+    built, memory = index("evidence", folder, f"{DOCUMENTS:,} documents")
+    yield memory
     corpus = Corpus(built)
-    quick = [compare_search(lambda query: corpus.pool([query]), built, 15, n) for n in (8, 100)]
-    return fits and all(quick)
+    for words in (8, 100):
+        yield compare_search("evidence", lambda query: corpus.pool([query]), built, 15, words)
 
 
-def diagnosis(folder: Path) -> bool:
+def diagnosis(folder: Path) -> Iterator[Figure]:
     with (folder / "MRCONSO.RRF").open("w") as file:
         for number, name in enumerate(texts(NAMES, WORDS_PER_NAME)):
             file.write(
@@ -100,11 +92,12 @@ def diagnosis(folder: Path) -> bool:
         file.writelines(f"C{n:07}|T047|B|Disease|A||\n" for n in range(NAMES // NAMES_PER_CONCEPT))
     (folder / "MRDEF.RRF").touch()
     (folder / "cases.csv").write_text("id,text,targets\n1,A case,C0000000\n")
-    built, fits = index("diagnosis", folder)
-    return compare_search(Concepts(built).find, built, 10, 3) and fits
+    built, memory = index("diagnosis", folder, "10 million names")
+    yield memory
+    yield compare_search("diagnosis", Concepts(built).find, built, 10, 3)
 
 
-def self_bleu(_: Path) -> bool:
+def self_bleu() -> Figure:
     def ours(answers: str) -> float:
         return selfbleu.diversity(answers.split("\n"))
 
@@ -118,14 +111,11 @@ def self_bleu(_: Path) -> bool:
     # Answers to one question share much, here about half of their phrases.
     sets = (RANDOM.choice(list(texts(100, 6)), (10, 50)).tolist() for _ in range(20))
     mine, theirs = seconds([ours, nltk], ["\n".join(map(" ".join, each)) for each in sets])
-    print(f"SelfBLEU of ten answers of 300 words: {theirs / mine:.1f} times as fast as NLTK")
-    return theirs >= 3 * mine
+    return Figure("evidence", "SelfBLEU, times as fast as NLTK", theirs / mine, least=3)
 
 
-if __name__ == "__main__":
-    parts = {"evidence": evidence, "diagnosis": diagnosis, "selfbleu": self_bleu}
-    met = []
-    for part in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as name:
-            met.append(parts[part](Path(name)))
-    sys.exit(0 if all(met) else 1)
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    yield self_bleu()
+    for part in (evidence, diagnosis):
+        with tempfile.TemporaryDirectory(dir=inputs.folder) as folder:
+            yield from part(Path(folder))

@@ -11,4 +11,5 @@ services:
     entrypoint: [python, -I, /app/images/entrypoint.py]
     network_mode: host
     shm_size: 8gb # Ray's object store
+    volumes: ["ray:/tmp/ray"] # a command finds its machine's node through sockets there
     environment: [RAY_ADDRESS, RAY_AUTH_MODE, RAY_AUTH_TOKEN]

@@ -1,5 +1,6 @@
 volumes:
   data: # $VTC_DATA: editions, downloads and caches
+  ray: # a node's sockets and logs
   weights: # vLLM's downloads
 
 secrets:

@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import re
+import shlex
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -57,3 +60,21 @@ def install_task(folder, name, target):
     info.mkdir(parents=True)
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}-task\nVersion: 1\n")
     (info / "entry_points.txt").write_text(f"[vtc.tasks]\n{name} = {target}\n")
+
+
+class DocBlock(NamedTuple):
+    needs: str  # what a test lacks to run it
+    language: str
+    title: str  # the file that it shows
+    text: str
+
+
+def doc_blocks(page):
+    fence = r"^(?:<!-- needs (.*?) -->\n)?```(\w+)(?: title=(\S+))?\n((?:.*\n)*?)```$"
+    return [DocBlock(*found) for found in re.findall(fence, page.read_text(), re.MULTILINE)]
+
+
+def doc_commands(block):
+    lines = block.text.replace("\\\n", " ").splitlines() if block.language == "sh" else []
+    commands = (shlex.split(line.removeprefix("uv run "), comments=True) for line in lines)
+    return list(filter(None, commands))

@@ -11,8 +11,16 @@ from pathlib import Path
 
 from tests.support import ROOT
 
-# Ray would otherwise turn 127.0.0.1 into the machine's address, and listen there.
-ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# Ray turns 127.0.0.1 into the machine's own address, and then listens on every interface. This
+# variable stops that. It also forbids workers, so `ray start` alone is made to overlook it.
+ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+RAY = f"""#!{sys.executable}
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+ray_constants.ENABLE_RAY_CLUSTER = True
+services.get_node_ip_address = lambda *_, **__: "127.0.0.1"
+main()
+"""
 SMALL = ["--object-store-memory=200000000", "--node-ip-address=127.0.0.1"]
 QUICK_TO_NOTICE = {"RAY_health_check_period_ms": "1000", "RAY_health_check_initial_delay_ms": "0"}
 
@@ -24,6 +32,9 @@ class Cluster:
         self.folder, self.nodes = Path(folder), {}
         self.settings = ("executor=ray", f"executor.address={self.address}")
         self._environment = ON_LOOPBACK | QUICK_TO_NOTICE | environment
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin/ray").write_text(RAY)
+        (self.folder / "bin/ray").chmod(0o755)
 
     def start(self, name, **environment):
         home = self.folder / name
@@ -32,7 +43,7 @@ class Cluster:
         if name == "head":
             port = self.address.partition(":")[2]
             role = ["--head", f"--port={port}", "--num-cpus=0", f"--temp-dir={self.folder}/ray"]
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        path = os.pathsep.join([str(self.folder / "bin"), os.environ["PATH"]])
         own = {
             "HOME": str(home),
             "VTC_DATA": str(home / "data"),

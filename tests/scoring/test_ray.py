@@ -22,15 +22,14 @@ def cluster(faulty_package):
     with (
         tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder,
         ray_cluster(folder, PYTHONPATH=str(faulty_package)) as started,
+        pytest.MonkeyPatch.context() as patch,
     ):
+        patch.setenv(*next(iter(ON_LOOPBACK.items())))
         yield started
 
 
 @pytest.fixture
-def on_ray(cluster, tmp_path, monkeypatch):
-    for name, value in ON_LOOPBACK.items():
-        monkeypatch.setenv(name, value)
-
+def on_ray(cluster, tmp_path):
     def run(*arguments):
         command = [sys.executable, "-m", "vtc", *arguments, *cluster.settings, "--format=json"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
@@ -99,7 +98,6 @@ def test_a_worker_with_another_toolchain_or_edition_is_refused(
     assert (refused.returncode, "'d' has another fingerprint" in refused.stderr) == (2, True)
 
 
-@pytest.mark.usefixtures("on_ray")
 def test_a_killed_driver_and_a_killed_worker_change_no_score(faulty, cluster, tmp_path, data_dir):
     draws = faulty([f"slow {n}" for n in range(200)], "abcd")
     with start_scoring(draws, tmp_path / "ray.jsonl", *cluster.settings) as process:

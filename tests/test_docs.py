@@ -1,0 +1,88 @@
+"""The commands and programs that the docs show. Those with `docker` run in test_containers.py."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+import typer.main
+
+from tests.stub_server import completion
+from tests.support import ROOT, doc_blocks, doc_commands
+from vtc.cli.main import app
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture
+def pip_install(tmp_path, monkeypatch):
+    def install(folder):
+        build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+        subprocess.run(build, cwd=tmp_path / folder, check=True, capture_output=True)
+        (wheel,) = tmp_path.glob("*.whl")
+        subprocess.run(
+            [sys.executable, "-m", "zipfile", "-e", wheel, tmp_path / "site"], check=True
+        )
+        monkeypatch.syspath_prepend(tmp_path / "site")
+
+    return install
+
+
+def runs_something(page):
+    return any(
+        b.language == "python" or any(c[0] == "vtc" for c in doc_commands(b))
+        for b in doc_blocks(page)
+    )
+
+
+@pytest.mark.parametrize("page", filter(runs_something, PAGES), ids=lambda page: page.stem)
+def test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path):
+    stub.reply = lambda n, _: completion(["c1ccccc1", "7", "11"][n % 3])
+    printed = ""
+    for block in doc_blocks(page):
+        if block.title:
+            (tmp_path / block.title).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / block.title).write_text(block.text)
+        elif block.language == "python":
+            exec(block.text, {})
+        elif block.language == "text" and printed:
+            assert set(block.text.splitlines()) - {"..."} <= set(printed.splitlines())
+        for program, *arguments in doc_commands(block):
+            if program == "pip":
+                pip_install(arguments[1])
+            elif program == "vtc" and block.needs:
+                assert_is_understood(vtc, arguments)
+            elif program == "vtc":
+                result = vtc(
+                    *(a.replace("http://127.0.0.1:8080/v1", stub.address) for a in arguments)
+                )
+                assert result.code == 0, (arguments, result.err)
+                printed = result.out + result.err
+
+
+def assert_is_understood(vtc, arguments):
+    name, *rest = arguments
+    typer.main.get_command(app).commands[name].make_context(name, list(rest))
+    if name == "generate" and "edition=open" not in rest:
+        assert vtc(*arguments, "--dry-run").code == 0
+
+
+def test_the_sixth_task_is_under_50_lines_and_scores(vtc, stub, pip_install, tmp_path):
+    page = ROOT / "docs/own-task.md"
+    test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path)
+    assert sum(block.text.count("\n") for block in doc_blocks(page) if block.title) < 50
+    assert vtc("coverage", "output", "--k=20", "--format=json").rows[0]["vtc"] == 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_citation_has_this_version(vtc):
+    assert f"version: {vtc('--version').out.split()[1]}\n" in (ROOT / "CITATION.cff").read_text()
