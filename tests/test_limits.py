@@ -179,12 +179,12 @@ def read_every_way(path, errors):
         return [(run.configuration, run.coverages(1), run.qualities) for run in collect(blocks)]
 
     reader = Reader(Reading(task="t", errors=errors))
-    outcome(lambda: list(reader.draws([path])))
+    raw = outcome(lambda: len(list(reader.draws([path]))))
     careful = outcome(lambda: numbers(as_blocks(reader.scored(path, "m"))))
     quick = outcome(lambda: numbers(reader.blocks(path, "m")))
     # The quick one does not look into fields that no number depends on.
     assert quick == careful or not isinstance(careful, list)
-    return careful
+    return raw, careful
 
 
 @pytest.mark.parametrize("name", SEEDS)
@@ -204,7 +204,8 @@ def test_changed_bytes_are_read_or_refused(tmp_path, name):
         archive.writestr("header.json", json.dumps({"eval": HEADER}))
         archive.writestr("samples/1_epoch_1.json", json.dumps(SAMPLE))
     clean = {
-        "a.csv": b'instance,draw,outcome,weight,passed,temperature\na,0,x,1,1,0.5\na,1,"y",2,no,0.5\n',
+        "a.csv": b"instance,draw,outcome,weight,passed,temperature\n"
+        b'a,0,x,1,1,0.5\na,1,"y",2,no,0.5\n',
         "a.eval": path.read_bytes(),
         "a.jsonl.gz": gzip.compress(line(outcomes=["x"])),
     }[name]

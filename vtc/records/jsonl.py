@@ -69,10 +69,16 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
 def _parts(path: Path) -> Iterator[str]:
     unpack: Any = {".gz": gzip.open, ".zst": zstd.open}.get(path.suffix.lower())
     try:
-        room = max(FREE_EXPANSION, MAX_EXPANSION * path.stat().st_size)
-        with (unpack or open)(path, "rt", encoding="utf-8-sig") as file:
+        with (
+            path.open("rb") as raw,
+            io.TextIOWrapper(unpack(raw) if unpack else raw, encoding="utf-8-sig") as file,
+        ):
+            cost = 0
             while part := file.read(_BLOCK_CHARACTERS):
-                if unpack and (room := room - _cost(part)) < 0:
+                if (
+                    unpack
+                    and (cost := cost + _cost(part)) > FREE_EXPANSION + MAX_EXPANSION * raw.tell()
+                ):
                     raise InputError(f"{path}: unpacks to over {MAX_EXPANSION} times its size")
                 yield part
     except UnicodeDecodeError as error:
