@@ -2,16 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
+import tempfile
+import time
 import uuid
+from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, molecule_draws, read_jsonl, write_jsonl
+from tests.support import ROOT, doc_blocks, doc_commands, molecule_draws, read_jsonl, write_jsonl
 from vtc import api
 
 pytestmark = pytest.mark.container
+TASKS = ("molecule", "bugs", "repair", "diagnosis", "evidence")
+SOCKET = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
 OWNER = (4321, 4321) if os.geteuid() == 0 else (os.getuid(), os.getgid())
 
 
@@ -25,7 +32,7 @@ class Clone:
         return subprocess.run(
             command,
             cwd=self.folder,
-            env=os.environ | environment,
+            env=os.environ | {"DOCKER_SOCKET": SOCKET} | environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -57,7 +64,44 @@ def clone(docker, tmp_path_factory):
     made = Clone(folder)
     made.hand_over()
     yield made
-    made.compose("down", "--volumes", "--remove-orphans", "--rmi", "all")
+    made.compose("--profile=repair", "down", "--volumes", "--remove-orphans", "--rmi", "all")
+
+
+@pytest.fixture
+def empty_engine():
+    """The variables that lead to a new Docker engine, in a network namespace with nothing in it."""
+    if os.geteuid() != 0 or not shutil.which("dockerd"):
+        pytest.skip("needs root and dockerd")
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
+        engine = {"DOCKER_HOST": f"unix://{home}/docker.sock"}
+        # Without this file it would write a key to /etc/docker. Later engines have no such key.
+        is_old = " 20." in subprocess.check_output(["dockerd", "--version"], text=True)
+        Path(home, "daemon.json").write_text(
+            json.dumps({"deprecated-key-path": f"{home}/key"} if is_old else {})
+        )
+        places = {
+            "config-file": "daemon.json",
+            "data-root": "data",
+            "exec-root": "exec",
+            "pidfile": "pid",
+        }
+        flags = [f"--{flag}={home}/{name}" for flag, name in places.items()]
+        flags += [f"--host={engine['DOCKER_HOST']}", "--bridge=none", "--iptables=false"]
+        daemon = subprocess.Popen(
+            ["unshare", "--net", "--mount", "dockerd", *flags], stderr=subprocess.DEVNULL
+        )
+        try:
+            listing = ["docker", "images", "--quiet"]
+            while (
+                images := subprocess.run(listing, env=os.environ | engine, capture_output=True)
+            ).returncode:
+                assert daemon.poll() is None
+                time.sleep(0.5)
+            assert images.stdout == b""
+            yield engine
+        finally:
+            daemon.terminate()
+            daemon.wait(60)
 
 
 def test_reproduce_prints_table_10_as_the_host_does(clone):
@@ -66,14 +110,94 @@ def test_reproduce_prints_table_10_as_the_host_does(clone):
     assert clone.run("reproduce", "table10").stdout == expected
 
 
-def test_verify_rescores_and_passes(clone):
-    out = clone.run("verify").stdout
-    assert "pass: rescore molecule (paper): expected 960 draws, found 960 equal verdicts" in out
-    assert "skipped" not in out.rpartition("test session starts")[2]
+def test_the_evaluator_s_guide_runs_as_it_is_written(clone):
+    printed = ""
+    for block in doc_blocks(ROOT / "docs/evaluate.md"):
+        if block.language == "text":
+            assert set(block.text.splitlines()) - {"..."} <= set(printed.splitlines())
+        for command in doc_commands(block) if not block.needs else ():
+            assert command[:3] == ["docker", "compose", "run"]
+            printed = clone.run(*command[3:]).stdout
+    assert len(list((clone.output / "exhibits").iterdir())) == 13 * 5 + 3 * 4 + 1
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_task_s_image_rescores_its_own_draws_and_no_others(clone, task):
+    rows = clone.rows(task, "verify", "--rescore")
+    verdicts = {
+        row["check"].split()[1]: row["verdict"] for row in rows if "rescore" in row["check"]
+    }
+    # Those two need the same libraries.
+    able = {"evidence", "diagnosis"} if task in ("evidence", "diagnosis") else {task}
+    assert verdicts[task] == "pass"
+    assert {verdicts[other] for other in set(TASKS) - able} == {"skipped"}
+
+
+def test_an_image_records_what_it_is_made_of(clone):
+    script = "cd /opt/record && cat base.txt compiler.txt packages.txt python.txt"
+    base, compiler, *packages = clone.run(
+        "--entrypoint", "sh -c", "bugs", script
+    ).stdout.splitlines()
+    assert re.fullmatch(r"\S*debian:bookworm\S* [0-9a-f]{64}", base)
+    assert compiler.startswith("g++ (Debian 12")
+    assert {"g++", "numpy"} <= {re.split("\t|==", line)[0] for line in packages}
+
+
+def test_a_user_s_folders_mount_through_variables(clone, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    release = shutil.copytree(ROOT / "tests/stored/1/release", tmp_path / "mine")
+    folders = {"VTC_INPUT": str(release), "VTC_OUTPUT": str(out), "VTC_DATA_DIR": str(tmp_path)}
+    clone.run("reproduce", "tables", "release=input", **folders)
+    stored = json.loads((release / "results.json").read_text())["table10"]
+    assert json.loads((out / "exhibits/table10.json").read_text()) == stored
+
+
+def test_vllm_needs_its_profile_and_is_published_on_loopback_only(clone):
+    def services(*options):
+        done = clone.compose(
+            *options, "config", "--format=json", VTC_MODEL="glm-4.7", VTC_VLLM_FLAGS="-tp 8"
+        )
+        return json.loads(done.stdout)["services"]
+
+    vllm = services("--profile=gpu")["vllm"]
+    assert ("vllm" in services(), vllm["command"]) == (False, ["glm-4.7", "-tp", "8"])
+    assert [port["host_ip"] for port in vllm["ports"]] == ["127.0.0.1"]
+    assert vllm["image"].startswith("vllm/vllm-openai:v0.21.0@sha256:")
+
+
+def test_an_archive_restores_into_an_empty_engine_without_a_network(clone, empty_engine, tmp_path):
+    git = ["git", "-c", "safe.directory=*", "-c", "user.name=t", "-c", "user.email=t@localhost"]
+    source = shutil.copytree(clone.folder, tmp_path / "source")
+    for step in ("init", "add --all", "commit --message=all"):
+        subprocess.run([*git, *step.split()], cwd=source, check=True, capture_output=True)
+    archive = [
+        sys.executable,
+        "-m",
+        "vtc",
+        "archive",
+        "services=[reproduce]",
+        f"out={tmp_path / 'a'}",
+    ]
+    subprocess.run(archive, cwd=source, check=True)
+    (saved,) = json.loads((tmp_path / "a/images.json").read_text())
+    subprocess.run(["docker", "rmi", saved["image"]], check=True)
+
+    subprocess.run(["sh", tmp_path / "a/restore.sh"], env=os.environ | empty_engine, check=True)
+    restored = Clone(next(path for path in (tmp_path / "a").iterdir() if path.is_dir()))
+    table = restored.run("reproduce", "table10", "release=output/release", **empty_engine).stdout
+    assert table == api.render(api.reproduce("table10"))
+
+    (source / "README.md").write_text("changed")
+    assert (
+        "commit them first"
+        in subprocess.run(archive, cwd=source, capture_output=True, text=True).stderr
+    )
 
 
 def test_verify_fails_on_a_changed_release(clone):
-    results = shutil.copytree(ROOT / "artifact/reference", clone.output / "bad") / "results.json"
+    results = (
+        shutil.copytree(ROOT / "tests/stored/1/release", clone.output / "bad") / "results.json"
+    )
     results.write_text(results.read_text().replace('"value": 0.', '"value": 9.', 1))
     assert "fail: table10, row" in clone.run("verify", "release=output/bad", code=1).stdout
 
@@ -87,32 +211,6 @@ def test_a_task_s_image_scores_as_the_host_does_and_writes_as_the_owner(clone, t
         assert ((clone.output / path).stat().st_uid, (clone.output / path).stat().st_gid) == OWNER
 
 
-@pytest.mark.usefixtures("cpp")
-def test_the_bugs_sample_scores_as_on_the_host(clone, tmp_path):
-    api.generate("task=bugs", "edition=sample", "model=baseline/stored-tests", f"out={tmp_path}")
-    (scored,) = tmp_path.glob("scored/bugs/sample/*.jsonl")
-    rows = read_jsonl(scored)
-    write_jsonl(clone.output / "bugs.jsonl", rows)
-    clone.run("bugs", "score", "output/bugs.jsonl", "--out", "output/bugs-scored.jsonl")
-    found = read_jsonl(clone.output / "bugs-scored.jsonl")
-    assert [row | {"toolchain": None} for row in found] == [r | {"toolchain": None} for r in rows]
-    assert len({outcome for row in found for outcome in row["outcomes"]}) == 5
-
-
-@pytest.mark.parametrize(
-    ("task", "baseline"), [("evidence", "question"), ("diagnosis", "case-text")]
-)
-def test_a_search_task_s_image_scores_its_sample_from_a_built_in_index(
-    clone, tmp_path, task, baseline
-):
-    api.generate(f"task={task}", "edition=sample", f"model=baseline/{baseline}", f"out={tmp_path}")
-    rows = read_jsonl(next(tmp_path.glob("scored/*/*/*.jsonl")))
-    write_jsonl(clone.output / f"{task}.jsonl", rows)
-    files = (f"output/{task}.jsonl", "--out", f"output/{task}-scored.jsonl")
-    clone.run("--env=VTC_DATA=/read-only", task, "score", *files)
-    assert read_jsonl(clone.output / f"{task}-scored.jsonl") == rows
-
-
 def test_only_the_repair_service_has_the_docker_socket_and_only_by_name(clone):
     def with_socket(*options):
         config = json.loads(clone.compose(*options, "config", "--format=json").stdout)
@@ -122,9 +220,8 @@ def test_only_the_repair_service_has_the_docker_socket_and_only_by_name(clone):
 
 
 def test_the_repair_service_validates_patches_from_inside_its_container(clone):
-    socket = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
     study = ("task=repair", "edition=sample", "instances=[notes-traversal]", "out=output/repair")
-    clone.run("repair", "generate", *study, "model=baseline/known-fixes", DOCKER_SOCKET=socket)
+    clone.run("repair", "generate", *study, "model=baseline/known-fixes")
     assert api.coverage(clone.output / "repair", k=[20]).rows[0]["vtc"] == 2
     assert (clone.output / "repair").stat().st_uid == OWNER[0]
 

@@ -8,10 +8,10 @@ import inspect_ai
 import pytest
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log
-from inspect_ai.scorer import includes, pattern
+from inspect_ai.scorer import includes, model_graded_qa, pattern
 
 from tests.stub_server import completion, failure, tool_calls
-from tests.support import read_jsonl, write_jsonl
+from tests.support import read_jsonl, scored_draws, write_jsonl
 
 CSV = "instance,draw,outcome\n007,0,NA\n007,0,1.0\n007,1,1\n7,0,\n7,1,null\n"
 SAME = {
@@ -25,7 +25,12 @@ SAME = {
     "7,1,x,FALSE\n7,2,null,yes\n",
 }
 REFUSED = {
-    "instance,draw,outcome\na,0,x\na,2,y\n": (1, "draw 1 of instance 'a' (it has no row)"),
+    "instance,draw,outcome\na,0,x\na,2,y\n": (2, "no instance has a draw 1"),
+    "instance,draw,outcome\na,0,x\na,1,x\nb,50,y\n": (2, "no instance has a draw 2"),
+    "instance,draw,outcome\na,0,x\na,1,x\nb,0,y\n": (1, "draw 1 of instance 'b' (it has no row)"),
+    "instance,draw,seed,outcome\na,0,1,x\na,0,2,y\n": (2, "has another 'seed'"),
+    'instance\toutcome\na\t"x\na\t\na\ty"\n': (2, "a quotation mark joins several rows"),
+    "instance,outcome,status\na,x,ERROR\n": (1, "line 2 (error)"),
     "instance,draw,outcome\na,0,x\na,1,x\nb,1,y\n": (1, "draw 0 of instance 'b' (it has no row)"),
     "instance,outcome,error\na,x,\na,,timeout\n": (1, "line 3 (timeout)"),
     "instance,outcomes\na,x;y\n": (2, "line 2: 'outcomes' must be a JSON list"),
@@ -76,9 +81,22 @@ def test_a_csv_that_could_mislead_is_refused(vtc, tmp_path, text):
 
 
 def test_absent_draws_can_be_counted_and_weights_read(curve, tmp_path):
-    text = "instance;draw;outcome;weight;temperature\na;0;x;0,5;0,8\na;3;x;0,5;0,8\nb;1;y;1;0,8\n"
+    text = "instance;draw;outcome;weight;temperature\na;0;x;0,5;0,8\na;2;x;0,5;0,8\n"
+    text += "b;0;;;0,8\nb;1;y;1;0,8\n"
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
-    assert curve("a.csv.gz", "errors=empty", "--k=1") == [0.25]
+    assert curve("a.csv.gz", "errors=empty", "--k=1") == [1 / 3]
+
+
+@pytest.mark.parametrize("numbers", [[0, 1, 42] * 3, range(9), range(1, 10)])
+def test_seeds_and_running_numbers_invent_no_failure(curve, tmp_path, numbers):
+    rows = "".join(f"{'abc'[n // 3]},{number},x,NA\n" for n, number in enumerate(numbers))
+    (tmp_path / "a.csv").write_text(f"instance,draw,outcome,error\n{rows}")
+    assert curve("a.csv", "errors=empty", "--k=1") == [1]
+
+
+def test_pass_at_k_comes_from_our_records_too(curve, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", scored_draws([["x"], {"y": 0.5}, []]))
+    assert curve("a.jsonl", "outcome=pass", "--k=1,3") == [2 / 3, 1]
 
 
 @pytest.mark.real_data
@@ -162,6 +180,12 @@ def test_errored_and_absent_epochs_stay_in_the_denominator(inspect_log, stub, vt
     assert curve("cut.eval", "errors=empty", "--k=1") == [0.5]
 
 
+def test_a_grader_s_tokens_are_not_the_model_s(inspect_log, stub, vtc):
+    stub.reply = lambda *_: completion("GRADE: C")
+    log = inspect_log(primes(model_graded_qa(), 1))
+    assert vtc("coverage", log, "--tokens=3", "--format=json").rows[0]["k"] == 1
+
+
 def test_several_scorers_need_a_choice(inspect_log, stub, vtc, curve):
     stub.reply = lambda *_: completion("4 or 2")
     log = inspect_log(primes([pattern(r"(\d)"), includes()], 1))
@@ -221,6 +245,10 @@ def test_batch_output_loses_no_failed_request(score, tmp_path):
     write_jsonl(tmp_path / "errors.jsonl", [batch_line(f"{SECOND}#1", failure(500, "busy"))])
     assert "others have 2 draws" in score("done.jsonl", *OURS).err
     assert "busy" in score("done.jsonl", "errors.jsonl", *OURS).err
+    write_jsonl(
+        tmp_path / "again.jsonl", [batch_line(f"{SECOND}#1", completion("CN")) | {"id": "2"}]
+    )
+    assert len(score("done.jsonl", "errors.jsonl", "again.jsonl", *OURS)) == 4
     assert "duplicate" in score("done.jsonl", "done.jsonl", *OURS).err
     for files in (["done.jsonl"], ["errors.jsonl", "done.jsonl"]):
         rows = score(*files, *OURS, "errors=empty", "temperature=1")

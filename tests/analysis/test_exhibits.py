@@ -144,7 +144,11 @@ def test_table_13(folder, plain):
     picks, expected = {task: resamples(task, RESAMPLES) for task in TASKS}, {}
     for task in TASKS:
         pair = plain.ranked(task, "outcomes", 1)[0], plain.ranked(task, "outcomes")[0]
-        for name, k in (("1", 1), ("h", None)) if pair[0] != pair[1] else ():
+        for name, k in (
+            (("1", 1), ("h", None))
+            if plain.change(task, *pair, k=1) < 0 < plain.change(task, *pair)
+            else ()
+        ):
             spread = [plain.change(task, *pair, k=k, instances=each) for each in picks[task]]
             expected[task, f"leader_delta_at_{name}"] = (
                 plain.change(task, *pair, k=k),

@@ -93,6 +93,10 @@ def test_what_is_not_like_for_like_is_refused(compare, fields, message):
     assert (result.code, message in result.err) == (2, True)
 
 
+def test_an_outcome_has_one_weight_on_both_sides(compare):
+    assert "another weight" in compare(study("a", [{"x": 1}]), study("b", [{"x": 5}])).err
+
+
 def test_a_budget_of_tokens_buys_attempts(vtc, compare, tmp_path):
     write_jsonl(tmp_path / "s.jsonl", VARIED)
     rows = vtc(

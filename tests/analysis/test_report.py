@@ -82,8 +82,9 @@ def test_without_its_toolchain_an_outcome_s_text_stands(report, scored, monkeypa
     assert (run.locator("figcaption").count(), run.locator("img").count()) == (1, 0)
 
 
-def test_an_edition_that_may_be_restricted_shows_only_numbers(report, tmp_path):
-    labels = {"task": "diagnosis", "edition": "paper", "output": "planted", "quality": 1}
+@pytest.mark.parametrize("edition", ["paper", None])
+def test_a_restricted_edition_shows_only_numbers(report, tmp_path, edition):
+    labels = {"task": "diagnosis", "edition": edition, "output": "planted", "quality": 1}
     write_jsonl(tmp_path / "s/s.jsonl", scored_draws([["planted"]] * 5, **labels))
     assert "left out" in open_first_instance(report(tmp_path / "s")).inner_text()
     assert "planted" not in (tmp_path / "report.html").read_text()

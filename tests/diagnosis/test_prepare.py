@@ -16,6 +16,7 @@ from tests.diagnosis.script import (
 )
 from tests.diagnosis.test_concepts import write_rrf
 from tests.stub_server import completion, failure
+from tests.support import read_jsonl, scored_draws, write_jsonl
 from vtc import api
 from vtc.records.editions import find_edition
 from vtc.tasks.diagnosis.history import cut_history
@@ -166,9 +167,25 @@ def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
     released = [path.read_bytes() for path in (tmp_path / "r").rglob("*") if path.is_file()]
     texts = [gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in released]
     texts += [read_eval_log(log).model_dump_json().encode() for log in tmp_path.rglob("*.eval")]
-    assert len(texts) == 3 + 2
+    api.reproduce("all", "release=output", "out=exhibits", "bootstrap.resamples=10")
+    texts.append((tmp_path / "exhibits/report.html").read_bytes())
+    assert len(texts) == 3 + 2 + 1
     texts += [record.getMessage().encode() for record in caplog.records]
     assert not re.search(rb"(?i)secret|C99000|heart attack|scurvy", b"".join(texts))
+
+
+@pytest.mark.parametrize("edition", ["paper", None])
+def test_a_release_shuffles_concepts_even_where_the_edition_is_not_at_hand(tmp_path, edition):
+    cuis = [f"C99000{n:02}" for n in range(1, 7)]
+    labels = {"task": "diagnosis", "edition": edition, "instance_fingerprint": "f"}
+    rows = [
+        row for n in range(8) for row in scored_draws([[cui] for cui in cuis], str(n), **labels)
+    ]
+    api.release(write_jsonl(tmp_path / "s.jsonl", rows), tmp_path / "r")
+    released = read_jsonl(tmp_path / "r/scores.jsonl.gz")
+    orders = {"".join(row["outcomes"][0] for row in released[n : n + 6]) for n in range(0, 48, 6)}
+    assert (len(orders) > 6, {"".join(sorted(order)) for order in orders}) == (True, {"123456"})
+    assert not any("instance_fingerprint" in row for row in released)
 
 
 REPORT = """Case 1: A Woman with Gout

@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 import threading
+import uuid
 
 import filelock
 import pytest
+from inspect_ai.log import read_eval_log
 
 from tests.generate.conftest import INSTANCE, STUDY
 from tests.stub_server import Stub, completion, failure
@@ -51,7 +53,13 @@ def test_inspect_s_cache_never_replays_a_draw(generate, stored, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "error", [failure(500), completion("C", "abort"), completion(None, "error")]
+    "error",
+    [
+        failure(500),
+        completion("C", "abort"),
+        completion(None, "error"),
+        (403, {"error": {"message": "Your key is blocked", "type": "invalid_request_error"}}),
+    ],
 )
 def test_errored_draws_are_made_again(generate, stub, stored, error):
     stub.reply = lambda n, _: error if n in (0, 2) else completion("c1ccccc1")
@@ -193,6 +201,8 @@ def test_no_key_is_stored(generate, tmp_path, monkeypatch):
         ("thinking=true", "needs model.thinking_switch"),
         ("+model.extra_body.seed=1", "makes all draws equal"),
         ("+model.extra_body.temperature=0", "set temperature= itself"),
+        ("+model.extra_body.max_completion_tokens=9", "set max_tokens= itself"),
+        ("task.options.min_molecules=1", "from conf/task alone"),
         ("+model.args.api_key=k", "give keys in the environment"),
         ("+model.extra_body.login.apiKey=k", "give keys in the environment"),
         ('instances=["a, b"]', "has no instance 'a, b'"),
@@ -211,6 +221,32 @@ def test_settings_that_would_spoil_a_run_are_refused(generate, stub, setting, me
 def test_inspect_is_never_left_to_start_a_server(vtc, monkeypatch):
     monkeypatch.delenv("VLLM_BASE_URL", raising=False)
     assert "start the vllm server yourself" in vtc("generate", *STUDY, "model=vllm/m").err
+
+
+@pytest.mark.parametrize("reason", ["eos_token", None])
+def test_a_server_s_own_word_for_a_normal_end_is_not_drawn_again(generate, stub, stored, reason):
+    stub.reply = lambda *_: completion("c1ccccc1", reason)
+    generate("draws=1", *THINKING)
+    assert ([draw["status"] for draw in stored()], len(stub.requests)) == (["ok"], 1)
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_a_key_that_the_server_repeats_is_not_kept(generate, stub, tmp_path, monkeypatch, status):
+    monkeypatch.setenv("LOCAL_API_KEY", key := uuid.uuid4().hex)
+    stub.reply = lambda *_: failure(status, f"Invalid key: {key}")
+    said = generate("draws=1", "rounds=1").err
+    logs = [read_eval_log(log).model_dump_json() for log in tmp_path.rglob("*.eval")]
+    assert [("$LOCAL_API_KEY" in text, key in text) for text in (said, *logs)] == [
+        (True, False)
+    ] * 2
+
+
+def test_an_address_in_dotenv_holds_from_the_first_request(stub, tmp_path):
+    (tmp_path / ".env").write_text(f"LOCAL_BASE_URL={stub.address}")
+    model = ("model=openai-api/local/stub", "model.address=http://127.0.0.1:1/v1")
+    command = [sys.executable, "-m", "vtc", "generate", *STUDY, *model, "draws=1", "score=false"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert len(stub.requests) == 1
 
 
 def test_a_second_address_for_one_vllm_model_is_used(vtc, stub):

@@ -80,3 +80,16 @@ def test_a_server_that_goes_away_ends_the_run_soon(generate, stub, stored):
     result = generate("draws=200", "temperature=[0.6,1.2]", "connections=2")
     assert (result.code, len(stub.requests) < 60) == (1, True)
     assert "5 of 400 draws are kept" in result.err
+
+
+def test_an_instance_that_always_fails_holds_up_no_other_draw(generate, stub):
+    stub.reply = lambda _, request: failure(400) if "Da" in str(request) else completion("C")
+    study = ("instances=[MolWt:70..200,NumHDonors:1..3]", "draws=20", "temperature=[0.6,1.0]")
+    assert "40 of 80 draws are kept" in generate(*study).err
+
+
+def test_a_half_finished_run_waits_for_its_server(generate, stub):
+    stub.pose_as("vllm")
+    stub.reply = lambda n, _: failure(503) if n else completion("C")
+    generate("draws=2")
+    assert "no server answers" in generate("draws=2", "base_url=http://127.0.0.1:1/v1").err

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -15,9 +16,21 @@ REFERENCE = ROOT / "artifact/reference"
 FILES = ["draws.jsonl.gz", "scores.jsonl.gz", "results.json", "editions/molecule/paper.jsonl"]
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """The reference release's molecule draws, as a release of their own."""
+    folder = tmp_path_factory.mktemp("molecule")
+    draws = [draw for draw in read_jsonl(REFERENCE / FILES[0]) if draw["task"] == "molecule"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VTC_DATA", str(folder))
+        api.score(write_jsonl(folder / "d.jsonl", draws), folder / "s.jsonl")
+    api.release(folder / "s.jsonl", folder / "release", "bootstrap.resamples=100")
+    return folder / "release"
+
+
 @pytest.fixture
-def copy(tmp_path):
-    return shutil.copytree(REFERENCE, tmp_path / "copy")
+def copy(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
 
 
 @pytest.fixture
@@ -69,6 +82,10 @@ def change_result(folder):
     edit_document(folder / "results.json", nudge)
 
 
+def drop_table(folder):
+    edit_document(folder / "results.json", lambda results: results.pop("table13"))
+
+
 def drop_draw(folder):
     for name in FILES[:2]:
         write_jsonl(folder / name, read_jsonl(folder / name)[:-1])
@@ -83,21 +100,28 @@ CHANGES = {
     change_draw: "draw 3 of instance",
     change_score: "table10, row",
     change_result: "table10, row 2",
+    drop_table: "contents",
     drop_draw: "configurations, row",
     change_instance: "contents",
 }
 
 
-def test_the_reference_release_rescores_and_passes(vtc):
-    result = vtc("verify", "--rescore", "--format=json")
-    assert result.code == 0
-    assert {row["verdict"] for row in result.rows} == {"pass"}
-    assert list(result.rows[-1].items()) == [
-        ("check", "rescore molecule (paper)"),
-        ("expected", "960 draws"),
-        ("actual", "960 equal verdicts"),
-        ("verdict", "pass"),
+def test_the_reference_release_has_every_table_and_verifies(vtc):
+    result = vtc("verify", "--format=json")
+    assert (result.code, {row["verdict"] for row in result.rows}) == (0, {"pass"})
+    assert sum(path.stat().st_size for path in REFERENCE.rglob("*")) < 10**7
+
+
+@pytest.mark.container
+@pytest.mark.usefixtures("cpp", "docker")
+def test_every_task_of_the_reference_release_rescores():
+    rows = [row for row in api.verify(rescore=True).rows if row["check"].startswith("rescore")]
+    counts = Counter(draw["task"] for draw in read_jsonl(REFERENCE / FILES[0]))
+    assert [(row["actual"], row["verdict"]) for row in rows] == [
+        (f"{count} equal verdicts", "pass") for count in counts.values()
     ]
+    passing = {score["task"] for score in read_jsonl(REFERENCE / FILES[1]) if score["outcomes"]}
+    assert len(passing) == 5
 
 
 @pytest.mark.parametrize("hidden", [False, True])
@@ -151,23 +175,19 @@ def test_scores_that_name_no_edition_are_rescored_too(scored, failures, tmp_path
     assert len(failures(tmp_path / "r", "--rescore")) == 20 + 1
 
 
-def test_what_cannot_be_rescored_here_is_skipped(monkeypatch):
+def test_what_cannot_be_rescored_here_is_skipped(monkeypatch, original):
     def lacking(_):
         raise Unavailable("no toolchain")
 
     monkeypatch.setattr(MoleculeTask, "toolchain", lacking)
-    last = api.verify(rescore=True).rows[-1]
+    last = api.verify(f"release={original}", rescore=True).rows[-1]
     assert (last["actual"], last["verdict"]) == ("no toolchain", "skipped")
 
 
-def test_a_release_is_rebuilt_from_its_raw_draws(tmp_path):
-    api.score(REFERENCE / "draws.jsonl.gz", tmp_path / "s.jsonl")
-    api.release(tmp_path / "s.jsonl", tmp_path / "r")
-    assert read_jsonl(tmp_path / "r" / FILES[0]) == read_jsonl(REFERENCE / FILES[0])
-    assert (
-        api.reproduce("table10", f"release={tmp_path / 'r'}").rows
-        == (json.loads((REFERENCE / "results.json").read_text())["table10"])
-    )
+def test_a_release_is_rebuilt_from_its_raw_draws(original):
+    stored = json.loads((REFERENCE / "results.json").read_text())["table10"]
+    rebuilt = api.reproduce("table10", f"release={original}").rows
+    assert rebuilt == [row for row in stored if row["task"] == "molecule"]
 
 
 def test_the_same_scores_give_the_same_bytes(scored, tmp_path):

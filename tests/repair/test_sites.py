@@ -4,6 +4,8 @@ import ast
 import difflib
 import json
 import lzma
+import os
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -275,3 +277,31 @@ def test_every_real_diff_is_parsed_or_refused_with_a_reason(shared):
         "parsed": 2241,
         "no_patch": 519,
     }  # those that start with "diff", or are blank
+
+
+def test_a_changed_diff_gives_sites_or_a_status(snapshot_of):
+    snapshot, chance = snapshot_of({"a.py": PYTHON}), random.Random(0)
+    edited = PYTHON.replace("return 1", "return 3").splitlines(keepends=True)
+    lines = difflib.unified_diff(PYTHON.splitlines(keepends=True), edited, "a/a.py", "b/a.py")
+    clean = ["diff --git a/a.py b/a.py\n", *lines]
+    odd = ["", "\n", "\0\n", "+\r\n", "@@ -0,0 +99999999999 @@\n", "\\ No newline at end of file\n"]
+    odd += [
+        "rename to ../x\n",
+        "new file mode 120000\n",
+        "+++ /dev/null\n",
+        '+++ "b/\\377"\n',
+        "+\ud83d\n",
+    ]
+    found = set()
+    for _ in range(int(os.environ.get("VTC_FUZZ_ROUNDS", 100))):
+        diff = list(clean)
+        at = chance.randrange(len(diff))
+        diff[at : at + chance.randint(0, 1)] = [chance.choice(odd + clean)]
+        with scratch_repository() as repository:
+            try:
+                changes = apply_patch(read_patch("".join(diff), repository), snapshot, repository)
+                found.add(outcome_keys(changes)[0])
+            except NoCredit as status:
+                found.add(str(status))
+    assert {"broken_diff", "does_not_apply"} < found
+    assert any("Outer.size" in key for key in found)

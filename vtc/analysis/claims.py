@@ -107,9 +107,10 @@ def inference_effects(tasks: Tasks) -> Claims:
 
 
 def leaders(results: Results) -> tuple[int, int]:
-    """The indices of the leaders at k=1 and at H."""
+    """The indices of the leaders at k=1 and at H. A tie for the lead is no change of leader."""
     first, last = (int(stats.rank_order(results.values[m])[0]) for m in ("vtc_at_1", "vtc"))
-    return first, last
+    early, late = leader_deltas(results, first, last).values()
+    return (first, first) if late == 0 else (last, last) if early == 0 else (first, last)
 
 
 def leader_deltas(results: Results, first: int, last: int) -> dict[str, Array]:

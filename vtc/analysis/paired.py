@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isclose
 
 import numpy as np
 
@@ -52,6 +53,10 @@ def _check_comparable(a: Run, b: Run) -> None:
             for n, each in a.fingerprints.items()
         ),
     ]
+    for name, pool in a.pools.items():
+        ours, theirs = pool.outcomes(), b.pools[name].outcomes()
+        if not all(isclose(ours[key][1], theirs[key][1]) for key in ours.keys() & theirs.keys()):
+            raise InputError(f"an outcome of instance {name!r} has another weight in A than in B")
     for what, first, second in pairs:
         if first and second and first != second:
             raise InputError(f"{a.configuration} and {b.configuration} have different {what}")

@@ -1,5 +1,6 @@
 """From instances to scored draws."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from vtc.analysis.curves import Rows, curve_rows
@@ -39,9 +40,11 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
     With `check` it draws nothing, and a row is a check as in `verify`.
     """
     runs = plan_runs(compose_study(settings))
-    if check:
-        return Table([each._asdict() for each in check_runs(runs)])
     chosen = runs[0].settings
+    if check:
+        # Opening a run mends its journal, which must not happen under a writer.
+        with only_writer(chosen.out) if chosen.out.exists() else nullcontext():
+            return Table([each._asdict() for each in check_runs(runs)])
     if not dry_run:
         with only_writer(chosen.out):
             generate_draws(runs)
@@ -65,6 +68,13 @@ def score(files: Files, out: File, *settings: str) -> Table:
 
 
 def _coverage_of(run: Run) -> Rows:
-    asked, scored = run.settings.instances, read_scored(run.file("scored"))
-    chosen = (pair for pair in scored if asked is None or pair[1].instance in asked)
+    """Of the draws that were asked for. The file may hold more, from an earlier command."""
+    asked, (draws, chains) = run.settings.instances, run.grid
+    chosen = (
+        (place, each)
+        for place, each in read_scored(run.file("scored"))
+        if (asked is None or each.instance in asked)
+        and each.draw < draws
+        and (each.chain or 0) < (chains or 1)
+    )
     return curve_rows(collect(as_blocks(chosen)), None, run.settings.bootstrap)

@@ -11,7 +11,7 @@ from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from vtc.errors import InputError, Unavailable
+from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.evals._metric import vtc_at
 from vtc.generate.chat import InspectChat
 from vtc.generate.guard import guarded
@@ -21,7 +21,7 @@ from vtc.generate.server import service_variable
 from vtc.records.draws import REPLY_FIELDS, Submission
 from vtc.records.editions import Edition, find_edition
 from vtc.records.inspect_scores import DRAW
-from vtc.scoring.batch import Batch, BatchScorer
+from vtc.scoring.batch import BLAMED, Batch, BatchScorer
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.registry import installed_tasks, load_task
@@ -129,6 +129,8 @@ def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
         if isinstance(verdicts, Unavailable):
             raise verdicts
         status, quality, outcomes, units, *_ = verdicts[0]
+        if status.startswith(BLAMED):  # one answer alone cannot show that the scorer is sound
+            raise Incomplete(f"an answer to {name!r} got no verdict: {status}")
         metadata = {"outcomes": outcomes, "units": units}
         return Score(value=quality, explanation=status, metadata=metadata)
 

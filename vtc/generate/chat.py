@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
+import httpx
 import inspect_ai
 from inspect_ai.model import (
     ChatMessage,
@@ -30,8 +31,6 @@ from vtc.thinking import mentions_thinking, shows_thinking
 _CONTEXT_OVERFLOW = re.compile(
     r"BadRequestError\(.*(?:maximum context length|exceeds the available context size)"
 )
-# These always say why a reply ended. Inspect reads "abort" and "error" as "unknown".
-_OPENAI_STYLE = ("openai", "openai-api", "openrouter", "sglang", "vllm")
 _REFUSED = ("model_length", "content_filter")
 
 
@@ -129,8 +128,6 @@ class InspectChat:
 
     async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
         output = await generate_reply(self.model, self.messages, tools, self.seed)
-        if output.stop_reason == "unknown" and self._provider in _OPENAI_STYLE:
-            raise RuntimeError("the server gave up on a reply: its finish_reason is no normal one")
         self.messages.append(output.message)
         self._outputs.append(output)
         self._stop_reason = output.stop_reason
@@ -184,6 +181,16 @@ def _for_inspect(tool: Tool) -> ToolDef:
             raise RuntimeError(f"the tool {tool.__name__} failed") from error
 
     return ToolDef(call)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether any other request would fail as this one did."""
+    while error:
+        status = getattr(error, "status_code", None)
+        if isinstance(error, httpx.TransportError) or status in (401, 429, 502, 503, 504):
+            return True
+        error = error.__cause__
+    return False
 
 
 def root_cause(error: BaseException | None) -> str:

@@ -17,7 +17,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from vtc.console import Tally, notice
 from vtc.errors import Incomplete, InputError, Unavailable
-from vtc.generate.chat import root_cause
+from vtc.generate.chat import is_outage, root_cause
 from vtc.generate.sampler import Sampler
 from vtc.generate.store import DrawStore, Slot
 
@@ -34,21 +34,25 @@ class Drawing:
     tally: Tally
     transcripts: bool
     last_error: BaseException | None = None
-    _failures: int = field(default=0, init=False)
+    _failures: list[str] = field(default_factory=list, init=False)  # instances, since the last draw
     _called_a_tool: set[bool] = field(default_factory=set, init=False)
     _thought: set[bool] = field(default_factory=set, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
     @property
     def server_is_gone(self) -> bool:
-        return self._failures >= _FAILURES_IN_A_ROW
+        """One instance whose requests are always refused must not hold up the others."""
+        if len(self._failures) < _FAILURES_IN_A_ROW:
+            return False
+        instances = min(_FAILURES_IN_A_ROW, len(self.store.instances))
+        return is_outage(self.last_error) or len(set(self._failures)) >= instances
 
     def run(self) -> None:
         """A chain stops at a failure, so a round that gains a draw does not use one up."""
         rounds = self.sampler.run.settings.rounds
         with nullcontext() if self.transcripts else _without_traces():
             while rounds and (before := self.store.missing()):
-                self._failures = 0
+                self._failures.clear()
                 self._round(_as_epochs(before))
                 if self.store.missing() == before:
                     rounds = 0 if self.server_is_gone else rounds - 1
@@ -102,13 +106,13 @@ class Drawing:
             self._fatal = error
             return False
         except Exception as error:  # noqa: BLE001 - whatever it is, it is not the model's
-            self._failures += 1
+            self._failures.append(slot.instance)
             self.last_error = error
             self.tally.fail()
             if self.transcripts:
                 state.metadata["error"] = root_cause(error)
             return False
-        self._failures = 0
+        self._failures.clear()
         self._called_a_tool |= chat.called_a_tool
         self._thought.add(chat.thought)
         state.messages = chat.messages  # for the log

@@ -1,14 +1,20 @@
-"""Makes a malformed reply the model's failure. Inspect would raise, and cancel other draws too."""
+"""Tells the model's failures from ours, where Inspect would not.
 
+It raises for a malformed reply, and cancels other draws too. It returns some errors as replies.
+"""
+
+import os
 import re
 import traceback
 from typing import Any
 
-from inspect_ai.model import ContentReasoning, ContentText, Model, ModelOutput
+from inspect_ai.model import ContentReasoning, ContentText, Model, ModelCall, ModelOutput
 from inspect_ai.tool import ToolCall
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST_ARGUMENTS = 20
+_SHORTEST_KEY = 8
+_ABOUT_CONTENT = re.compile("content|prompt|polic|safety|filter|flagged", re.IGNORECASE)
 # llama.cpp answers a reply that it cannot parse with an error 500. Asking again would keep only
 # the well-formed ones.
 _UNPARSABLE = re.compile("output that does not match the expected|Failed to parse input at pos")
@@ -24,16 +30,54 @@ def guarded(model: Model) -> Model:
         try:
             result = await generate(*arguments, **named)
         except Exception as error:
-            if not _is_malformed_reply(error):
-                raise
-            return ModelOutput.from_content(model.name, "")
-        output = result[0] if isinstance(result, tuple) else result
+            if _is_malformed_reply(error):
+                return ModelOutput.from_content(model.name, "")
+            _hide_keys(error)
+            raise
+        output, call = result if isinstance(result, tuple) else (result, None)
         if isinstance(output, ModelOutput):
             _mend(output)
+            _settle_stop_reason(output, call and call.response)
+        else:
+            _hide_keys(output, call)
         return result
 
     model.api.generate = generate_safely  # type: ignore[method-assign]
     return model
+
+
+def _settle_stop_reason(output: ModelOutput, response: Any) -> None:
+    """Raises for our failures that Inspect would hand on as replies."""
+    if not output.choices:
+        return
+    choice = output.choices[0]
+    # Inspect takes any refusal with the word "blocked" for a filter, also that of a key.
+    if choice.stop_reason == "content_filter" and not (
+        output.usage or _ABOUT_CONTENT.search(output.completion)
+    ):
+        raise RuntimeError(_without_keys(f"the server refused: {output.completion}"))
+    if choice.stop_reason == "unknown" and isinstance(response, dict) and response.get("choices"):
+        reason = str(response["choices"][0].get("finish_reason"))
+        if reason in ("abort", "error"):
+            raise RuntimeError(f"the server gave up on a reply: its finish_reason is {reason}")
+        # Asking again for every reply with a word of this server's own would keep only the others.
+        choice.stop_reason = "max_tokens" if re.search("length|max_", reason) else "stop"
+
+
+def _hide_keys(error: BaseException, call: ModelCall | None = None) -> None:
+    """Some servers repeat a key that they refuse, and errors are logged."""
+    if (hidden := _without_keys(str(error))) != str(error):
+        if call:
+            call.response = None
+        error.args = (hidden,)
+        raise RuntimeError(hidden) from None
+
+
+def _without_keys(text: str) -> str:
+    for name, value in os.environ.items():
+        if name.endswith(("_KEY", "_TOKEN")) and len(value) >= _SHORTEST_KEY:
+            text = text.replace(value, f"${name}")
+    return text
 
 
 def _is_malformed_reply(error: Exception) -> bool:

@@ -11,6 +11,7 @@ from vtc.generate.prompts import Prompts
 from vtc.generate.store import Grid, relative_path
 from vtc.records.draws import BASELINE_PREFIX, Configuration
 from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition, is_prepared
+from vtc.settings.compose import task_settings
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
@@ -53,6 +54,15 @@ def plan_runs(study: Sequence[GenerateSettings]) -> list[Run]:
     runs: dict[Path, Run] = {}
     for settings in study:
         task = load_task(settings.task)
+        usual = task_settings(settings.task.name)
+        if (settings.task.options, settings.task.answer_seconds) != (
+            usual.options,
+            usual.answer_seconds,
+        ):
+            raise InputError(
+                "scoring takes task.options and task.answer_seconds from conf/task alone, so "
+                "that rescoring agrees; change them there"
+            )
         for configuration in _configurations(settings, task):
             run = Run(settings, task, configuration)
             if runs.setdefault(run.file("draws"), run) is not run:

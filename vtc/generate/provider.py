@@ -6,6 +6,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
+from inspect_ai._util.dotenv import init_dotenv
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.model._providers._vllm_lora import _vllm_servers
 
@@ -17,10 +18,18 @@ from vtc.settings.schema import GenerateSettings
 # Without an address, Inspect starts these servers itself, listening on every interface.
 SELF_STARTING = ("vllm", "vllm-completions", "sglang")
 _WITH_TIMEOUT = ("openai", "openai-api", "vllm")
+_WITH_TOP_K = ("anthropic", "google", "hf", "openai-api", *SELF_STARTING)
+_RECORDED = {name: name for name in ("temperature", "top_p", "max_tokens")}
+_RECORDED |= {"max_completion_tokens": "max_tokens", "n": "draws"}
 # In JSON: a name such as apiKey or hf_token, at any depth.
 _SECRET_NAME = re.compile(
     r'"[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":', re.IGNORECASE
 )
+
+
+def read_dotenv() -> None:
+    """Inspect would do so only at its first run, and so change the address after the checks."""
+    init_dotenv()
 
 
 def sampling_settings(
@@ -89,8 +98,14 @@ def refuse_what_would_spoil_a_run(settings: GenerateSettings) -> None:
         raise InputError("settings are stored with the draws: give keys in the environment")
     if "seed" in given:
         raise InputError("one seed in every request makes all draws equal; use seed=N instead")
-    if recorded := {"temperature", "top_p", "max_tokens"}.intersection(model.extra_body):
-        raise InputError(f"set {recorded.pop()}= itself, so that the draws record the true value")
+    if recorded := _RECORDED.keys() & model.extra_body.keys():
+        raise InputError(
+            f"set {_RECORDED[recorded.pop()]}= itself, so that the draws record the true value"
+        )
+    if model.top_k is not None and provider not in _WITH_TOP_K:
+        raise InputError(
+            f"the {provider} provider may drop model.top_k; try +model.extra_body.top_k"
+        )
 
 
 def open_model(

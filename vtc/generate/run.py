@@ -122,11 +122,12 @@ def _baselines(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
 
 def _samplers(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
     require("inspect_ai", "generate")
-    from vtc.generate.provider import refuse_what_would_spoil_a_run
+    from vtc.generate.provider import read_dotenv, refuse_what_would_spoil_a_run
     from vtc.generate.sampler import Sampler
     from vtc.generate.server import Server, ask_server
 
     settings = runs[0].settings
+    read_dotenv()
     refuse_what_would_spoil_a_run(settings)
     prompts = runs[0].prompts()
     try:

@@ -6,11 +6,12 @@ moves on to the draws file, so a half-finished run cannot be scored by mistake.
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vtc.console import notice
-from vtc.errors import InputError
+from vtc.errors import Incomplete, InputError
 from vtc.fingerprint import fingerprint
 from vtc.records.draws import REPLY_FIELDS, Configuration, Draw, Submission
 from vtc.records.editions import Instance
@@ -59,9 +60,11 @@ def relative_path(configuration: Configuration) -> Path:
 
 
 def stored_server(path: Path) -> str | None:
-    """The kind of server that a finished file's draws came from."""
-    draws = read_draws(path) if path.exists() else ()
-    return next(((draw.generator or {}).get("server") for _, draw in draws), None)
+    """The kind of server that a configuration's earlier draws came from."""
+    for file in (path, path.with_suffix(".partial")):
+        with suppress(InputError):  # absent, or torn in its first line
+            return (next(read_draws(file))[1].generator or {}).get("server")
+    return None
 
 
 class DrawStore:
@@ -126,6 +129,10 @@ class DrawStore:
                 final.setdefault(draw.key, draw)
             elif draw.key not in final:
                 waiting.append(draw)
+        if lost := wanted - set(map(_slot, final.values())):
+            raise Incomplete(
+                f"{self._journal} has lost {len(lost)} draws; run the same command again"
+            )
         write_records(self.path, sorted(final.values(), key=lambda draw: draw.key.order()))
         if overflows := sum(draw.stop_reason == "model_length" for draw in final.values()):
             notice(

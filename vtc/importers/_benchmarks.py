@@ -10,7 +10,6 @@ from vtc.errors import InputError
 from vtc.records.draws import OWN_LABELS, Label
 from vtc.records.files import Placed, stem
 from vtc.records.jsonl import read_objects, validate
-from vtc.settings.schema import Reading
 
 _CRUXEVAL_NAME = re.compile(
     r"(?P<model>.+)_temp(?P<temperature>\d+(?:\.\d+)?)_(?P<mode>input|output)"
@@ -40,12 +39,12 @@ class _NoveltyBench(BaseModel):
     partition: list[int]
 
 
-def judged(answer: str, passed: bool, options: Reading) -> dict[str, Any]:
-    outcome = "pass" if options.outcome == "pass" else answer.strip() or "(empty)"
+def _judged(answer: str, passed: bool) -> dict[str, Any]:
+    outcome = answer.strip() or "(empty)"
     return {"quality": float(passed), "outcomes": [outcome] if passed else []}
 
 
-def cruxeval(path: Path, document: dict[str, Any], options: Reading) -> Placed:
+def cruxeval(path: Path, document: dict[str, Any]) -> Placed:
     results = validate(_CruxEval, document, str(path))
     labels = {"task": "cruxeval"}
     if named := _CRUXEVAL_NAME.fullmatch(stem(path)):
@@ -58,10 +57,10 @@ def cruxeval(path: Path, document: dict[str, Any], options: Reading) -> Placed:
         _check_lengths(place, answers, verdicts)
         for number, (answer, passed) in enumerate(zip(answers, verdicts, strict=True)):
             draw = {"instance": name, "draw": number, "output": answer}
-            yield place, labels | draw | judged(answer, passed, options)
+            yield place, labels | draw | _judged(answer, passed)
 
 
-def evalplus(path: Path, document: dict[str, Any], options: Reading) -> Placed:
+def evalplus(path: Path, document: dict[str, Any]) -> Placed:
     """A sample passes if it passes the base tests, and the extra ones if they were run."""
     results = validate(_EvalPlus, document, f"{path}, read as results of EvalPlus 0.2.1 or later")
     extra = any(sample.plus_status for samples in results.eval.values() for sample in samples)
@@ -71,7 +70,7 @@ def evalplus(path: Path, document: dict[str, Any], options: Reading) -> Placed:
         for number, sample in enumerate(samples):
             passed = sample.base_status == "pass" and (sample.plus_status == "pass" or not extra)
             draw = {"instance": name, "draw": number, "output": sample.solution}
-            yield f"{path}, {name}", labels | draw | judged(sample.solution, passed, options)
+            yield f"{path}, {name}", labels | draw | _judged(sample.solution, passed)
 
 
 def noveltybench(path: Path) -> Placed:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,19 +12,18 @@ from typing import Any
 
 from vtc.console import notice, some
 from vtc.errors import InputError
-from vtc.records.draws import Configuration, check_outcomes
+from vtc.importers._numbering import POOL, Draws, absent_draws
+from vtc.records.draws import check_outcomes
 from vtc.records.files import Placed
 from vtc.records.jsonl import MAX_LINE_CHARACTERS, read_text
 from vtc.settings.schema import Reading
 
 Row = dict[str, str]
-Draws = dict[tuple[object, ...], tuple[str, dict[str, Any]]]
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 20
-_MOST_COUNTED = 200
-_POOL = (*Configuration._fields, "chain")
-_OF_A_DRAW = (*_POOL, "instance", "draw", "quality", "status", "error", "output_tokens")
+_NO_ERROR = ("", "0", "false", "no", "na", "n/a", "nan", "none", "null")
+_OF_A_DRAW = (*POOL, "instance", "draw", "quality", "status", "error", "output_tokens")
 _VALIDITY = ("valid", "passed", "pass", "correct", "success")
 _KNOWN = {*_OF_A_DRAW, *_VALIDITY, "output", "outcome", "outcomes", "weight"}
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "pass", "passed"), True) | dict.fromkeys(
@@ -35,24 +33,31 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0", "pass", "passed"), True)
 
 def read_csv(path: Path, options: Reading, *, scored: bool) -> Placed:
     draws: Draws = {}
+    others: dict[
+        object, Row
+    ] = {}  # what each draw's first row has in the columns that are not read
     for place, row in _rows(path, "instance"):
         if not draws:
             _check_columns(path, row, scored=scored)
+        if row.get("error", "").lower() in _NO_ERROR:
+            row.pop("error", None)
         fields: dict[str, Any] = {name: row[name] for name in _OF_A_DRAW if row.get(name)}
         for name in ("temperature", "quality", "draw"):
             if name in fields or (name == "draw" and name in row):
                 fields[name] = _number(row[name], name, place)
-        if _TRUTH.get(fields.get("error", "").lower()) is False:
-            del fields["error"]
-        if scored:
-            outcomes = _outcomes(row, place)
-            fields["outcomes"] = {"pass": 1} if outcomes and options.outcome == "pass" else outcomes
-        else:
-            fields["output"] = row["output"]
-        _add(draws, place, fields)
+        fields |= {"outcomes": _outcomes(row, place)} if scored else {"output": row["output"]}
+
+        key = (tuple(map(fields.get, POOL)), fields.get("instance"), fields.get("draw", place))
+        first = others.setdefault(key, {name: row[name] for name in row.keys() - _KNOWN})
+        if differing := sorted(name for name in first if first[name] != row[name]):
+            raise InputError(
+                f"{place}: another row of this draw has another {differing[0]!r}. If they are two "
+                "draws, number them apart; if not, remove that column"
+            )
+        _merge(draws.setdefault(key, (place, fields))[1], fields, place)
     if not draws:
         raise InputError(f"{path}: holds no draws")
-    return [*draws.values(), *_absent(path, draws, options)]
+    return [*draws.values(), *absent_draws(path, draws, fill_short=options.errors == "empty")]
 
 
 def read_ids(path: Path) -> dict[str, str]:
@@ -81,10 +86,18 @@ def _rows(path: Path, needed: str) -> Iterator[tuple[str, Row]]:
                 continue
             if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
                 raise InputError(f"{place}: {len(cells)} cells, and the header has {len(header)}")
+            if separator == "\t" and _swallows_rows(cells, len(header)):
+                raise InputError(f"{place}: a quotation mark joins several rows into one cell")
             pairs = zip(header, cells, strict=False)
             yield place, {name: cell if name == "output" else cell.strip() for name, cell in pairs}
     except csv.Error as error:
         raise InputError(f"{path}, line {skipped + 1 + reader.line_num}: {error}") from error
+
+
+def _swallows_rows(cells: list[str], width: int) -> bool:
+    """Many programs write tab-separated files without quoting, and a quotation mark as it is."""
+    inner = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count("\t") == width - 1 and not line.startswith("\t") for line in inner)
 
 
 def _find_header(path: Path, lines: Iterator[str], needed: str) -> tuple[int, str, list[str]]:
@@ -139,11 +152,7 @@ def _outcomes(row: Row, place: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else dict.fromkeys(value, 1)
 
 
-def _add(draws: Draws, place: str, fields: dict[str, Any]) -> None:
-    pool = tuple(fields.get(name) for name in _POOL)
-    _, draw = draws.setdefault(
-        (pool, fields.get("instance"), fields.get("draw", place)), (place, fields)
-    )
+def _merge(draw: dict[str, Any], fields: dict[str, Any], place: str) -> None:
     if draw is fields:
         return
     if "outcomes" not in fields or fields | {"outcomes": None} != draw | {"outcomes": None}:
@@ -151,33 +160,3 @@ def _add(draws: Draws, place: str, fields: dict[str, Any]) -> None:
     for outcome, weight in fields["outcomes"].items():
         if draw["outcomes"].setdefault(outcome, weight) != weight:
             raise InputError(f"{place}: outcome {outcome!r:.80} has two weights")
-
-
-def _absent(path: Path, draws: Draws, options: Reading) -> Placed:
-    """With a row for each outcome, a draw that has none is easily left out."""
-    pools: defaultdict[object, defaultdict[object, dict[float, Any]]] = defaultdict(
-        lambda: defaultdict(dict)
-    )
-    for (pool, instance, _), (_, fields) in draws.items():
-        if "draw" in fields:
-            pools[pool][instance][fields["draw"]] = fields
-    for instances in pools.values():
-        every = set().union(*instances.values())
-        low, high = int(min(every)), int(max(every))
-        is_counted = high - low < 2 * len(every) or (low <= 1 and high < _MOST_COUNTED)
-        is_unique = len(instances) > 1 and len(every) == sum(map(len, instances.values()))
-        if is_unique and (not is_counted or high - low < len(every)):
-            continue  # seeds, or numbers that run through the whole file
-        if is_counted:
-            every = set(range(low, high + 1))
-        for instance, found in instances.items():
-            lacking = sorted(every - found.keys())
-            if lacking and lacking[0] > max(found) and options.errors != "empty":
-                notice(f"{path}: instance {instance!r} has {len(found)} draws, others {len(every)}")
-                continue
-            labels = {
-                k: v for k, v in next(iter(found.values())).items() if k in (*_POOL, "instance")
-            }
-            for number in lacking:
-                place = f"{path}, draw {number:g} of instance {instance!r}"
-                yield place, labels | {"draw": number, "error": "it has no row"}

@@ -19,6 +19,7 @@ from vtc.settings.schema import Reading
 MAX_MEMBER_BYTES = 200 * 2**20  # Inspect starts a second zstd frame beyond this
 _MOST_MISSING = 1_000_000
 _ZSTD = 93
+_REFUSED = ("model_length", "content_filter")
 Part = TypeVar("Part")
 
 
@@ -68,11 +69,15 @@ class _Choice(msgspec.Struct):
     stop_reason: str | None = None
 
 
+class _Usage(msgspec.Struct):
+    output_tokens: int = 0
+
+
 class _Output(msgspec.Struct):
     choices: list[_Choice] = []
     completion: str = ""
     error: str | None = None
-    usage: dict[str, Any] | None = None
+    usage: _Usage | None = None
 
 
 class _Score(msgspec.Struct):
@@ -81,18 +86,19 @@ class _Score(msgspec.Struct):
     metadata: dict[str, Any] | None = None
 
 
-class _Usage(msgspec.Struct):
-    output_tokens: int = 0
-
-
 class _Error(msgspec.Struct):
     message: str = "error"
+
+
+class _Turn(msgspec.Struct):
+    role: str
 
 
 class _Sample(msgspec.Struct):
     id: str | int
     epoch: int
     output: _Output = msgspec.field(default_factory=_Output)
+    messages: list[_Turn] = []
     scores: dict[str, _Score] | None = None
     metadata: dict[str, Any] | None = None
     model_usage: dict[str, _Usage] = {}
@@ -170,9 +176,11 @@ def _draws(
         seen.add((str(sample.id), sample.epoch))
         place = f"{path}, sample {sample.id!r}, epoch {sample.epoch}"
         fields = labels | {"instance": sample.id, "draw": sample.epoch - 1} | _reply(sample, header)
+        if len(sample.output.choices) > 1:
+            raise InputError(f"{place}: several choices, of which Inspect scores one; use epochs")
         if sample.error or sample.invalidation:
             fields["error"] = sample.error.message or "error" if sample.error else "invalidated"
-        elif scored:
+        elif scored and "error" not in fields:
             fields |= _verdict(sample, fields.get("output", ""), options, place)
         yield place, fields
     if not seen:
@@ -218,10 +226,17 @@ def _reply(sample: _Sample, header: _Header) -> dict[str, Any]:
         )
         fields["output"] = output.completion or "\n".join(parts)
         # Inspect records a server's refusal as if the model had written it.
-        if fields["stop_reason"] in ("model_length", "content_filter") and not output.usage:
+        if fields["stop_reason"] in _REFUSED and not output.usage:
             fields["output"] = ""
-    if usage := sample.model_usage.get(header.eval.model):  # a grader's is not the model's
+    usage = output.usage
+    if sum(message.role == "assistant" for message in sample.messages) > 1:
+        # The total includes a grader's calls, if the model grades itself.
+        is_graded = any("model_graded" in name for name in sample.scores or ())
+        usage = None if is_graded else sample.model_usage.get(header.eval.model)
+    if usage:
         fields["output_tokens"] = usage.output_tokens
+    if output.error and fields.get("stop_reason") not in _REFUSED:
+        fields["error"] = output.error
     return fields
 
 
@@ -240,8 +255,6 @@ def _verdict(sample: _Sample, reply: str, options: Reading, place: str) -> dict[
         quality = value_of(score.value)
     except ValueError as error:
         raise InputError(f"{place}: {error}") from error
-    if options.outcome == "pass":
-        return {"quality": quality, "outcomes": ["pass"] if outcomes else []}
     return {
         "quality": quality,
         "outcomes": outcomes,

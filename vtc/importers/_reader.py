@@ -34,10 +34,10 @@ class Reader:
         batches = [path for path in paths if "custom_id" in _first_line(path)]
         for path in (path for path in paths if path not in batches):
             if (foreign := self._foreign(path, scored=False)) is None:
-                placed = self._settled(self._relabelled(read_fields(path)), scored=False)
+                placed = self._relabelled(read_fields(path))
             else:
-                placed = self._settled(self._relabelled(foreign, stem(path)), scored=False)
-            yield from as_draws(placed)
+                placed = self._relabelled(foreign, stem(path))
+            yield from as_draws(self._settled(placed, scored=False))
         if batches:
             placed = self._relabelled(_replies.batch_output(batches), stem(batches[0]))
             yield from as_draws(self._settled(_replies.numbered(placed), scored=False))
@@ -45,14 +45,23 @@ class Reader:
     def scored(self, path: Path, default_model: str) -> Iterator[tuple[str, ScoredDraw]]:
         foreign = self._foreign(path, scored=True)
         placed = self._own(read_fields(path)) if foreign is None else self._settled(foreign)
-        return ScoredReader(default_model).read(placed)
+        return self._as_asked(ScoredReader(default_model).read(placed))
 
     def blocks(self, path: Path, default_model: str) -> Iterator[Block]:
         """The same as `scored`, in bulk."""
-        reader = ScoredReader(default_model)
-        if (foreign := self._foreign(path, scored=True)) is None:
+        reader, foreign = ScoredReader(default_model), self._foreign(path, scored=True)
+        if foreign is None and self._options.outcome == "answer":
             return read_score_blocks(path, lambda placed: reader.read(self._own(placed)))
-        return as_blocks(reader.read(self._settled(foreign)))
+        placed = self._own(read_fields(path)) if foreign is None else self._settled(foreign)
+        return as_blocks(self._as_asked(reader.read(placed)))
+
+    def _as_asked(
+        self, placed: Iterator[tuple[str, ScoredDraw]]
+    ) -> Iterator[tuple[str, ScoredDraw]]:
+        for place, draw in placed:
+            if self._options.outcome == "pass":
+                draw.outcomes = ["pass"] if draw.outcomes else []
+            yield place, draw
 
     def holds_raw_draws(self, path: Path) -> bool:
         """Whether it is one of our files, with no score in it."""
@@ -69,11 +78,11 @@ class Reader:
         if suffix == ".json" and not _SECOND_OBJECT.search(text := read_text(path)):
             document = parse_object(text, str(path), "a JSON object")
             if "raw_generations" in document:
-                return _benchmarks.cruxeval(path, document, options)
+                return _benchmarks.cruxeval(path, document)
             if isinstance(document.get("eval"), dict):
                 if "task" in document["eval"]:
                     return _inspect.read_document(path, document, options, scored=scored)
-                return _benchmarks.evalplus(path, document, options)
+                return _benchmarks.evalplus(path, document)
             if "outcomes" not in document and "output" not in document:
                 raise InputError(f"{path}: not an Inspect log, nor results of EvalPlus or CRUXEval")
             return [(str(path), document)]
@@ -99,7 +108,8 @@ class Reader:
                 errors += 1
                 if errors <= _MOST_NAMED:
                     named.append(f"{place} ({fields.get('error') or 'error'!s:.200})")
-                fields = {k: v for k, v in fields.items() if k not in ("error", "status")} | empty
+                kept = {k: v for k, v in fields.items() if k not in ("error", "status")}
+                fields = {"output_tokens": 0} | kept | empty
             yield place, fields
         if errors and self._options.errors == "empty":
             notice(f"Counted as failed attempts: {errors} draws with errors, such as {named[0]}")

@@ -1,6 +1,6 @@
 """Replies that nothing has judged yet: lm-eval's samples, and OpenAI's or vLLM's batch output."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ def lm_eval(path: Path) -> Placed:
         sampling = sample.arguments.get("gen_args_0", {}).get("arg_1")
         common = labels | {
             "instance": sample.doc.get("instance", sample.doc_id),
-            "temperature": sampling.get("temperature") if isinstance(sampling, dict) else None,
+            "temperature": _temperature(sampling),
         }
         if not sample.resps[0]:
             yield place, common | {"draw": 0, "error": "it has no reply"}
@@ -74,28 +74,47 @@ def lm_eval(path: Path) -> Placed:
             yield place, common | {"draw": number, "output": reply}
 
 
+def _temperature(sampling: object) -> object:
+    if not isinstance(sampling, dict):
+        return None
+    return 0 if sampling.get("do_sample") is False else sampling.get("temperature")
+
+
 def batch_output(paths: Sequence[Path]) -> Placed:
     """A request's `custom_id` is its instance, and may go on with "#" and anything."""
     seen: dict[object, str] = {}
-    failed: list[tuple[str, dict[str, Any]]] = []
+    failed: dict[object, tuple[str, dict[str, Any]]] = {}
+    answered: set[tuple[str, int]] = set()
     choices, models = 1, set()
-    for place, fields in (pair for path in paths for pair in read_objects(path)):
-        line = validate(_BatchLine, fields, place)
+    for place, line, request in _batch_lines(paths):
         if seen.setdefault((line.id, line.custom_id), place) is not place:
             raise InputError(f"{place}: duplicate: it is also at {seen[line.id, line.custom_id]}")
         draw: dict[str, Any] = {"instance": line.custom_id.rpartition("#")[0] or line.custom_id}
         if line.error or not line.response or line.response.status_code != 200:
             cause = line.error or (line.response and line.response.body) or "it has no reply"
-            failed.append((place, draw | {"error": str(cause)}))
+            failed[request] = place, draw | {"error": str(cause)}
             continue
         body = validate(_Completion, line.response.body, f"{place}, read as a completion")
         choices = max(choices, len(body.choices))
         models.add(body.model)
+        answered.add(request)
         yield from ((place, draw | each) for each in _replies(body))
-    if failed and len(models) > 1:
-        raise InputError(f"{failed[0][0]}: an error names no model; score each model's files apart")
+    # A request that another file answers was sent again.
+    lost = [each for request, each in failed.items() if request not in answered]
+    if lost and len(models) > 1:
+        raise InputError(f"{lost[0][0]}: an error names no model; score each model's files apart")
     whose = {"model": model} if (model := next(iter(models), None)) else {}
-    yield from ((place, draw | whose) for place, draw in failed for _ in range(choices))
+    yield from ((place, draw | whose) for place, draw in lost for _ in range(choices))
+
+
+def _batch_lines(paths: Sequence[Path]) -> Iterator[tuple[str, _BatchLine, tuple[str, int]]]:
+    """Each with its request: its `custom_id`, and how often its file had that before."""
+    for path in paths:
+        counts: Counter[str] = Counter()
+        for place, fields in read_objects(path):
+            line = validate(_BatchLine, fields, place)
+            yield place, line, (line.custom_id, counts[line.custom_id])
+            counts[line.custom_id] += 1
 
 
 def _replies(body: _Completion) -> Iterator[dict[str, Any]]:

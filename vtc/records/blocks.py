@@ -106,7 +106,10 @@ def _decode(text: str) -> list[Score] | None:
     except (msgspec.MsgspecError, RecursionError, UnicodeError):
         return None
     kinds = set(map(attrgetter("status", "arm", "chain"), scores))
-    usual = all(s != "error" and (arm == "chain") == (chain is not None) for s, arm, chain in kinds)
+    usual = all(
+        str(s).lower() != "error" and (arm == "chain") == (chain is not None)
+        for s, arm, chain in kinds
+    )
     return scores if usual and len(scores) == text.count("\n") + (text[-1] != "\n") else None
 
 

@@ -63,7 +63,7 @@ class ScoredReader:
 
 
 def records_an_error(fields: dict[str, Any]) -> bool:
-    return bool(fields.get("error")) or fields.get("status") == "error"
+    return bool(fields.get("error")) or str(fields.get("status")).lower() == "error"
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:

@@ -80,7 +80,7 @@ def _entry(edition: Edition) -> EditionEntry:
 
 
 def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
-    # Another tool's file has one place for several draws.
+    # Places serve as keys, and another tool's file has one for several draws.
     placed = [(f"{place} (draw {s.draw})", s) for place, s in Sources(paths).scored_draws()]
     for place, score in placed:
         if DRAW_FINGERPRINT in (score.model_extra or {}):

@@ -8,14 +8,13 @@ from vtc.analysis.runs import collect
 from vtc.analysis.study import Study
 from vtc.errors import CheckFailed, InputError, Unavailable
 from vtc.records.draws import Configuration, ScoredDraw
-from vtc.records.editions import find_edition, is_prepared
 from vtc.records.files import read_draws, read_scored
 from vtc.release import manifest as layout
 from vtc.release.sources import Sources
 from vtc.report.details import Material
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import Bootstrap
-from vtc.tasks.registry import installed_tasks, load_task
+from vtc.tasks.registry import installed_tasks, is_restricted, load_task
 
 Wanted = Callable[[Configuration, str], bool]
 
@@ -35,12 +34,11 @@ def open_study(folder: Path, k: int | None, bootstrap: Bootstrap, *, own_bootstr
 
 
 def report_material(folder: Path) -> Material:
-    @cache
-    def is_private(task: str, edition: str | None) -> bool:
-        """A release has no such content. An edition that is not here may be restricted."""
-        if layout.is_release(folder) or task not in installed_tasks() or edition is None:
-            return False
-        return not is_prepared(task, edition) or find_edition(task, edition).is_restricted
+    restricted = cache(is_restricted)
+
+    def is_private(each: Configuration) -> bool:
+        """A release has left such content out already."""
+        return not layout.is_release(folder) and restricted(each.task, each.edition)
 
     def draws(wanted: Wanted) -> Iterator[ScoredDraw]:
         if layout.is_release(folder):
@@ -48,7 +46,7 @@ def report_material(folder: Path) -> Material:
         scored = (draw for _, draw in Sources([folder]).scored_draws() if draw.output is not None)
         return (draw for draw in scored if wanted(draw.configuration, draw.instance))
 
-    return Material(draws, lambda each: is_private(each.task, each.edition), _painter())
+    return Material(draws, is_private, _painter())
 
 
 def _released_draws(folder: Path, wanted: Wanted) -> Iterator[ScoredDraw]:

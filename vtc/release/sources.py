@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from vtc.console import notice
+from vtc.console import notice, some
 from vtc.errors import CheckFailed, InputError
 from vtc.importers import Reader
 from vtc.records.blocks import Block, Score
@@ -77,6 +77,11 @@ def _files(path: Path) -> list[Path]:
         notice(f"Not read: the release {release}. To read it, name it by itself.")
     files = [file for file in files if releases.isdisjoint(file.parents)]
     if files := files or sorted(path.glob("*.eval")):
+        others = (
+            each for ending in ("csv", "tsv", "json", "eval") for each in path.glob(f"*.{ending}*")
+        )
+        if unread := sorted(each.name for each in others if each not in files):
+            notice(f"Not read in {path}: {some(unread)}. To read them, name them.")
         return files
     raise InputError(
         f"{path}: neither a release nor a folder with scored draws (*.jsonl) or Inspect's logs"

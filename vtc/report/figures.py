@@ -136,9 +136,11 @@ def _quality_and_vtc(table: Table) -> Figure:
             )
             if not any(row["vtc"] for row in rows):
                 panel.set(xlim=(-0.05, 1), ylim=(-0.05, 1))
-        ends = [("lowest T", 6), ("highest T, at the arrow's head", 2.5)]
-        more = [(name, {"marker": "o", "markersize": size, "linestyle": ""}) for name, size in ends]
-        looks.legend(key, temperatures=False, more=more)
+        looks.legend(
+            key,
+            temperatures=False,
+            more=[("from lowest to highest T", {"marker": "4", "markersize": 9})],
+        )
     return figure
 
 

@@ -72,21 +72,15 @@ def _exhibit(name: str, result: Table | InputError, folder: Path) -> dict[str, A
 
 
 def _task(study: Study, task: str, runs: list[Run]) -> dict[str, Any]:
-    rows = [
-        row
-        for run in runs
-        for row in curve_rows([run], every_budget(run.largest_k, 20), study.bootstrap)
+    parts = [
+        [run for run in runs if (run.configuration.arm == "main") == main] for main in (True, False)
     ]
-    try:
-        image = svg_address(as_bytes(figures.bands_by_model(rows), "svg"))
-    except InputError:  # too many models for one figure
-        image = None
     totals = sum((run.statuses for run in runs), Counter[str | None]())
     statuses = sorted(totals, key=lambda status: (status != "ok", -totals[status], status or ""))
     return {
         "name": task,
         "title": task_title(task),
-        "image": image,
+        "images": [image for part in parts if part and (image := _bands(study, part))],
         "statuses": [status or "(not stated)" for status in statuses],
         "runs": [
             {
@@ -98,3 +92,13 @@ def _task(study: Study, task: str, runs: list[Run]) -> dict[str, Any]:
             for run in runs
         ],
     }
+
+
+def _bands(study: Study, runs: list[Run]) -> str | None:
+    # A control has more draws than its chains are long.
+    largest = min(run.largest_k for run in runs)
+    rows = curve_rows(runs, every_budget(largest, 20), study.bootstrap)
+    try:
+        return svg_address(as_bytes(figures.bands_by_model(rows), "svg"))
+    except InputError:  # too many models for one figure
+        return None

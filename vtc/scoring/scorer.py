@@ -24,6 +24,7 @@ from vtc.tasks.registry import load_task
 # More answers than both of these that a scorer cannot get through mean that it is broken.
 _MOST_BLAMED = 5
 _LARGEST_BLAMED_SHARE = 0.01
+_MOST_BLAMED_WITHOUT_CREDIT = 1  # in one instance
 _PART_BYTES = 1 << 26
 
 
@@ -66,6 +67,7 @@ class EditionScorer:
         scorer = BatchScorer(self._settings, self.reuse_verdicts)
         total = spool.count_answers(targets)
         blamed: Counter[str] = Counter()
+        blamed_in: Counter[str] = Counter()  # by instance
         with progress(f"Scoring {self.edition.task}", total, "answers") as bar:
             batches = (b for t in targets for b in self._batches(spool, t, executor, bar.update))
             whole_node = self._task.spreads_itself
@@ -74,9 +76,18 @@ class EditionScorer:
                     self.refusals[batch.instance.id] = verdicts
                 else:
                     self._keep(spool, batch, verdicts)
-                    blamed.update(v.status for v in verdicts if v.status.startswith(BLAMED))
+                    statuses = [v.status for v in verdicts if v.status.startswith(BLAMED)]
+                    blamed.update(statuses)
+                    blamed_in[batch.instance.id] += len(statuses)
                     self._give_up_if_broken(blamed, total)
                 bar.update(len(batch.digests))
+        for target in targets:
+            count = blamed_in[target.instance]
+            if count > _MOST_BLAMED_WITHOUT_CREDIT and not spool.has_credit(target):
+                raise Incomplete(
+                    f"the scorer fails on {count} answers to {target.instance!r} and credits "
+                    "none, so the fault may be its own"
+                )
         if blamed:
             counts = some(f"{status} ({count})" for status, count in blamed.items())
             notice(f"Answers that the scorer cannot get through earn nothing: {counts}")

@@ -101,6 +101,12 @@ class Spool:
         rows = ((self.targets[target], *pair) for pair in verdicts.items())
         self._database.executemany("INSERT INTO verdicts VALUES (?, ?, ?)", rows)
 
+    def has_credit(self, target: Target) -> bool:
+        rows = self._database.execute(
+            "SELECT verdict FROM verdicts WHERE target = ?", [self.targets[target]]
+        )
+        return any(json.loads(verdict)["outcomes"] for (verdict,) in rows)
+
     def set_measures(self, row: int, measures: dict[str, float]) -> None:
         self._database.execute("INSERT INTO measures VALUES (?, ?)", (row, json.dumps(measures)))
 

@@ -1,9 +1,9 @@
 """All that decides a task's verdicts on a machine, and the check that a worker shares it."""
 
 import hashlib
-import inspect
 import platform
 import sys
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
 
-_SOURCES = (".py", ".c", ".h", ".cpp")
+_NOT_SCORING = ("__pycache__", "_bundled", "prompts")
 _admitted: set[str] = set()
 
 
@@ -24,18 +24,23 @@ def full_toolchain(task: Task) -> dict[str, str]:
 
 
 def code_digest(task: Task) -> str:
-    """Of vtc's source and the task's. Someone who edits a scorer may not raise its version."""
-    packages = dict.fromkeys(["vtc", type(task).__module__.partition(".")[0]])
-    files = (Path(inspect.getfile(sys.modules[name])) for name in packages)
-    return "".join(_digest(file.parent if file.stem == "__init__" else file) for file in files)
-
-
-def _digest(root: Path) -> str:
+    """Of vtc's files and the task's. Someone who edits a scorer may not raise its version."""
     digest = hashlib.sha256()
-    for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
-        if file.suffix in _SOURCES:
-            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    for name in dict.fromkeys(["vtc", type(task).__module__.partition(".")[0]]):
+        module = sys.modules[name]
+        for root in map(Path, getattr(module, "__path__", None) or [str(module.__file__)]):
+            for file in _files(root):
+                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        for inner in sorted(path.iterdir()):
+            if inner.name not in _NOT_SCORING and not inner.name.startswith("."):
+                yield from _files(inner)
 
 
 class _Expected(NamedTuple):

@@ -175,6 +175,10 @@ class Task(ABC):
         machine: any other error that one answer keeps causing costs that draw its credit.
         """
 
+    def restricts(self, edition: str) -> bool:
+        """Whether an edition of that name is licensed, for a machine that does not have it."""
+        return False
+
     def folders(self, instance: Instance) -> list[Path]:
         """Those in `workspace` that `score` reads. A cluster's workers are sent what they lack.
 

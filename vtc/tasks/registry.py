@@ -6,6 +6,8 @@ from importlib.metadata import EntryPoints, entry_points
 
 from vtc.errors import InputError
 from vtc.paths import task_workspace
+from vtc.records.editions import DEFAULT_EDITION, find_edition, is_prepared
+from vtc.settings.compose import task_settings
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task
 
@@ -22,6 +24,15 @@ def load_task(settings: TaskSettings, *, reuse_verdicts: bool = True) -> Task:
         raise InputError(f"there is no task {name!r}; installed: {', '.join(installed_tasks())}")
     kind: type[Task] = _entry_points(*sys.path)[name].load()
     return kind(task_workspace(name), settings.options, reuse_verdicts)
+
+
+def is_restricted(task: str, edition: str | None) -> bool:
+    """Whether its content is licensed, and so stays out of releases and reports."""
+    if task not in installed_tasks():
+        return False
+    if is_prepared(task, name := edition or DEFAULT_EDITION):
+        return find_edition(task, name).is_restricted
+    return load_task(task_settings(task)).restricts(name)
 
 
 @cache

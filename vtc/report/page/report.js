@@ -11,7 +11,7 @@ function add(parent, tag, text = "", properties = {}) {
 
 function fillInstance(box, run, [, draws, , , distinct, outcomes, replies]) {
   if (run.private) {
-    add(box, "p", "Outcomes and draws are left out: their edition is restricted, or is not here.");
+    add(box, "p", "Outcomes and draws are left out: their edition is restricted.");
     return;
   }
   const list = add(box, "div", "", { className: "outcomes" });

@@ -59,6 +59,9 @@ class DiagnosisTask(Task):
         concepts, place = self._concepts(instance), f"the 'trace' of a draw of {instance.id!r}"
         return [score_attempt(instance.data["targets"], concepts, s, place) for s in submissions]
 
+    def restricts(self, edition: str) -> bool:
+        return edition not in ("open", "sample")
+
     def folders(self, instance: Instance) -> list[Path]:
         return prepared_folders(self.workspace, instance.data["vocabulary"])
 
