@@ -11,36 +11,16 @@ from numpy.typing import NDArray
 
 from vtc import stats
 from vtc.errors import InputError
-from vtc.records.draws import BASELINE_PREFIX
+from vtc.records.draws import Variant
 from vtc.stats import Array
 
 ALL = "all"
 
 
-class Label(NamedTuple):
-    """A configuration, whatever the task."""
-
-    model: str
-    thinking: bool
-    temperature: float | None
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.model.startswith(BASELINE_PREFIX)
-
-    def order(self) -> tuple[object, ...]:
-        temperature = -1.0 if self.temperature is None else self.temperature
-        return self.is_baseline, self.model, self.thinking, temperature
-
-    def __str__(self) -> str:
-        temperature = "" if self.temperature is None else f" T={self.temperature}"
-        return self.model + temperature + " thinking" * self.thinking
-
-
 class Results(NamedTuple):
     """One task's. The last axis of each measure follows `labels`. NaN marks a lacking one."""
 
-    labels: Sequence[Label]
+    labels: Sequence[Variant]
     values: dict[str, Array]
 
 
@@ -119,7 +99,7 @@ def leader_deltas(results: Results, first: int, last: int) -> dict[str, Array]:
     return {name: changes(results, m, ([first], [last]))[..., 0] for name, m in names.items()}
 
 
-def temperature_pairs(labels: Sequence[Label]) -> Pairs:
+def temperature_pairs(labels: Sequence[Variant]) -> Pairs:
     """From a task's lowest temperature to its highest: 0.6 to 1.2 in the paper."""
     temperatures = sorted({label.temperature for label in labels if label.temperature is not None})
     if len(temperatures) < 2:
@@ -127,7 +107,7 @@ def temperature_pairs(labels: Sequence[Label]) -> Pairs:
     return _pairs(labels, "temperature", temperatures[0], temperatures[-1])
 
 
-def thinking_pairs(labels: Sequence[Label]) -> Pairs:
+def thinking_pairs(labels: Sequence[Variant]) -> Pairs:
     return _pairs(labels, "thinking", False, True)
 
 
@@ -136,9 +116,9 @@ def changes(results: Results, measure: str, pairs: Pairs) -> Array:
     return stats.difference(values[..., pairs[1]], values[..., pairs[0]])
 
 
-def _pairs(labels: Sequence[Label], field: str, before: object, after: object) -> Pairs:
+def _pairs(labels: Sequence[Variant], field: str, before: object, after: object) -> Pairs:
     starts = [label for label in labels if getattr(label, field) == before]
-    ends = {start: Label(**start._asdict() | {field: after}) for start in starts}
+    ends = {start: Variant(**start._asdict() | {field: after}) for start in starts}
     found = {labels.index(start): labels.index(end) for start, end in ends.items() if end in labels}
     return list(found), list(found.values())
 

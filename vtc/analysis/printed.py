@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vtc.analysis.claims import Label
 from vtc.paths import bundled
+from vtc.records.draws import Variant
 
 
 class Printed(NamedTuple):
@@ -31,9 +31,9 @@ def paper_folder() -> Path:
     return bundled("artifact", "paper")
 
 
-def read_cells(table: str) -> dict[str, dict[str, dict[Label, Printed]]]:
+def read_cells(table: str) -> dict[str, dict[str, dict[Variant, Printed]]]:
     """A table of configurations, by task and metric."""
-    cells: dict[str, dict[str, dict[Label, Printed]]] = {}
+    cells: dict[str, dict[str, dict[Variant, Printed]]] = {}
     for row in _rows(table):
         column = cells.setdefault(row["task"], {}).setdefault(row["metric"], {})
         column[_label(row)] = Printed(row["value"])
@@ -45,12 +45,12 @@ def read_claims(table: str, column: str = "value") -> dict[tuple[str, str], Prin
     return {(r["task"], r["metric"]): Printed(r[column]) for r in _rows(table) if r[column]}
 
 
-def read_leaders() -> dict[tuple[str, str], Label]:
+def read_leaders() -> dict[tuple[str, str], Variant]:
     """The leaders that Table 13 and appendix D.3 name, by task and measure."""
     return {(row["task"], row["metric"]): _label(row) for row in _rows("leaders")}
 
 
-def printed_label(label: Label, printed: set[str]) -> Label:
+def printed_label(label: Variant, printed: set[str]) -> Variant:
     """A checkpoint such as Qwen/Qwen3.6-27B-FP8 under its printed name, if it has one."""
     name = label.model.rpartition("/")[2].lower().removesuffix("-fp8")
     return label._replace(model=next((p for p in printed if p.lower() == name), label.model))
@@ -61,5 +61,5 @@ def _rows(table: str) -> Iterator[dict[str, str]]:
         yield from csv.DictReader(file)
 
 
-def _label(row: dict[str, str]) -> Label:
-    return Label(row["model"], row["thinking"] == "true", float(row["temperature"]))
+def _label(row: dict[str, str]) -> Variant:
+    return Variant(row["model"], row["thinking"] == "true", float(row["temperature"]))

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.claims import Label, Results
+from vtc.analysis.claims import Results
 from vtc.analysis.runs import Run, check_same_instances
 from vtc.errors import InputError
+from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import Bootstrap
 from vtc.stats import Array
@@ -126,12 +127,8 @@ def mean_of(values: list[float] | None) -> float | None:
     return None if values is None else stats.mean(values)
 
 
-def label_of(run: Run) -> Label:
-    return Label(*run.configuration[3:])
-
-
-def _labels(runs: Iterable[Run]) -> list[Label]:
-    return list(map(label_of, runs))
+def _labels(runs: Iterable[Run]) -> list[Variant]:
+    return [run.configuration.variant for run in runs]
 
 
 def _means(runs: Sequence[Run], k: int) -> dict[str, Array]:

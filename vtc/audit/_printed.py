@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from vtc import stats
 from vtc.analysis import claims
-from vtc.analysis.claims import ALL, Claims, Label, Results
+from vtc.analysis.claims import ALL, Claims, Results
 from vtc.analysis.printed import Printed, paper_folder, read_cells, read_claims, read_leaders
 from vtc.console import some
 from vtc.fingerprint import file_sha256
 from vtc.records.checks import Check, Verdict, expect
+from vtc.records.draws import Variant
 from vtc.stats import Array
 
 SAMPLES = 20_000
@@ -88,7 +89,7 @@ def _results(random: np.random.RandomState, *tables: str) -> dict[str, Results]:
     tasks: dict[str, Results] = {}
     for task, columns in (pair for table in tables for pair in read_cells(table).items()):
         for metric, cells in columns.items():
-            labels, values = tasks.setdefault(task, Results(sorted(cells, key=Label.order), {}))
+            labels, values = tasks.setdefault(task, Results(sorted(cells, key=Variant.order), {}))
             values[metric] = _spread([cells[label] for label in labels], random)
     return tasks
 

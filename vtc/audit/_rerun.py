@@ -12,7 +12,7 @@ import numpy as np
 from vtc.analysis import claims
 from vtc.analysis.claims import ALL, Tasks
 from vtc.analysis.printed import printed_label, read_cells, read_claims, read_leaders
-from vtc.analysis.study import Study, label_of
+from vtc.analysis.study import Study
 from vtc.errors import InputError
 from vtc.records.checks import Check, verdict_of
 from vtc.records.editions import DEFAULT_EDITION
@@ -59,7 +59,7 @@ def _as_in_the_paper(
         runs = [
             replace(run, configuration=run.configuration._replace(model=label.model))
             for run in study.by_task(*arms).get(task, [])
-            if (label := printed_label(label_of(run), names)) in labels
+            if (label := printed_label(run.configuration.variant, names)) in labels
             and run.configuration.edition == DEFAULT_EDITION
             and len(run.pools) == task_settings(task).paper_instances
         ]

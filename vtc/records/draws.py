@@ -41,12 +41,9 @@ Count = Annotated[int, Field(ge=0, lt=2**63)]
 Arm = Literal["main", "chain", "control"]
 
 
-class Configuration(NamedTuple):
-    """Whose draws are pooled into one curve."""
+class Variant(NamedTuple):
+    """A configuration, whatever the task: a row of Table 10."""
 
-    task: str
-    edition: str | None
-    arm: str
     model: str
     thinking: bool
     temperature: float | None
@@ -58,8 +55,33 @@ class Configuration(NamedTuple):
     def order(self) -> tuple[object, ...]:
         """The paper's row order, with baselines last."""
         temperature = -1.0 if self.temperature is None else self.temperature
-        study = (self.task, self.edition or "", self.arm != "main", self.arm)
-        return (*study, self.is_baseline, self.model, self.thinking, temperature)
+        return self.is_baseline, self.model, self.thinking, temperature
+
+    def __str__(self) -> str:
+        temperature = "" if self.temperature is None else f" T={self.temperature}"
+        return self.model + temperature + " thinking" * self.thinking
+
+
+class Configuration(NamedTuple):
+    """Whose draws are pooled into one curve."""
+
+    task: str
+    edition: str | None
+    arm: str
+    model: str
+    thinking: bool
+    temperature: float | None
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.model, self.thinking, self.temperature)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.variant.is_baseline
+
+    def order(self) -> tuple[object, ...]:
+        return (self.task, self.edition or "", self.arm != "main", self.arm, *self.variant.order())
 
     def __str__(self) -> str:
         details = [

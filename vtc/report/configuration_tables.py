@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from vtc.analysis.claims import Label
 from vtc.analysis.runs import Run
-from vtc.analysis.study import CHAINED_ARMS, MEASURES, Measure, Study, label_of, mean_of
+from vtc.analysis.study import CHAINED_ARMS, MEASURES, Measure, Study, mean_of
 from vtc.errors import InputError
+from vtc.records.draws import Variant
 from vtc.report.scope import chained_scope, scope, task_title
 from vtc.report.table import Cell, Column, Grid, Table, show
 from vtc.settings.compose import task_settings
 
 
 class Entry(NamedTuple):
-    label: Label
+    label: Variant
     task: str
     metric: str
     title: str
@@ -63,7 +63,14 @@ def chains_and_controls(study: Study, measure: str) -> Table:
             title = ("Chain" if arm == "chain" else "IID") + f"@{k}" * (measure != "quality")
             value = mean_of(MEASURES[measure](run, k))
             of_task.append(
-                Entry(label_of(run), task, f"{measure}_{arm}", title, value, run.configuration)
+                Entry(
+                    run.configuration.variant,
+                    task,
+                    f"{measure}_{arm}",
+                    title,
+                    value,
+                    run.configuration,
+                )
             )
         entries += of_task if any(entry.value is not None for entry in of_task) else []
     if not entries:
@@ -73,7 +80,14 @@ def chains_and_controls(study: Study, measure: str) -> Table:
 
 def main_entries(study: Study, columns: Callable[[str, int], Metrics]) -> list[Entry]:
     return [
-        Entry(label_of(run), task, name, title, mean_of(measure(run, k)), run.configuration)
+        Entry(
+            run.configuration.variant,
+            task,
+            name,
+            title,
+            mean_of(measure(run, k)),
+            run.configuration,
+        )
         for task, k in study.budgets.items()
         for run in study.main()[task]
         for name, title, measure in columns(task, k)
@@ -93,10 +107,10 @@ def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) ->
         entry.label._asdict() | {"task": entry.task, "metric": entry.metric, "value": entry.value}
         for entry in sorted(entries, key=lambda entry: entry.label.order())
     ]
-    columns: dict[tuple[str, str], dict[Label, Entry]] = {}
+    columns: dict[tuple[str, str], dict[Variant, Entry]] = {}
     for entry in entries:
         columns.setdefault((entry.task, entry.title), {})[entry.label] = entry
-    labels = sorted({entry.label for entry in entries}, key=Label.order)
+    labels = sorted({entry.label for entry in entries}, key=Variant.order)
     left = [
         [Cell(each.model), Cell(show(each.thinking)), Cell(show(each.temperature, "temperature"))]
         for each in labels
@@ -110,7 +124,9 @@ def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) ->
     return Table(rows, heading, grid)
 
 
-def _cells(column: dict[Label, Entry], labels: Sequence[Label], decimals: int) -> Iterable[Cell]:
+def _cells(
+    column: dict[Variant, Entry], labels: Sequence[Variant], decimals: int
+) -> Iterable[Cell]:
     """Baselines are shown and never ranked."""
     ranked = {
         label: round(entry.value, 9)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vtc.analysis.runs import Run
-from vtc.analysis.study import Study, label_of
+from vtc.analysis.study import Study
 from vtc.records.draws import Configuration, ScoredDraw
 from vtc.report.scope import task_title
 
@@ -65,7 +65,7 @@ def details(study: Study, material: Material) -> dict[str, Any]:
 
 def title_of(run: Run) -> str:
     task, _, arm, *_ = run.configuration
-    return f"{task_title(task)}: {label_of(run)}" + f" ({arm})" * (arm != "main")
+    return f"{task_title(task)}: {run.configuration.variant}" + f" ({arm})" * (arm != "main")
 
 
 def svg_address(svg: bytes) -> str:

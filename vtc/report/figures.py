@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from vtc.analysis.claims import Label
+from vtc.records.draws import Variant
 from vtc.report.drawing import Looks, Row, house_style, panels, save, short
 from vtc.report.scope import task_title
 from vtc.report.table import Table
@@ -103,7 +103,7 @@ def _rank_changes(table: Table) -> Figure:
 def _label_ranks(panel: Axes, rows: Sequence[Row], measure: str) -> None:
     """With the value, so that a rank that only a tie gave shows as such."""
     ordered = sorted(rows, key=itemgetter(f"{measure}_rank"))
-    labels = (short(Label(*itemgetter(*Label._fields)(row))) for row in ordered)
+    labels = (short(Variant(*itemgetter(*Variant._fields)(row))) for row in ordered)
     form = "{name}  {value:.3f}" if measure == "quality" else "{value:.3f}  {name}"
     texts = [
         form.format(name=n, value=row[measure]) for n, row in zip(labels, ordered, strict=True)

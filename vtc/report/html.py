@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from vtc.analysis.curves import curve_rows, every_budget
 from vtc.analysis.runs import Run
-from vtc.analysis.study import Study, label_of
+from vtc.analysis.study import Study
 from vtc.console import printable
 from vtc.errors import InputError
 from vtc.report import figures
@@ -85,7 +85,7 @@ def _task(study: Study, task: str, runs: list[Run]) -> dict[str, Any]:
         "runs": [
             {
                 "configuration": run.configuration,
-                "label": str(label_of(run)),
+                "label": str(run.configuration.variant),
                 "draws": run.statuses.total(),
                 "shares": [run.statuses[status] / run.statuses.total() for status in statuses],
             }

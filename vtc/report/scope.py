@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from vtc.analysis.claims import Label
 from vtc.analysis.runs import Run
-from vtc.analysis.study import Study, label_of
+from vtc.analysis.study import Study
+from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings
 
 
@@ -13,7 +13,9 @@ def task_title(task: str) -> str:
 
 
 def scope(study: Study, tasks: Mapping[str, Sequence[Run]]) -> list[str]:
-    labels = sorted({label_of(run) for runs in tasks.values() for run in runs}, key=Label.order)
+    labels = sorted(
+        {run.configuration.variant for runs in tasks.values() for run in runs}, key=Variant.order
+    )
     models = ", ".join(dict.fromkeys(label.model for label in labels))
     lines = [study.origin, f"Models: {models}", *(_task(*each) for each in tasks.items())]
     return list(filter(None, lines))

@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from vtc.errors import Unavailable
 from vtc.paths import bundled
 
 DATABASE = "rows.sqlite"
@@ -28,24 +27,6 @@ def find_folder(workspace: Path, name: str) -> Path | None:
     """A task's image has its sample's folder built in."""
     candidates = (bundled("indices", name), workspace / "indices" / name)
     return next((folder for folder in candidates if folder.is_dir()), None)
-
-
-def prepared_folders(workspace: Path, name: str) -> list[Path]:
-    return [folder for folder in [workspace / "indices" / name] if folder.is_dir()]
-
-
-def require_folder(
-    workspace: Path, name: str, prepare_sample: Callable[[], object], *, task: str, content: str
-) -> Path:
-    if folder := find_folder(workspace, name):
-        return folder
-    prepare_sample()  # it needs no `vtc prepare`, and takes no time
-    if folder := find_folder(workspace, name):
-        return folder
-    raise Unavailable(
-        f"its {content} are not indexed here; "
-        f"run `vtc prepare {task}` with its edition= and source="
-    )
 
 
 def ensure_folder(

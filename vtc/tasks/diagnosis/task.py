@@ -5,12 +5,10 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.executor import Executor
 from vtc.extras import require
-from vtc.search import search_toolchain
-from vtc.search.store import prepared_folders, require_folder
 from vtc.tasks.diagnosis.coding import MAX_MESSAGES, Coding
 from vtc.tasks.diagnosis.differential import MOST_DIAGNOSES, diagnoses
+from vtc.tasks.indexed import IndexedTask
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -18,7 +16,6 @@ from vtc.tasks.interface import (
     Prepared,
     PrepareRequest,
     Submission,
-    Task,
     Verdict,
 )
 
@@ -26,14 +23,11 @@ if TYPE_CHECKING:
     from vtc.tasks.diagnosis.concepts import Concepts
 
 
-class DiagnosisTask(Task):
+class DiagnosisTask(IndexedTask):
+    name, index_field, indexed = "diagnosis", "vocabulary", "concepts"
     version = 1
     most_messages = MAX_MESSAGES
-    uses_tools = True
     baselines = ("case-text",)
-
-    def toolchain(self) -> dict[str, str]:
-        return search_toolchain("diagnosis")
 
     def prepare(self, request: PrepareRequest) -> Prepared:
         self.toolchain()
@@ -62,9 +56,6 @@ class DiagnosisTask(Task):
     def restricts(self, edition: str) -> bool:
         return edition not in ("open", "sample")
 
-    def folders(self, instance: Instance) -> list[Path]:
-        return prepared_folders(self.workspace, instance.data["vocabulary"])
-
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
             concepts, text = self._concepts(instance), instance.data["text"]
@@ -77,14 +68,7 @@ class DiagnosisTask(Task):
         return Baseline(draw)
 
     def _concepts(self, instance: Instance) -> "Concepts":
-        require("bm25s", "diagnosis")
+        folder = self.index_folder(instance)
         from vtc.tasks.diagnosis.concepts import open_concepts
 
-        folder = require_folder(
-            self.workspace,
-            instance.data["vocabulary"],
-            lambda: self.prepare(PrepareRequest("sample", None, None, Executor())),
-            task="diagnosis",
-            content="concepts",
-        )
         return open_concepts(folder)

@@ -5,12 +5,10 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.executor import Executor
 from vtc.extras import require
-from vtc.search import search_toolchain
-from vtc.search.store import prepared_folders, require_folder
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.evidence.selfbleu import diversity
+from vtc.tasks.indexed import IndexedTask
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -18,7 +16,6 @@ from vtc.tasks.interface import (
     Prepared,
     PrepareRequest,
     Submission,
-    Task,
     Verdict,
     shortened,
 )
@@ -30,14 +27,11 @@ if TYPE_CHECKING:
 ANSWERED_ATTEMPTS = 10
 
 
-class EvidenceTask(Task):
+class EvidenceTask(IndexedTask):
+    name, index_field, indexed = "evidence", "corpus", "documents"
     version = 1
     most_messages = 6
-    uses_tools = True
     baselines = ("question",)
-
-    def toolchain(self) -> dict[str, str]:
-        return search_toolchain("evidence")
 
     def prepare(self, request: PrepareRequest) -> Prepared:
         self.toolchain()
@@ -86,9 +80,6 @@ class EvidenceTask(Task):
         value = round(diversity([final_reply(answer) or "" for answer in answers]), 9)
         return {f"surface@{ANSWERED_ATTEMPTS}": value}
 
-    def folders(self, instance: Instance) -> list[Path]:
-        return prepared_folders(self.workspace, instance.data["corpus"])
-
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
             corpus = self._corpus(instance)
@@ -104,15 +95,7 @@ class EvidenceTask(Task):
         return Baseline(draw)
 
     def _corpus(self, instance: Instance) -> "Corpus":
-        require("bm25s", "evidence")
+        folder = self.index_folder(instance)
         from vtc.tasks.evidence.corpus import open_corpus
-        from vtc.tasks.evidence.prepare import prepare
 
-        folder = require_folder(
-            self.workspace,
-            instance.data["corpus"],
-            lambda: prepare(PrepareRequest("sample", None, None, Executor()), self.workspace),
-            task="evidence",
-            content="documents",
-        )
         return open_corpus(folder)
