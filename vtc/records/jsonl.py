@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 from vtc.errors import InputError
@@ -108,9 +109,16 @@ def read_document(path: Path) -> dict[str, Any]:
     return parse_object(read_text(path), str(path), "a JSON object")
 
 
+def from_json(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        return json.loads(text)  # slower, but it takes NaN and half of a surrogate pair
+
+
 def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
+        value = from_json(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place}: not {expected}: {getattr(error, 'msg', error)}") from error
     if not isinstance(value, dict):

@@ -18,6 +18,8 @@ from vtc.scoring.spool import Scored, Spool, open_spool
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import load_task
 
+_DRAWS_BEFORE_WARMING_UP = 5000
+
 Reader = Callable[[Sequence[Path]], Iterable[tuple[str, Draw]]]
 Scorers = dict[tuple[str, str], EditionScorer]  # by task and edition
 
@@ -37,9 +39,11 @@ def score_files(
     statuses: Counter[str] = Counter()
     with open_spool() as spool:
         for destination, (out, files) in enumerate(sources.items()):
-            for place, draw in read(files):
+            for count, (place, draw) in enumerate(read(files)):
                 _place_in_edition(draw, place, edition, scorers)
                 spool.add(draw, place, destination)
+                if (destination, count) == (0, _DRAWS_BEFORE_WARMING_UP):
+                    scorers[draw.task_edition].warm_up(executor)
             _check_destination(out, files, spool, destination)
         for scorer in scorers.values():
             scorer.score(spool, executor)
@@ -53,19 +57,17 @@ def score_files(
 
 
 def _place_in_edition(draw: Draw, place: str, edition: str | None, scorers: Scorers) -> None:
-    if draw.edition is None:
-        draw.edition = edition or DEFAULT_EDITION
-    elif edition not in (None, draw.edition):
+    if edition and draw.edition not in (None, edition):
         raise InputError(f"{place}: a draw of edition {draw.edition!r}, not {edition!r}")
-    if (names := draw.task_edition) not in scorers:
+    fields = vars(draw)  # much quicker than pydantic's assignment
+    fields["edition"] = draw.edition or edition or DEFAULT_EDITION
+    if (names := (draw.task, fields["edition"])) not in scorers:
         try:
             load_task(task_settings(draw.task))
             scorers[names] = EditionScorer(find_edition(*names))
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
-    instance = check_instance(draw, scorers[names].edition, place)
-    if draw.instance_fingerprint is None:
-        draw.instance_fingerprint = instance.fingerprint
+    fields["instance_fingerprint"] = check_instance(draw, scorers[names].edition, place).fingerprint
 
 
 def _lines(rows: Iterable[Scored], scorers: Scorers, statuses: Counter[str]) -> Iterator[str]:

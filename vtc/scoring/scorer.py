@@ -3,13 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Thread
 
 from vtc.console import notice, progress, some
-from vtc.errors import Incomplete, InputError, Unavailable
-from vtc.executor import Executor
+from vtc.errors import Incomplete, InputError, Unavailable, VtcError
+from vtc.executor import Executor, isolated
 from vtc.paths import data_dir
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
@@ -25,6 +27,7 @@ from vtc.tasks.registry import load_task
 _MOST_BLAMED = 5
 _LARGEST_BLAMED_SHARE = 0.01
 _MOST_BLAMED_WITHOUT_CREDIT = 1  # in one instance
+_MOST_WARMED = 16
 _PART_BYTES = 1 << 26
 
 
@@ -60,6 +63,12 @@ class EditionScorer:
         if self.reuse_verdicts and not self._task.caches_itself:
             context = [self.toolchain, code_digest(self._task), self._settings.options]
             self._cache = VerdictCache(data_dir() / "verdicts" / self.edition.task, context)
+
+    def warm_up(self, executor: Executor) -> None:
+        """Has workers load the toolchain while the draws are still being read."""
+        if executor.kind == "local" and not self._task.spreads_itself:
+            for _ in range(min(executor.cores, _MOST_WARMED)):
+                Thread(target=_try, args=[partial(_load, self._task)], daemon=True).start()
 
     def score(self, spool: Spool, executor: Executor) -> None:
         targets = [t for t in spool.targets if t[:2] == (self.edition.task, self.edition.name)]
@@ -142,6 +151,15 @@ class EditionScorer:
         for folder in set(folders) - self._shared.keys():
             self._shared[folder] = [_share(file, executor) for file in folder.iterdir()]
         return {f.relative_to(self._task.workspace).as_posix(): self._shared[f] for f in folders}
+
+
+def _try(work: Callable[[], None]) -> None:
+    with suppress(VtcError):  # scoring will meet it again, and say so
+        isolated(work)
+
+
+def _load(task: Task) -> None:
+    task.toolchain()
 
 
 def _share(path: Path, executor: Executor) -> SharedFile:

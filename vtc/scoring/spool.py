@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from vtc.errors import Incomplete, InputError
+from vtc.records.blocks import configuration_of
 from vtc.records.draws import Configuration, Draw, DrawKey, Submission
+from vtc.records.jsonl import from_json
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -50,20 +52,14 @@ class Spool:
         self.targets: dict[Target, int] = {}
 
     def add(self, draw: Draw, place: str, destination: int = 0) -> None:
-        target = self.targets.setdefault(
-            Target(*draw.task_edition, draw.instance), len(self.targets)
-        )
-        configuration = self._configurations.setdefault(
-            draw.configuration, len(self._configurations)
-        )
+        # Plain tuples find their named equals, and are made faster.
+        names, whose = (draw.task, draw.task_edition[1], draw.instance), configuration_of(draw)
+        if (target := self.targets.get(cast(Target, names))) is None:
+            target = self.targets[Target(*names)] = len(self.targets)
+        configuration = self._configurations.setdefault(whose, len(self._configurations))
         key = (target, configuration, *_position(draw.chain, draw.draw))
-        row = (
-            *key,
-            digest(draw.submission),
-            destination,
-            _encoded(place),
-            json.dumps(draw.as_json()),
-        )
+        fields = json.dumps(draw.as_json())
+        row = (*key, digest(draw.submission), destination, _encoded(place), fields)
         try:
             self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         except sqlite3.IntegrityError:
@@ -81,9 +77,12 @@ class Spool:
 
     def answers(self, target: Target) -> Iterator[tuple[str, Submission]]:
         """The distinct ones, by digest."""
-        query = "SELECT digest, MIN(rowid) FROM draws WHERE target = ? GROUP BY digest ORDER BY 2"
-        for name, row in self._database.execute(query, [self.targets[target]]).fetchall():
-            yield name, self._submission(row)
+        query = "SELECT digest, fields FROM draws WHERE target = ?"
+        seen = set()
+        for name, fields in self._database.execute(query, [self.targets[target]]):
+            if name not in seen:
+                seen.add(name)
+                yield name, Submission.of(from_json(fields))
 
     def sets(self, target: Target) -> Iterator[tuple[int, list[Submission]]]:
         """Each configuration's independent draws 0, 1, 2 and so on, after the row of the first."""
@@ -122,7 +121,7 @@ class Spool:
 
     def _submission(self, row: int) -> Submission:
         query = "SELECT fields FROM draws WHERE rowid = ?"
-        return Submission.of(json.loads(self._database.execute(query, [row]).fetchone()[0]))
+        return Submission.of(from_json(self._database.execute(query, [row]).fetchone()[0]))
 
     def _find(self, columns: str, key: DrawKey) -> tuple[Any, ...]:
         task, edition = key.configuration[:2]
