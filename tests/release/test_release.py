@@ -215,3 +215,9 @@ def test_a_table_is_never_printed_from_changed_scores(vtc, copy):
 def test_a_manifest_cannot_point_outside_its_folder(vtc, copy):
     edit_document(copy / "manifest.json", lambda m: m["sha256"].update({"../d.jsonl": "0"}))
     assert vtc("verify", f"release={copy}").code == 2
+
+
+def test_a_link_cannot_lead_out_either(copy, failures, tmp_path):
+    elsewhere = (copy / FILES[0]).rename(tmp_path / "elsewhere")
+    (copy / FILES[0]).symlink_to(elsewhere)
+    assert failures(copy) == [f"file {FILES[0]}"]

@@ -61,4 +61,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def actual_sha256(folder: Path, name: str) -> str:
-    return file_sha256(folder / name) if (folder / name).is_file() else "missing"
+    """A link that leads out counts as missing, unless it lies beside the manifest's own."""
+    path, home = (
+        folder / name,
+        (folder / MANIFEST).resolve().parent,
+    )  # in a hub's cache, all are links
+    is_inside = path.resolve().is_relative_to(home)
+    return file_sha256(path) if is_inside and path.is_file() else "missing"
