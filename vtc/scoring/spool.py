@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 
 from vtc.errors import Incomplete, InputError
 from vtc.records.blocks import configuration_of
-from vtc.records.draws import Configuration, Draw, DrawKey, Submission
+from vtc.records.draws import Draw, DrawKey, Submission
 from vtc.records.jsonl import from_json
 
 _SCHEMA = """
@@ -48,7 +48,7 @@ class Scored(NamedTuple):
 class Spool:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._configurations: dict[Configuration, int] = {}
+        self._configurations: dict[object, int] = {}
         self.targets: dict[Target, int] = {}
 
     def add(self, draw: Draw, place: str, destination: int = 0) -> None:
