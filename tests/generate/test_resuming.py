@@ -85,7 +85,7 @@ def test_a_server_that_goes_away_ends_the_run_soon(generate, stub, stored):
 def test_an_instance_that_always_fails_holds_up_no_other_draw(generate, stub):
     stub.reply = lambda _, request: failure(400) if "Da" in str(request) else completion("C")
     study = ("instances=[MolWt:70..200,NumHDonors:1..3]", "draws=20", "temperature=[0.6,1.0]")
-    assert "40 of 80 draws are kept" in generate(*study).err
+    assert "40 of 80 draws are kept" in generate(*study, "rounds=1").err
 
 
 def test_a_half_finished_run_waits_for_its_server(generate, stub):
