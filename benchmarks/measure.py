@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -34,20 +32,26 @@ class Cost(NamedTuple):
     out: str
 
 
+# A process inherits the peak memory of the one that starts it, so a small one stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
+
+
 def run(*arguments: object, **environment: str) -> Cost:
     """Python with these arguments, as a whole process."""
     command = [sys.executable, *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = status
-        out.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{errors.read()}")
-        return Cost(seconds, usage.ru_maxrss * 1024, out.read())
+    launched = [sys.executable, "-c", _LAUNCHER, *command]
+    done = subprocess.run(launched, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    *out, cost = done.stdout.splitlines()
+    seconds, kilobytes = cost.split()
+    return Cost(float(seconds), int(kilobytes) * 1024, "\n".join(out))
 
 
 def report(figures: Iterable[Figure]) -> int:
