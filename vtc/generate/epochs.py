@@ -4,6 +4,7 @@ Draws are stored by the solver, never read back from a log: a log can say "succe
 errored epochs are absent from it, and its summaries shorten long replies.
 """
 
+import gc
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,7 @@ class Drawing:
                 self._round(_as_epochs(before))
                 if self.store.missing() == before:
                     rounds = 0 if self.server_is_gone else rounds - 1
+        gc.collect()  # Inspect's transcripts are cycles, which would pile up over a study
         self._report_doubts()
 
     def _round(self, epochs: Epochs) -> None:
