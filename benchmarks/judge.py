@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.measure import Figure, Inputs
+from vtc.records.editions import find_edition
 from vtc.tasks.bugs.judge import Judge, Limits, Program
+from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
 
 SOURCE = """#include <bits/stdc++.h>
 using namespace std;
@@ -126,9 +128,26 @@ def running(judge: Judge, program: Program, plain: Path) -> list[Figure]:
     ]
 
 
+def real_costs(judge: Judge, edition: str) -> Iterator[Figure]:
+    """Means, for the estimate of the paper's study: one incorrect program of each problem."""
+    compiles, runs = [], []
+    for instance in find_edition("bugs", edition).instances.values():
+        problem = FrozenProblem.model_validate(instance.data)
+        start = time.perf_counter()
+        program = build(judge, next(iter(problem.classes.values()))[0])
+        built = time.perf_counter()
+        for text in problem.stored_inputs:
+            judge.run(program, as_bytes(text), problem.limits, fresh=True)
+        compiles.append(built - start)
+        runs.append((time.perf_counter() - built) / len(problem.stored_inputs))
+    yield Figure("judge", "Seconds to compile a real program", statistics.mean(compiles))
+    yield Figure("judge", "Milliseconds to run it on a stored test", statistics.mean(runs) * 1e3)
+
+
 def figures(inputs: Inputs) -> Iterator[Figure]:
     plain = inputs.folder / "plain"
     with Judge(inputs.folder / "cache") as judge:
         program = build(judge, SOURCE)  # also precompiles the header, once per cache
         yield compiling(judge, plain)
         yield from running(judge, program, plain)
+        yield from real_costs(judge, inputs.bugs)
