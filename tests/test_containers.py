@@ -104,6 +104,17 @@ def empty_engine():
             daemon.wait(60)
 
 
+def test_a_task_s_service_needs_no_other_image_of_ours(clone):
+    def images():
+        listing = ["docker", "images", "--format={{.Repository}}", f"{clone.folder.name}-*"]
+        return subprocess.check_output(listing, text=True).split()
+
+    clone.compose("down", "--rmi", "all")
+    assert images() == []
+    assert "molecule" in [row["job"] for row in clone.rows("molecule", "doctor") if row["ready"]]
+    assert images() == [f"{clone.folder.name}-molecule"]
+
+
 def test_reproduce_prints_table_10_as_the_host_does(clone):
     expected = api.render(api.reproduce("table10"))
     assert clone.run("reproduce", "table10").stdout.endswith(expected)
