@@ -20,6 +20,7 @@ SAME = {
     "tabs.tsv": CSV.replace(",", "\t"),
     "titled.csv": "My run\n\n" + CSV.replace("instance,draw", '"Instance", Draw '),
     "joined.csv": CSV.replace("\n7,0", "\ninstance,draw,outcome\n7,0"),
+    "by-outcome.csv": "instance,draw,outcome\n7,0,\n007,0,1.0\n007,1,1\n007,0,NA\n7,1,null\n",
     "lists.csv": 'instance,outcomes\n007,"[""NA"", ""1.0""]"\n007,[1]\n7,\n7,"[""null""]"\n',
     "flags.csv": "instance,draw,outcome,passed\n007,1,NA,TRUE\n007,1,1.0,TRUE\n007,2,1,1\n"
     "7,1,x,FALSE\n7,2,null,yes\n",
@@ -40,6 +41,12 @@ REFUSED = {
     "instance,draw,outcome\na,,x\n": (2, "'draw' is ''"),
     "instance,outcome\n,x\n": (2, "line 2: the field 'instance' is missing"),
     "instance,draw,outcome,quality\na,0,x,1\na,0,y,0\n": (2, "line 3: another row of this draw"),
+    "instance,draw,outcome\na,0,x\ninstance,draw,outcome\na,0,y\n": (2, "two runs had been joined"),
+    "instance,draw,outcome\na,0,x\na,1,y\na,0,z\na,1,y\n": (2, "line 5: this draw is at a.csv"),
+    "instance,draw,outcome\na,0,\na,1,y\na,0,z\na,1,x\n": (2, "line 4: this draw is at a.csv"),
+    "instance,outcomes,weight\na,[1],0.5\n": (2, "'weight' goes with the column 'outcome'"),
+    "instance,outcome\na,Pass\na,FAIL\n": (2, "name the column 'passed'"),
+    "instance,outcome,status\na,x,OK\na,y,invalid\n": (2, "line 3: has an outcome, and the status"),
     "prompt,outcome\na,x\n": (2, "no header with the column 'instance'"),
     "instance,output\na,x\n": (2, "run `vtc score` first"),
 }
@@ -87,11 +94,40 @@ def test_absent_draws_can_be_counted_and_weights_read(curve, tmp_path):
     assert curve("a.csv.gz", "errors=empty", "--k=1") == [1 / 3]
 
 
-@pytest.mark.parametrize("numbers", [[0, 1, 42] * 3, range(9), range(1, 10)])
+@pytest.mark.parametrize("numbers", [[0, 1, 42] * 3, [1, 2, 4] * 3, range(9), range(1, 10)])
 def test_seeds_and_running_numbers_invent_no_failure(curve, tmp_path, numbers):
     rows = "".join(f"{'abc'[n // 3]},{number},x,NA\n" for n, number in enumerate(numbers))
     (tmp_path / "a.csv").write_text(f"instance,draw,outcome,error\n{rows}")
     assert curve("a.csv", "errors=empty", "--k=1") == [1]
+
+
+def test_a_column_of_verdicts_gives_pass_at_k_under_its_own_name_only(curve, vtc, tmp_path):
+    for column in ("outcome", "passed"):
+        (tmp_path / f"{column}.csv").write_text(f"instance,{column}\na,1\na,0\na,0\na,0\n")
+    assert curve("passed.csv", "outcome=pass", "--k=1,2") == [0.25, 0.5]
+    refused = vtc("coverage", "outcome.csv", "outcome=pass")
+    assert (refused.code, "name the column 'passed'" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "instance,outcome\na,1\na,0\n", "every outcome is '0' or '1'"),
+        ("a.csv", "instance,outcome\na,[1]\na,[]\n", "name the column 'outcomes'"),
+        ("a.csv", "instance,outcome\na,x\na,x\nb,x\n", "fewer than 2 draws: 'b' has 1"),
+        ("a.jsonl", '{"instance": 1, "outcomes": [1], "correct": false}', "not read: 'correct'"),
+    ],
+)
+def test_what_may_mean_something_else_is_pointed_out(vtc, tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    result = vtc("coverage", name)
+    assert (result.code, result.err.count(message)) == (0, 1)
+
+
+def test_a_misnamed_field_is_named_among_several_files(vtc, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [{"instance": "a", "outcome": "x"}])
+    (tmp_path / "b.csv").write_text(CSV)
+    assert "the field 'outcomes' is missing" in vtc("coverage", "a.jsonl", "b.csv").err
 
 
 def test_pass_at_k_comes_from_our_records_too(curve, tmp_path):

@@ -48,6 +48,26 @@ def test_failed_draws_stay_in_the_denominator(coverage):
     assert coverage(scored_draws([["x"], [], [], []]), "--k=1").rows[0]["vtc"] == 0.25
 
 
+def numbered(**instances):
+    return [
+        {"instance": name, "draw": number, "outcomes": ["x"]}
+        for name, numbers in instances.items()
+        for number in numbers
+    ]
+
+
+def test_a_gap_in_someone_s_own_numbers_is_named_and_can_be_counted(coverage):
+    rows = numbered(a=[1, 2, 3, 4], b=[2, 4])
+    assert "no draw 1 of instance 'b', 3 of instance 'b'" in coverage(rows).err
+    assert coverage(rows, "--k=1", "errors=empty").rows[0]["vtc"] == 0.75
+
+
+@pytest.mark.parametrize(("a", "b"), [([0, 2], [1, 3]), ([7, 42], [7, 10**12]), ([5, 6], [5, 6])])
+def test_ids_and_seeds_have_no_gaps(coverage, a, b):
+    result = coverage(numbered(a=a, b=b), "--k=1", "errors=empty")
+    assert (result.rows[0]["vtc"], result.err) == (1, "")
+
+
 def test_an_outcome_counts_once_in_a_draw(coverage):
     assert coverage(scored_draws([["x", "x"], []]), "--k=1").rows[0]["vtc"] == 0.5
 

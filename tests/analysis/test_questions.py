@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.analysis.synthetic import covered, interval
-from tests.support import scored_draws, write_jsonl
+from tests.support import ROOT, scored_draws, write_jsonl
 from vtc.analysis import mix
 
 
@@ -66,7 +66,14 @@ def test_the_lead_changes_after_a_tie(compare):
         (1, 3),
     ]
     assert "B goes ahead at k=3" in result.err
-    assert "the lead does not change" in compare(STEADY, STEADY).err
+    assert "they are level" in compare(STEADY, STEADY).err
+    assert "A is ahead from k=1, and" in compare(STEADY, study("m", [[]] * 4)).err
+
+
+def test_a_comparison_says_what_it_rests_on(compare):
+    heading = compare(STEADY, study("steady", [["x"]] * 2)).err
+    assert "a.jsonl, 4 instances, 4 draws each" in heading
+    assert "b.jsonl, 4 instances, 2 draws each" in heading
 
 
 def test_a_side_with_several_configurations_needs_a_choice(compare):
@@ -113,6 +120,23 @@ def test_a_budget_of_tokens_buys_attempts(vtc, compare, tmp_path):
     assert (row["tokens"], row["a"], row["b"]) == (40, 1, 0.5)
     unstated = study("m", [["x"]])
     assert "states its 'output_tokens'" in compare(STEADY, unstated, "--tokens=40").err
+
+
+def test_an_error_costs_what_the_other_draws_do(vtc, tmp_path):
+    text = "instance,outcome,output_tokens,error\na,x,100,\na,,,timeout\nb,,,timeout\nb,,,timeout\n"
+    (tmp_path / "a.csv").write_text(text)
+    (row,) = vtc("coverage", "a.csv", "errors=empty", "--tokens=100", "--format=json").rows
+    assert (row["k"], row["vtc"]) == (1, 0.25)
+
+
+def test_what_cannot_answer_the_question_is_left_out_by_name(vtc):
+    release = ROOT / "artifact/reference"
+    mixed = vtc("mix", release, "--k=5", "--format=json")
+    assert {row["task"] for row in mixed.rows} == {"molecule"}
+    assert "repair has 6 and 1" in mixed.err
+    priced = vtc("coverage", release, "--tokens=100", "--format=json")
+    assert {row["arm"] for row in priced.rows} == {"main", "control"}
+    assert "chains and baselines" in priced.err
 
 
 @pytest.mark.parametrize("one_by_one", [5000, 0])

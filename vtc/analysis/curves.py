@@ -9,6 +9,7 @@ import numpy as np
 from vtc import stats
 from vtc.analysis.pool import OUTCOMES
 from vtc.analysis.runs import Run
+from vtc.console import notice
 from vtc.errors import InputError
 from vtc.settings.schema import Bootstrap
 from vtc.stats import Array
@@ -31,7 +32,10 @@ def curve_rows(
 
 def token_rows(runs: Sequence[Run], tokens: Sequence[int], bootstrap: Bootstrap, unit: str) -> Rows:
     rows = []
-    for run in runs:
+    priced = [r for r in runs if r.configuration.arm != "chain" and not r.configuration.is_baseline]
+    if 0 < len(priced) < len(runs):
+        notice("Left out: chains and baselines, as a budget buys a model's independent draws")
+    for run in priced or runs:
         estimates = with_intervals(at_tokens(run, tokens, unit), "vtc", bootstrap)
         rows += [
             run.configuration._asdict() | {"tokens": budget, "k": attempts_for(run, budget)} | each

@@ -7,7 +7,7 @@ configurations are independent, so the product of equation 3's miss rates is unb
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, groupby, product
 from math import comb
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from vtc import stats
 from vtc.analysis.curves import Rows, with_intervals
 from vtc.analysis.runs import Run
+from vtc.console import notice, some
 from vtc.errors import InputError
 from vtc.records.draws import OWN_LABELS
 from vtc.settings.schema import Bootstrap
@@ -24,6 +25,23 @@ Shares = tuple[int, ...]  # attempts, for each run
 
 _LEAST_INSTANCES = 4
 _MOST_TRIED_ONE_BY_ONE = 5000
+
+
+def mixable(runs: Sequence[Run]) -> list[list[Run]]:
+    """Of each task and edition that has enough of them, the models' runs in the main arm."""
+    main = (r for r in runs if r.configuration.arm == "main" and not r.configuration.is_baseline)
+    tasks, small = [], []
+    for (task, _), group in groupby(main, lambda run: run.configuration[:2]):
+        if len(members := list(group)) >= 2 and len(members[0].pools) >= _LEAST_INSTANCES:
+            tasks.append(members)
+        else:
+            small.append(f"{task} has {len(members)} and {len(members[0].pools)}")
+    needs = f"a mix needs 2 configurations and {_LEAST_INSTANCES} instances"
+    if not tasks:
+        raise InputError(f"{needs}; {some(small) or 'no model has draws in the main arm'}")
+    if small:
+        notice(f"Left out, as {needs}: {some(small)}")
+    return tasks
 
 
 def mix_rows(runs: Sequence[Run], k: int, bootstrap: Bootstrap) -> Rows:
@@ -122,12 +140,6 @@ def _shares(runs: int, picks: Iterable[int]) -> Shares:
 
 
 def _check(runs: Sequence[Run], k: int) -> None:
-    task = runs[0].configuration.task
-    if len(runs) < 2 or len(runs[0].pools) < _LEAST_INSTANCES:
-        raise InputError(
-            f"a mix needs 2 configurations and {_LEAST_INSTANCES} instances; "
-            f"{task} has {len(runs)} and {len(runs[0].pools)}"
-        )
     for run in runs:
         run.coverages(k)  # refuses a k above its draws
         numbering = run.toolchain.get("outcomes")

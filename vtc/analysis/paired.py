@@ -1,7 +1,7 @@
 """Two configurations on the same instances."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, islice
 from math import isclose
 
 import numpy as np
@@ -28,19 +28,19 @@ def paired_rows(
         first, second = a.per_instance(budgets, unit), b.per_instance(budgets, unit)
     differences = with_intervals(second - first, "difference", bootstrap)
     means = ([number(stats.mean(column)) for column in side.T.tolist()] for side in (first, second))
-    changes = {} if tokens else {"lead_changes_at": next(iter(lead_changes(a, b, unit)), None)}
+    changes = {} if tokens else {"lead_changes_at": next(islice(leads(a, b, unit), 1, None), None)}
     return [
         {"task": a.configuration.task, axis: budget, "a": x, "b": y} | difference | changes
         for budget, x, y, difference in zip(budgets, *means, differences, strict=True)
     ]
 
 
-def lead_changes(a: Run, b: Run, unit: str) -> dict[int, str]:
-    """Each k at which the other one goes ahead, with its side. A tie changes nothing."""
+def leads(a: Run, b: Run, unit: str) -> dict[int, str]:
+    """Each k at which one side goes ahead, with that side. A tie changes nothing."""
     ks = range(1, min(a.largest_k, b.largest_k, _MOST_BUDGETS_SEARCHED) + 1)
     signs = np.sign(stats.difference(*(run.per_instance(ks, unit).mean(axis=0) for run in (b, a))))
     ahead = [(k, "B" if sign > 0 else "A") for k, sign in zip(ks, signs, strict=True) if sign]
-    return {k: side for (_, before), (k, side) in pairwise(ahead) if side != before}
+    return dict(next(stretch) for _, stretch in groupby(ahead, lambda pair: pair[1]))
 
 
 def _check_comparable(a: Run, b: Run) -> None:

@@ -9,6 +9,7 @@ from operator import mul
 
 from vtc import stats
 from vtc.records.blocks import Outcomes, Score
+from vtc.records.draws import COUNTED_AS_EMPTY
 
 OUTCOMES = "outcomes"
 
@@ -58,6 +59,7 @@ class Pool:
         self._credited_with: dict[str, int] = {}  # by granularity
         self.draws = 0
         self.tokens: int | None = 0  # None if a draw does not state its own
+        self.draws_with_tokens = 0
         self.set_measures: dict[str, float] = {}
 
     def add(self, scores: Sequence[Score]) -> None:
@@ -65,9 +67,14 @@ class Pool:
         self._place(scores)
         self._qualities += [s.quality for s in scores if s.quality is not None]
         tokens = [s.output_tokens for s in scores if s.output_tokens is not None]
-        self.tokens = (
-            None if self.tokens is None or len(tokens) < len(scores) else self.tokens + sum(tokens)
-        )
+        self.draws_with_tokens += len(tokens)
+        # An error need not state its cost, and then has that of the other draws.
+        if len(tokens) < len(scores) and any(
+            s.output_tokens is None and s.status != COUNTED_AS_EMPTY for s in scores
+        ):
+            self.tokens = None
+        elif self.tokens is not None:
+            self.tokens += sum(tokens)
         for measures in [s.set_measures for s in scores if s.set_measures]:
             self.set_measures |= measures
         credited = [s.units for s in scores if s.outcomes]
@@ -115,6 +122,10 @@ class Pool:
     @property
     def largest_k(self) -> int:
         return min(map(len, self._positions.values()))
+
+    @property
+    def independent_numbers(self) -> set[int]:
+        return self._positions.get(None, set())
 
     def first_gap(self) -> int | None:
         """The lowest draw number that is absent although a higher one is there."""

@@ -51,8 +51,9 @@ class Run:
 
     @cached_property
     def tokens_per_draw(self) -> float | None:
-        known = [p.tokens / p.draws for p in self.pools.values() if p.tokens is not None]
-        return stats.mean(known) if len(known) == len(self.pools) else None
+        pools = self.pools.values()
+        known = [(p.tokens or 0) / p.draws_with_tokens for p in pools if p.draws_with_tokens]
+        return stats.mean(known) if known and all(p.tokens is not None for p in pools) else None
 
     def coverages(self, k: int, granularity: str = OUTCOMES) -> list[float] | None:
         """None if the draws do not have that granularity."""
@@ -93,8 +94,16 @@ class Run:
             )
             raise InputError(
                 f"k={k} is more than the draws of {self.configuration}: instance {some(short)}; "
-                f"its largest k is {self.largest_k} (`coverage --k N`, `reproduce k=N`)"
+                f"its largest k is {self.largest_k} (`--k N`, or `k=N` for reproduce)"
             )
+
+
+def describe_size(runs: Sequence[Run]) -> str:
+    """Of runs that share their instances."""
+    draws = [pool.draws for run in runs for pool in run.pools.values()]
+    each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
+    instances = len(runs[0].pools)
+    return f"{instances} instance{'s' * (instances != 1)}, {each} draws each"
 
 
 def collect(blocks: Iterable[Block]) -> list[Run]:

@@ -1,13 +1,13 @@
 """From scored draws to tables and figures."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
+from vtc.analysis.absent import account_for_absent_draws
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
-from vtc.analysis.mix import mix_rows
-from vtc.analysis.paired import lead_changes, paired_rows
-from vtc.analysis.runs import Run, collect
+from vtc.analysis.mix import mix_rows, mixable
+from vtc.analysis.paired import leads, paired_rows
+from vtc.analysis.runs import Run, collect, describe_size
 from vtc.analysis.study import Study
 from vtc.api._files import File, Files, paths_of
 from vtc.console import notice, some
@@ -62,23 +62,25 @@ def compare(
     """Paired differences, B minus A, for each task that both have."""
     chosen = compose(schema.CompareSettings, settings)
     ks, budgets = _budgets(k, tokens)
-    first, second = _side("a", _runs(a, chosen), chosen.a), _side("b", _runs(b, chosen), chosen.b)
+    sides = paths_of(a), paths_of(b)
+    first = _side("a", _runs(sides[0], chosen), chosen.a)
+    second = _side("b", _runs(sides[1], chosen), chosen.b)
     if not (tasks := [task for task in first if task in second]):
         raise InputError(f"the sides share no task: A has {some(first)}, and B {some(second)}")
     if alone := sorted(first.keys() ^ second.keys()):
         notice(f"Left out, as only one side has it: {some(alone)}")
-    rows, names, leads = [], [], []
+    rows, names, summaries = [], [], []
     for task in tasks:
         pair = first[task], second[task]
         rows += paired_rows(*pair, ks, budgets, chosen.bootstrap, chosen.unit)
-        names += [f"{side}: {run.configuration}" for side, run in zip("AB", pair, strict=True)]
+        alike = pair[0].configuration == pair[1].configuration
+        names += [
+            f"{side}: {run.configuration}{f' in {some(files)}' * alike}, {describe_size([run])}"
+            for side, run, files in zip("AB", pair, sides, strict=True)
+        ]
         if not budgets:
-            changes = (
-                f"{side} goes ahead at k={at}"
-                for at, side in lead_changes(*pair, chosen.unit).items()
-            )
-            leads.append(f"{task}: {some(changes) or 'the lead does not change'}")
-    table = Table(rows, [*names, *leads])
+            summaries.append(f"{task}: {_describe_leads(leads(*pair, chosen.unit))}")
+    table = Table(rows, [*names, *summaries])
     if plot:
         from vtc.report import figures
 
@@ -89,14 +91,9 @@ def compare(
 def mix(files: Files, *settings: str, k: Sequence[int]) -> Table:
     """For each task and k, how many draws to take from each configuration, and what that gains."""
     chosen = compose(schema.MixSettings, settings)
-    runs = [
-        run
-        for run in _runs(files, chosen)
-        if run.configuration.arm == "main" and not run.configuration.is_baseline
-    ]
-    if not (runs and (ks := _budgets(k, None)[0])):
-        raise InputError("a mix needs a k, and independent draws from models in the main arm")
-    tasks = [list(members) for _, members in groupby(runs, lambda run: run.configuration[:2])]
+    if not (ks := _budgets(k, None)[0]):
+        raise InputError("a mix needs a k")
+    tasks = mixable(_runs(files, chosen))
     rows = [
         row for members in tasks for each in ks for row in mix_rows(members, each, chosen.bootstrap)
     ]
@@ -143,7 +140,16 @@ def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, o
 
 
 def _runs(files: Files, options: schema.Reading) -> list[Run]:
-    return collect(Sources(paths_of(files), options).blocks())
+    runs = collect(Sources(paths_of(files), options).blocks())
+    account_for_absent_draws(runs, count_as_empty=options.errors == "empty")
+    return runs
+
+
+def _describe_leads(ahead: dict[int, str]) -> str:
+    if len(ahead) > 1:
+        return some(f"{side} goes ahead at k={k}" for k, side in list(ahead.items())[1:])
+    leader = next((f"{side} is ahead from k={k}" for k, side in ahead.items()), "they are level")
+    return f"{leader}, and the lead does not change"
 
 
 def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:

@@ -5,17 +5,14 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from vtc.console import notice, some
 from vtc.errors import InputError
-from vtc.records.draws import Configuration
+from vtc.records.draws import LEAST_WITH_THE_SAME_SEEDS, Configuration
 from vtc.records.files import Placed
 
 POOL = (*Configuration._fields, "chain")
 # By pool, instance and number.
 Draws = dict[tuple[object, object, object], tuple[str, dict[str, Any]]]
 Instances = dict[object, dict[float, dict[str, Any]]]
-
-_LEAST_WITH_THE_SAME_SEEDS = 3
 
 
 def absent_draws(path: Path, draws: Draws, *, fill_short: bool) -> Placed:
@@ -36,24 +33,20 @@ def absent_draws(path: Path, draws: Draws, *, fill_short: bool) -> Placed:
 def _absent(path: Path, instances: Instances, fill_short: bool) -> Placed:
     every = set().union(*instances.values())
     agree = all(found.keys() == every for found in instances.values())
-    if not (_is_unbroken(every) or (agree and len(instances) >= _LEAST_WITH_THE_SAME_SEEDS)):
+    if not (_is_unbroken(every) or (agree and len(instances) >= LEAST_WITH_THE_SAME_SEEDS)):
         skipped = min(number + 1 for number in every if number + 1 not in every)
         raise InputError(
             f"{path}: no instance has a draw {skipped:.0f}. Number each instance's draws 0, 1, 2 "
             "and so on, with a row for each failed draw too"
         )
-    short = []
     for instance, found in instances.items():
         lacking = sorted(every - found.keys())
         if lacking and lacking[0] > max(found) and not fill_short:
-            short.append(f"{instance!r} has {len(found)}")
             continue
         labels = {k: v for k, v in next(iter(found.values())).items() if k in (*POOL, "instance")}
         for number in lacking:
             place = f"{path}, draw {number:.0f} of instance {instance!r}"
             yield place, labels | {"draw": number, "error": "it has no row"}
-    if short:
-        notice(f"{path}: some instances have fewer than {len(every)} draws: {some(short)}")
 
 
 def _count_through(groups: Iterable[Collection[float]]) -> bool:

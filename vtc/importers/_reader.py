@@ -4,12 +4,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from vtc.console import notice
+from vtc.console import notice, some
 from vtc.errors import Incomplete, InputError
 from vtc.importers import _benchmarks, _csv, _inspect, _replies
 from vtc.records.blocks import Block, as_blocks, read_score_blocks
 from vtc.records.draws import COUNTED_AS_EMPTY, Draw, ScoredDraw
 from vtc.records.files import (
+    FIELDS,
     Placed,
     ScoredReader,
     as_draws,
@@ -28,6 +29,7 @@ _MOST_NAMED = 5
 class Reader:
     def __init__(self, options: Reading) -> None:
         self._options = options
+        self._unread: set[str] = set()  # fields that a notice has named
 
     def draws(self, paths: Sequence[Path]) -> Iterator[tuple[str, Draw]]:
         """Raw draws, to be scored."""
@@ -44,15 +46,15 @@ class Reader:
 
     def scored(self, path: Path, default_model: str) -> Iterator[tuple[str, ScoredDraw]]:
         foreign = self._foreign(path, scored=True)
-        placed = self._own(read_fields(path)) if foreign is None else self._settled(foreign)
+        placed = self._own(path, read_fields(path)) if foreign is None else self._settled(foreign)
         return self._as_asked(ScoredReader(default_model).read(placed))
 
     def blocks(self, path: Path, default_model: str) -> Iterator[Block]:
         """The same as `scored`, in bulk."""
         reader, foreign = ScoredReader(default_model), self._foreign(path, scored=True)
         if foreign is None and self._options.outcome == "answer":
-            return read_score_blocks(path, lambda placed: reader.read(self._own(placed)))
-        placed = self._own(read_fields(path)) if foreign is None else self._settled(foreign)
+            return read_score_blocks(path, lambda placed: reader.read(self._own(path, placed)))
+        placed = self._own(path, read_fields(path)) if foreign is None else self._settled(foreign)
         return as_blocks(self._as_asked(reader.read(placed)))
 
     def _as_asked(
@@ -65,7 +67,7 @@ class Reader:
 
     def holds_raw_draws(self, path: Path) -> bool:
         """Whether it is one of our files, with no score in it."""
-        ours = "instance" in {name.strip().lower() for name in _first_line(path)}
+        ours = {"instance", "output"} <= {name.strip().lower() for name in _first_line(path)}
         return ours and not any("outcomes" in fields for _, fields in read_fields(path))
 
     def _foreign(self, path: Path, *, scored: bool) -> Placed | None:
@@ -76,7 +78,7 @@ class Reader:
         if suffix == ".eval":
             return _inspect.read_archive(path, options, scored=scored)
         if suffix == ".json" and not _SECOND_OBJECT.search(text := read_text(path)):
-            document = parse_object(text, str(path), "a JSON object")
+            document = parse_object(text, str(path), "a JSON object, nor one on each line")
             if "raw_generations" in document:
                 return _benchmarks.cruxeval(path, document)
             if isinstance(document.get("eval"), dict):
@@ -93,8 +95,18 @@ class Reader:
             raise InputError(f"{path}: holds replies without outcomes; run `vtc score` on it first")
         return _replies.lm_eval(path) if "resps" in first else None
 
-    def _own(self, placed: Placed) -> Placed:
-        return self._settled(placed) if self._options.errors == "empty" else placed
+    def _own(self, path: Path, placed: Placed) -> Placed:
+        unread: set[str] = set()
+        for place, fields in self._settled(placed) if self._options.errors == "empty" else placed:
+            if "toolchain" not in fields:  # a user's fields decide nothing that vtc has scored
+                unread |= fields.keys() - FIELDS
+            yield place, fields
+        if new := sorted(unread - self._unread):
+            self._unread |= unread
+            notice(
+                f"{path}: fields that are not read: {some(map(repr, new), 10)}. "
+                "Only 'outcomes' says what a draw earned, and is [] for a failed one"
+            )
 
     def _settled(self, placed: Placed, *, scored: bool = True) -> Placed:
         """An error is counted as a failed attempt if the user says so, and otherwise stops all."""
@@ -109,7 +121,7 @@ class Reader:
                 if errors <= _MOST_NAMED:
                     named.append(f"{place} ({fields.get('error') or 'error'!s:.200})")
                 kept = {k: v for k, v in fields.items() if k not in ("error", "status")}
-                fields = {"output_tokens": 0} | kept | empty
+                fields = kept | empty
             yield place, fields
         if errors and self._options.errors == "empty":
             notice(f"Counted as failed attempts: {errors} draws with errors, such as {named[0]}")

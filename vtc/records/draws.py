@@ -12,6 +12,7 @@ BASELINE_PREFIX = "baseline/"
 MAX_REPLY_CHARACTERS = 8_000_000
 OWN_LABELS = {"outcomes": "numbered within a configuration"}  # in a toolchain
 COUNTED_AS_EMPTY = "counted_as_empty"  # the trace and the status of an imported error
+LEAST_WITH_THE_SAME_SEEDS = 3  # instances, for equal draw numbers with gaps to pass as seeds
 REPLY_FIELDS = ("output", "trace", "answer")
 _CUT_OFF = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 

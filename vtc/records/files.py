@@ -11,7 +11,7 @@ from vtc.records.jsonl import check_version, read_objects, validate, write_objec
 
 OWN_TASK = "own"
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
-_FIELDS = frozenset([*ScoredDraw.model_fields, "error"])
+FIELDS = frozenset([*ScoredDraw.model_fields, "error"])
 
 Placed = Iterable[tuple[str, dict[str, Any]]]
 
@@ -93,7 +93,7 @@ def read_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def as_fields(placed: Placed) -> Iterator[tuple[str, dict[str, Any]]]:
     for place, fields in placed:
-        if not fields.keys() <= _FIELDS:
+        if not fields.keys() <= FIELDS:
             fields = _with_plain_names(fields, place)
         check_version(fields, DRAW_FORMAT, place)
         yield place, fields
@@ -104,9 +104,9 @@ def _with_plain_names(fields: dict[str, Any], place: str) -> dict[str, Any]:
     renamed: dict[str, Any] = {}
     for name, value in fields.items():
         plain = name.strip().lower()
-        if plain in _FIELDS and plain in renamed:
+        if plain in FIELDS and plain in renamed:
             raise InputError(f"{place}: the field '{plain}' is there twice, spelled differently")
-        renamed[plain if plain in _FIELDS else name] = value
+        renamed[plain if plain in FIELDS else name] = value
     return renamed
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from vtc.analysis.runs import Run
+from vtc.analysis.runs import Run, describe_size
 from vtc.analysis.study import Study
 from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings
@@ -33,8 +33,5 @@ def chained_scope(study: Study) -> list[str]:
 
 
 def _task(task: str, runs: Sequence[Run]) -> str:
-    draws = [pool.draws for run in runs for pool in run.pools.values()]
-    each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
-    edition, instances = runs[0].configuration.edition or "(unnamed)", len(runs[0].pools)
-    counted = f"{instances} instance{'s' * (instances != 1)}"
-    return f"{task_title(task)}: edition {edition}, {counted}, {each} draws each"
+    edition = runs[0].configuration.edition or "(unnamed)"
+    return f"{task_title(task)}: edition {edition}, {describe_size(runs)}"

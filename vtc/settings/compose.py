@@ -92,7 +92,8 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
                 config[group].name = names.get(group, chosen[group]).replace("${", r"\${")
         fields = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(f"settings: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0].removesuffix(".")
+        raise InputError(f"settings: {cause}. conf/{command}.yaml has them all") from error
     for key, text in texts.items():
         *parents, name = key.split(".")
         reduce(getitem, parents, fields)[name] = text
