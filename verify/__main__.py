@@ -11,6 +11,6 @@ arguments = [
     for each in sys.argv[1:]
     if each not in ("--rescore", "--paper")
 ]
-sys.exit(
-    pytest.main([str(Path(__file__).parent), "-v", "-rs", "-p", "no:cacheprovider", *arguments])
-)
+# Both plugins write to the working folder, which is read-only in a container.
+WITHOUT_PLUGINS = ("-p", "no:cacheprovider", "-p", "no:hypothesispytest")
+sys.exit(pytest.main([str(Path(__file__).parent), "-v", "-rs", *WITHOUT_PLUGINS, *arguments]))
