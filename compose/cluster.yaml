@@ -8,8 +8,8 @@ services:
       args:
         IMAGE: ${VTC_TASK:-all}
         WITH_RAY: "yes"
-    entrypoint: [python, -I, /app/images/entrypoint.py]
+    entrypoint: [python, -I, /app/images/entrypoint.py, sh, /app/images/ray-node]
     network_mode: host
     shm_size: 8gb # Ray's object store
-    volumes: ["ray:/tmp/ray"] # a command finds its machine's node through sockets there
+    volumes: ["ray:/tmp/ray"] # logs and spilled objects, since /tmp is memory
     environment: [RAY_ADDRESS, RAY_AUTH_MODE, RAY_AUTH_TOKEN]

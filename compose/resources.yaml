@@ -1,6 +1,6 @@
 volumes:
   data: # $VTC_DATA: editions, downloads and caches
-  ray: # a node's sockets and logs
+  ray: # a node's logs and spilled objects
   weights: # vLLM's downloads
 
 secrets:

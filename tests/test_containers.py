@@ -104,6 +104,18 @@ def empty_engine():
             daemon.wait(60)
 
 
+@pytest.fixture
+def lone_network(clone, tmp_path):
+    """The variable that puts `node` containers on one loopback address, with no way in or out."""
+    name = f"{clone.folder.name}-network"
+    waiting = ("--detach", "--name", name, "--entrypoint", "sleep 900", "molecule")
+    assert clone.compose("run", *waiting).returncode == 0
+    override = tmp_path / "network.yaml"
+    override.write_text(json.dumps({"services": {"node": {"network_mode": f"container:{name}"}}}))
+    yield {"COMPOSE_FILE": f"compose.yaml:{override}"}
+    subprocess.run(["docker", "rm", "--force", name], check=True, capture_output=True)
+
+
 def test_a_task_s_service_needs_no_other_image_of_ours(clone):
     def images():
         listing = ["docker", "images", "--format={{.Repository}}", f"{clone.folder.name}-*"]
@@ -220,6 +232,43 @@ def test_a_task_s_image_scores_as_the_host_does_and_writes_as_the_owner(clone, t
     assert read_jsonl(clone.output / "new/s.jsonl") == read_jsonl(tmp_path / "s.jsonl")
     for path in ("new", "new/s.jsonl"):
         assert ((clone.output / path).stat().st_uid, (clone.output / path).stat().st_gid) == OWNER
+
+
+def test_a_cluster_of_node_services_scores_as_the_host_does(clone, lone_network, tmp_path):
+    def docker(*arguments, check=True):
+        names = {"ray-": f"{clone.folder.name}-ray-", "HEAD:": "127.0.0.1:"}
+        arguments = [re.sub("ray-|HEAD:", lambda m: names[m[0]], each) for each in arguments]
+        environment = os.environ | lone_network | {"VTC_TASK": "molecule"}
+        done = subprocess.run(
+            ["docker", *arguments], cwd=clone.folder, env=environment, capture_output=True
+        )
+        assert done.returncode == 0 or not check, done.stderr.decode()[-3000:]
+        return done.stdout
+
+    draws = write_jsonl(clone.output / "draws.jsonl", molecule_draws(["Cc1ccccc1", "I cannot."]))
+    (block,) = [b for b in doc_blocks(ROOT / "docs/cluster.md") if "docker exec" in b.text]
+    _, *starts, score = (command[1:] for command in doc_commands(block))
+    try:
+        for start in starts:
+            docker(*start)
+            name, deadline = start[start.index("--name") + 1], time.monotonic() + 180
+            while b"block forever" not in docker("logs", name):
+                assert time.monotonic() < deadline
+                time.sleep(0.5)
+        docker(*score)
+        # A container of its own sees no node.
+        entry = ("--entrypoint", "python /app/images/entrypoint.py")
+        impatient = ("--env", "RAY_gcs_server_request_timeout_seconds=3")
+        again = ("vtc", "verify", "--rescore", "executor=ray", "executor.address=127.0.0.1:6379")
+        apart = clone.run(
+            *entry, *impatient, "node", *again, code=2, VTC_TASK="molecule", **lone_network
+        )
+    finally:
+        docker("rm", "--force", "ray-head", "ray-worker", check=False)
+        docker("rmi", f"{clone.folder.name}-molecule-ray", check=False)
+    assert "in the node's container" in apart.stderr
+    api.score(draws, tmp_path / "s.jsonl")
+    assert read_jsonl(clone.output / "scored.jsonl") == read_jsonl(tmp_path / "s.jsonl")
 
 
 def test_only_the_repair_service_has_the_docker_socket_and_only_by_name(clone):

@@ -19,6 +19,12 @@ class Unavailable(VtcError):
     exit_code = 2
 
 
+class ClusterUnfit(VtcError):
+    """The cluster cannot be joined, or a worker is refused. That says nothing about the input."""
+
+    exit_code = 2
+
+
 class Incomplete(VtcError):
     """Our own machinery failed, so some results are missing. They are never stored as zeros."""
 

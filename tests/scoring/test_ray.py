@@ -113,6 +113,13 @@ def test_a_killed_driver_and_a_killed_worker_change_no_score(faulty, cluster, tm
     assert (tmp_path / "ray.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()
 
 
+def test_verify_does_not_blame_the_release_for_a_dead_cluster(vtc):
+    pytest.importorskip("ray", reason="needs the ray extra")
+    release = f"release={ROOT / 'tests/stored/2/release'}"
+    result = vtc("verify", "--rescore", release, "executor=ray", "executor.address=127.0.0.1:1")
+    assert (result.code, result.out, "cannot join the Ray cluster" in result.err) == (2, "", True)
+
+
 def test_a_dead_address_is_refused_at_once(faulty, vtc):
     pytest.importorskip("ray", reason="needs the ray extra")
     result = vtc(

@@ -15,7 +15,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from vtc.errors import Incomplete, InputError, VtcError
+from vtc.errors import ClusterUnfit, Incomplete, VtcError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -66,9 +66,9 @@ def _connected(address: str | None) -> Iterator[None]:
         address = address or os.environ.get("RAY_ADDRESS") or "auto"
         try:
             _knock(address)
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            _join(address)
         except (OSError, RuntimeError, ValueError) as error:
-            raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
+            raise ClusterUnfit(f"cannot join the Ray cluster at {address}: {error}") from error
     try:
         yield
     except RayError as error:
@@ -80,6 +80,16 @@ def _knock(address: str) -> None:
     if address != "auto":
         host, _, port = address.rpartition("://")[2].rpartition(":")
         socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
+
+
+def _join(address: str) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except ConnectionError as error:
+        # Ray's own message is the same whatever the cause.
+        raise ConnectionError(
+            f"{error}\nRun the command on one of its nodes, in the node's container if it has one."
+        ) from error
 
 
 def _nodes(least_cores: int = 1) -> dict[str, int]:
@@ -110,7 +120,7 @@ def _on_worker(admit: Check | None, supervisor: Any, job: Any, cores: int) -> An
             admit()
     except VtcError as error:
         node = f"{socket.gethostname()} ({ray.get_runtime_context().get_node_id()[:8]})"
-        return InputError(f"the worker on {node} is refused: {error}")
+        return ClusterUnfit(f"the worker on {node} is refused: {error}")
     try:
         return supervisor(job, cores) if supervisor else None
     except VtcError as error:
