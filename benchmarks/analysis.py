@@ -8,12 +8,13 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.measure import Figure, Inputs, run
+from benchmarks.measure import Figure, Inputs, medians, run
 
 # Instances, draws, an instance's possible outcomes, and the most in one draw.
 TASKS = {
@@ -24,6 +25,7 @@ TASKS = {
     "evidence": (739, 20, 4, 3),
 }
 CONFIGURATIONS = list(product("abcd", (False, True), (0.6, 1.0, 1.2)))
+ROUNDS = 3
 _VARIANTS = 2000  # verdicts to choose from, for each task
 _PROVENANCE = {
     "instance_fingerprint": "0123456789abcdef",
@@ -108,13 +110,19 @@ def tables(folder: Path) -> float:
 def figures(inputs: Inputs) -> Iterator[Figure]:
     one, ten = inputs.folder / "one", inputs.folder / "ten"
     write_study(one, 1)
-    least, ours = (run("-m", "benchmarks.analysis", side, one) for side in ("floor", "tables"))
-    seconds = float(ours.out)
-    what = f"All tables from 897,120 draws ({seconds:.1f} s), to the floor"
-    yield Figure("analysis", what, seconds / float(least.out), most=4)
-    yield Figure("analysis", "Gigabytes for that", ours.peak_bytes / 1e9, most=1.5)
     write_study(ten, 10)
-    longer = float(run("-m", "benchmarks.analysis", "tables", ten).out)
+    peaks = {}
+
+    def timed(side: str, study: Path) -> float:
+        cost = run("-m", "benchmarks.analysis", side, study)
+        peaks[side, study] = cost.peak_bytes
+        return float(cost.out)
+
+    sides = (("floor", one), ("tables", one), ("tables", ten))
+    least, seconds, longer = medians(ROUNDS, *(partial(timed, *side) for side in sides))
+    what = f"All tables from 897,120 draws ({seconds:.1f} s), to the floor"
+    yield Figure("analysis", what, seconds / least, most=4)
+    yield Figure("analysis", "Gigabytes for that", peaks["tables", one] / 1e9, most=1.5)
     yield Figure("analysis", "Time for ten times the draws", longer / seconds, most=12)
 
 

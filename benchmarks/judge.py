@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Figure, Inputs
+from benchmarks.measure import Figure, Inputs, medians
 from vtc.records.editions import find_edition
 from vtc.tasks.bugs.judge import Judge, Limits, Program
 from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
@@ -52,7 +53,7 @@ int main() {
 """,
 )
 LIMITS = Limits.for_problem(2, 256 << 20)
-COMPILES = 3
+COMPILES = 5
 RUNS = 500
 BWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/")
 
@@ -61,15 +62,15 @@ def ratio(what: str, ours: float, theirs: float, most: float) -> Figure:
     return Figure("judge", what.format(f"{ours * 1e3:.3g} ms"), ours / theirs, most=most)
 
 
-def medians(count: int, *jobs: Callable[[int], object]) -> list[float]:
-    """Seconds per call. The jobs take turns, so a change in load falls on all of them alike."""
-    times: list[list[float]] = [[] for _ in jobs]
-    for index in range(count):
-        for job, taken in zip(jobs, times, strict=True):
-            start = time.perf_counter()
-            job(index)
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken) for taken in times]
+def seconds_per_call(count: int, *jobs: Callable[[int], object]) -> list[float]:
+    """Each job is given the number of its call."""
+
+    def timed(job: Callable[[int], object], numbers: Iterator[int]) -> float:
+        start = time.perf_counter()
+        job(next(numbers))
+        return time.perf_counter() - start
+
+    return medians(count, *(partial(timed, job, iter(range(count))) for job in jobs))
 
 
 def stdin(index: int) -> bytes:
@@ -94,7 +95,7 @@ def compiling(judge: Judge, plain: Path) -> Figure:
     def measure(source: str) -> list[float]:
         plain.with_suffix(".cpp").write_text(source)
         command = ["g++", "-O2", "-std=gnu++17", f"{plain}.cpp", "-o", str(plain)]
-        return medians(
+        return seconds_per_call(
             COMPILES,
             lambda index: build(judge, f"{source}// {index}"),
             lambda _: subprocess.run(command, check=True),
@@ -120,7 +121,7 @@ def running(judge: Judge, program: Program, plain: Path) -> list[Figure]:
         jobs.append(under(*BWRAP))
     else:
         print("bubblewrap does not run here: its row is left out", file=sys.stderr)
-    first, repeated, bare, *wrapped = medians(RUNS, *jobs)
+    first, repeated, bare, *wrapped = seconds_per_call(RUNS, *jobs)
     return [
         ratio("A confined run ({}), to a bare `subprocess.run`", first, bare, 1),
         *(ratio("A confined run, to bubblewrap", first, seconds, 0.5) for seconds in wrapped),

@@ -1,9 +1,10 @@
 """What the benchmarks share."""
 
 import os
+import statistics
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,12 @@ def run(*arguments: object, **environment: str) -> Cost:
     *out, cost = done.stdout.splitlines()
     seconds, kilobytes = cost.split()
     return Cost(float(seconds), int(kilobytes) * 1024, "\n".join(out))
+
+
+def medians(count: int, *jobs: Callable[[], float]) -> list[float]:
+    """Of each job's figures. The jobs take turns, so a change in load falls on all alike."""
+    rounds = [[job() for job in jobs] for _ in range(count)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def report(figures: Iterable[Figure]) -> int:

@@ -6,10 +6,11 @@ Both sides are whole processes that read the draws and write their results, with
 import json
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from random import Random
 
-from benchmarks.measure import Cost, Figure, Inputs, run
+from benchmarks.measure import Figure, Inputs, medians, run
 from benchmarks.molecule_loop import NAMES
 from vtc.records.editions import find_edition
 from vtc.records.jsonl import write_objects
@@ -17,6 +18,7 @@ from vtc.tasks.molecule import zinc
 from vtc.tasks.molecule.specs import Spec, from_instance
 
 MOLECULES = 49_200  # 300 for each of the 164 prompts
+ROUNDS = 3
 
 
 def write_draws(path: Path, answers: list[tuple[str, str]]) -> Path:
@@ -44,23 +46,27 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
     Random(0).shuffle(every)
     spread = [(instances[n % len(instances)], smiles) for n, smiles in enumerate(every)]
     draws = write_draws(folder / "draws.jsonl", spread[:MOLECULES])
-    plain = run("-m", "benchmarks.molecule_loop", draws, folder / "plain.jsonl").seconds
+    peaks = []
 
-    def score(draws: Path, *settings: str) -> Cost:
-        own = Path(tempfile.mkdtemp(dir=folder))
-        return run(
-            "-m", "vtc", "score", draws, "--out", own / "s.jsonl", *settings, VTC_DATA=str(own)
-        )
+    def loop() -> float:
+        return run("-m", "benchmarks.molecule_loop", draws, folder / "plain.jsonl").seconds
 
-    ours = score(draws)
-    what = f"{MOLECULES:,} draws, a fifth on spec ({ours.seconds:.1f} s), times as fast as a loop"
-    yield Figure("molecule", what, plain / ours.seconds, least=3)
+    def score(draws: Path, *settings: str) -> float:
+        own = tempfile.mkdtemp(dir=folder)
+        cost = run("-m", "vtc", "score", draws, "--out", f"{own}/s.jsonl", *settings, VTC_DATA=own)
+        peaks.append(cost.peak_bytes)
+        return cost.seconds
+
+    loop()
     # The costly case: a molecule that meets its prompt needs all three identities.
     described = (json.loads(line) for line in (folder / "plain.jsonl").read_text().splitlines())
     fitted = write_draws(folder / "fitted.jsonl", [(fitting(specs, v), s) for v, _, s in described])
-    two, one = (score(fitted, f"executor.workers={workers}").seconds for workers in (2, 1))
+    on_spec = (partial(score, fitted, f"executor.workers={workers}") for workers in (2, 1))
+    plain, ours, two, one = medians(ROUNDS, loop, partial(score, draws), *on_spec)
+    what = f"{MOLECULES:,} draws, a fifth on spec ({ours:.1f} s), times as fast as a loop"
+    yield Figure("molecule", what, plain / ours, least=3)
     yield Figure("molecule", f"The same, all on spec ({two:.1f} s)", plain / two)
     yield Figure("molecule", "Two workers, times as fast as one, all on spec", one / two, least=1.7)
-    many = score(write_draws(folder / "many.jsonl", (spread * 2)[: 10 * MOLECULES]))
-    what = f"Peak memory at ten times the draws ({many.peak_bytes / 1e6:.0f} MB)"
-    yield Figure("molecule", what, many.peak_bytes / ours.peak_bytes, most=1.15)
+    score(write_draws(folder / "many.jsonl", (spread * 2)[: 10 * MOLECULES]))
+    what = f"Peak memory at ten times the draws ({peaks[-1] / 1e6:.0f} MB)"
+    yield Figure("molecule", what, peaks[-1] / peaks[0], most=1.15)

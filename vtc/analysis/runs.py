@@ -1,8 +1,10 @@
 """Groups scored draws by configuration, and refuses those that cannot be compared."""
 
+import gc
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
@@ -106,6 +108,19 @@ def describe_size(runs: Sequence[Run]) -> str:
     return f"{instances} instance{'s' * (instances != 1)}, {each} draws each"
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Pools hold no cycles, and looking through them again and again takes a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def collect(blocks: Iterable[Block]) -> list[Run]:
     """The runs in the paper's row order."""
     collector = _Collector()

@@ -27,7 +27,7 @@ MAX_DOCUMENT_CHARACTERS = 500_000_000
 MAX_DEPTH = 100
 # A compressed file may grow to this many characters, and beyond that by this factor.
 FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 17  # so that what is decoded from a block stays in the processor's cache
 _LEAST_COST_OF_A_LINE = 16
 Model = TypeVar("Model", bound=BaseModel)
 
