@@ -1,25 +1,36 @@
 """Reading an Inspect log, beside Inspect's own `read_eval_log`."""
 
+import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import inspect_ai
 from inspect_ai.dataset import Sample
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import EvalSample, read_eval_log
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import pattern
 
-from benchmarks.measure import Figure, Inputs
+from benchmarks.measure import Figure, Inputs, medians
 from vtc.importers import Reader
+from vtc.records.draws import ScoredDraw
 from vtc.settings.schema import Reading
 
 SAMPLES, EPOCHS = 100, 10
+ROUNDS = 3
 
 
 def reply(*_: object) -> ModelOutput:
     output = ModelOutput.from_content("mockllm/model", "Some reasoning. " * 40 + "Answer: 2")
     output.usage = ModelUsage(output_tokens=1)  # or the mock would download a tokenizer
     return output
+
+
+def seconds(read: Callable[[], object]) -> float:
+    gc.collect()  # or one reader would pay for the other's garbage
+    start = time.perf_counter()
+    read()
+    return time.perf_counter() - start
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:
@@ -33,11 +44,14 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
         ctl_server=False,
     )
     (path,) = inputs.folder.glob("*.eval")
-    start = time.perf_counter()
-    theirs = read_eval_log(log.location).samples or []
-    middle = time.perf_counter()
-    ours = [draw for _, draw in Reader(Reading()).scored(path, "")]
-    taken = time.perf_counter() - middle
+
+    def by_inspect() -> list[EvalSample]:
+        return read_eval_log(log.location).samples or []
+
+    def by_us() -> list[ScoredDraw]:
+        return [draw for _, draw in Reader(Reading()).scored(path, "")]
+
+    theirs, ours = by_inspect(), by_us()
     expected = {
         (str(s.id), s.epoch - 1): (
             s.output.completion,
@@ -47,5 +61,6 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
     }
     if {(d.instance, d.draw): (d.output, d.outcomes) for d in ours} != expected or not ours:
         raise SystemExit("the two readers disagree")
+    slow, taken = medians(ROUNDS, partial(seconds, by_inspect), partial(seconds, by_us))
     what = f"A log ({len(ours) / taken:,.0f} samples a second), times as fast as `read_eval_log`"
-    yield Figure("imports", what, (middle - start) / taken, least=20)
+    yield Figure("imports", what, slow / taken, least=20)
