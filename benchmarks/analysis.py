@@ -14,7 +14,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.measure import Figure, Inputs, medians, run
+from benchmarks.measure import ROUNDS, Figure, Inputs, medians, run
 
 # Instances, draws, an instance's possible outcomes, and the most in one draw.
 TASKS = {
@@ -25,7 +25,6 @@ TASKS = {
     "evidence": (739, 20, 4, 3),
 }
 CONFIGURATIONS = list(product("abcd", (False, True), (0.6, 1.0, 1.2)))
-ROUNDS = 3
 _VARIANTS = 2000  # verdicts to choose from, for each task
 _PROVENANCE = {
     "instance_fingerprint": "0123456789abcdef",

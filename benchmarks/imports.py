@@ -1,7 +1,6 @@
 """Reading an Inspect log, beside Inspect's own `read_eval_log`."""
 
 import gc
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -11,13 +10,12 @@ from inspect_ai.log import EvalSample, read_eval_log
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import pattern
 
-from benchmarks.measure import Figure, Inputs, medians
+from benchmarks.measure import ROUNDS, Figure, Inputs, medians, seconds_of
 from vtc.importers import Reader
 from vtc.records.draws import ScoredDraw
 from vtc.settings.schema import Reading
 
 SAMPLES, EPOCHS = 100, 10
-ROUNDS = 3
 
 
 def reply(*_: object) -> ModelOutput:
@@ -28,9 +26,7 @@ def reply(*_: object) -> ModelOutput:
 
 def seconds(read: Callable[[], object]) -> float:
     gc.collect()  # or one reader would pay for the other's garbage
-    start = time.perf_counter()
-    read()
-    return time.perf_counter() - start
+    return seconds_of(read)
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Figure, Inputs, medians
+from benchmarks.measure import Figure, Inputs, medians, seconds_of
 from vtc.records.editions import find_edition
 from vtc.tasks.bugs.judge import Judge, Limits, Program
 from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
@@ -66,9 +66,7 @@ def seconds_per_call(count: int, *jobs: Callable[[int], object]) -> list[float]:
     """Each job is given the number of its call."""
 
     def timed(job: Callable[[int], object], numbers: Iterator[int]) -> float:
-        start = time.perf_counter()
-        job(next(numbers))
-        return time.perf_counter() - start
+        return seconds_of(job, next(numbers))
 
     return medians(count, *(partial(timed, job, iter(range(count))) for job in jobs))
 

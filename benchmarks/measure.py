@@ -4,9 +4,12 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+ROUNDS = 3  # of a measurement that takes seconds
 
 
 class Figure(NamedTuple):
@@ -53,6 +56,12 @@ def run(*arguments: object, **environment: str) -> Cost:
     *out, cost = done.stdout.splitlines()
     seconds, kilobytes = cost.split()
     return Cost(float(seconds), int(kilobytes) * 1024, "\n".join(out))
+
+
+def seconds_of(job: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    job(*arguments)
+    return time.perf_counter() - start
 
 
 def medians(count: int, *jobs: Callable[[], float]) -> list[float]:

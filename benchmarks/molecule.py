@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from benchmarks.measure import Figure, Inputs, medians, run
+from benchmarks.measure import ROUNDS, Figure, Inputs, medians, run
 from benchmarks.molecule_loop import NAMES
 from vtc.records.editions import find_edition
 from vtc.records.jsonl import write_objects
@@ -18,7 +18,6 @@ from vtc.tasks.molecule import zinc
 from vtc.tasks.molecule.specs import Spec, from_instance
 
 MOLECULES = 49_200  # 300 for each of the 164 prompts
-ROUNDS = 3
 
 
 def write_draws(path: Path, answers: list[tuple[str, str]]) -> Path:
