@@ -11,7 +11,7 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import pattern
 
 from benchmarks.measure import ROUNDS, Figure, Inputs, medians, seconds_of
-from vtc.importers import Reader
+from vtc.readers import Reader
 from vtc.records.draws import ScoredDraw
 from vtc.settings.schema import Reading
 

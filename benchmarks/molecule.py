@@ -13,9 +13,9 @@ from random import Random
 from benchmarks.measure import ROUNDS, Figure, Inputs, medians, run
 from benchmarks.molecule_loop import NAMES
 from vtc.records.editions import find_edition
-from vtc.records.jsonl import write_objects
 from vtc.tasks.molecule import zinc
 from vtc.tasks.molecule.specs import Spec, from_instance
+from vtc.utils.jsonl import write_objects
 
 MOLECULES = 49_200  # 300 for each of the 164 prompts
 

@@ -1,4 +1,4 @@
-from vtc import extras
+from vtc.utils import extras
 
 
 def test_the_doctor_names_the_step_that_each_task_needs(vtc, monkeypatch):

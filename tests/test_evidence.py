@@ -13,7 +13,7 @@ from tests.stub_server import completion, tool_calls
 from tests.support import read_jsonl, write_jsonl
 from vtc import api
 from vtc.records.editions import find_edition
-from vtc.search.store import find_folder
+from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.evidence import prepare, selfbleu
 from vtc.tasks.evidence.corpus import Corpus, write_corpus
 

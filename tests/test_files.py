@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.support import scored_draws, write_jsonl
 from vtc import api
 from vtc.errors import InputError
-from vtc.records import jsonl
+from vtc.utils import jsonl
 
 ROWS = scored_draws([["é"], [], ["y\u2028z"]], temperature=1.0)
 CLEAN = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS).encode()

@@ -18,14 +18,14 @@ from tests.stub_server import completion
 from tests.support import molecule_draws, scored_draws
 from vtc.analysis.runs import collect
 from vtc.errors import VtcError
-from vtc.importers import Reader
+from vtc.readers import Reader
 from vtc.records.blocks import as_blocks
-from vtc.records.jsonl import zstd
 from vtc.settings.schema import Reading
 from vtc.tasks.bugs.answer import as_reply, extract_inputs
 from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.molecule.answer import NoCredit, extract_answer
 from vtc.thinking import final_reply
+from vtc.utils.jsonl import zstd
 
 MEGABYTE = 10**6
 ROUNDS = int(os.environ.get("VTC_FUZZ_ROUNDS", 300))

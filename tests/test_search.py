@@ -9,7 +9,7 @@ import pytest
 import Stemmer
 
 from tests.support import read_jsonl
-from vtc.search import bm25
+from vtc.tasks.common import bm25
 
 
 def index_of(texts, folder, analyzer=bm25.PASSAGES):

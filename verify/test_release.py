@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from vtc.console import printable
-from vtc.records.checks import FAILURES
-from vtc.release.manifest import RELEASE_FORMAT
+from vtc.records.manifest import RELEASE_FORMAT
 from vtc.release.results import TABLES
 from vtc.tasks.registry import installed_tasks
+from vtc.utils.checks import FAILURES
+from vtc.utils.console import printable
 
 SOURCES = ("file ", "edition ", "draw", "configurations", "contents")
 PRINTED = ["table2", "table3", "table9", "table10", "table11", "table13", "section6.3"]

@@ -9,10 +9,10 @@ import pytest
 
 from tests.support import ROOT
 from vtc import stats
-from vtc.analysis import printed
 from vtc.analysis.runs import collect
-from vtc.analysis.study import Study
-from vtc.audit import _printed, _rerun, audit_paper, audit_rerun
+from vtc.paper import printed
+from vtc.paper.audit import _printed, _rerun, audit_paper, audit_rerun
+from vtc.paper.study import Study
 from vtc.records.blocks import Block, Score
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import Bootstrap

@@ -143,7 +143,7 @@ def test_what_cannot_answer_the_question_is_left_out_by_name(vtc):
 def test_the_mix_is_the_best_on_one_half_and_measured_on_the_other(
     vtc, tmp_path, monkeypatch, one_by_one
 ):
-    monkeypatch.setattr(mix, "_MOST_TRIED_ONE_BY_ONE", one_by_one)
+    monkeypatch.setattr(mix, "MAX_EXHAUSTIVE_MIXES", one_by_one)
     models = {
         m: random_study(m, n, letters)
         for n, (m, letters) in enumerate(zip("pqr", ("uv", "vwx", "yz"), strict=True))

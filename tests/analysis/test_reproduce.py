@@ -84,7 +84,8 @@ def test_the_wheel_reproduces_a_table_without_any_extra(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "zipfile", "-e", *tmp_path.glob("*.whl"), tmp_path])
     script = (
-        "import sys; sys.modules.update(rdkit=None, inspect_ai=None); from vtc import api, paths;"
+        "import sys; sys.modules.update(rdkit=None, inspect_ai=None); from vtc import api;"
+        "from vtc.utils import paths;"
         "print(paths.bundled(), api.render(api.reproduce('table10')), sep='\\n', end='')"
     )
     found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)

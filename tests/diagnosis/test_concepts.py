@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from vtc.search.store import find_folder
+from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.diagnosis.concepts import Concepts, write_concepts
 from vtc.tasks.diagnosis.obo import read_obo
 from vtc.tasks.diagnosis.rrf import read_rrf

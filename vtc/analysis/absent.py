@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from vtc.analysis.runs import Run
-from vtc.console import notice, some
+from vtc.analysis.runs import ScoredRun
 from vtc.records.blocks import Score
 from vtc.records.draws import COUNTED_AS_EMPTY, LEAST_WITH_THE_SAME_SEEDS
+from vtc.utils.console import notice, some
 
 
-def account_for_absent_draws(runs: Sequence[Run], *, count_as_empty: bool) -> None:
+def account_for_absent_draws(runs: Sequence[ScoredRun], *, count_as_empty: bool) -> None:
     numbered = not _are_ids([p.independent_numbers for run in runs for p in run.pools.values()])
     for run in runs:
         if numbered and (gaps := _gaps(run)):
@@ -31,7 +31,7 @@ def _are_ids(groups: Collection[set[int]]) -> bool:
     return len(groups) > 1 and len(set().union(*groups)) == sum(map(len, groups))
 
 
-def _gaps(run: Run) -> list[tuple[str, int]]:
+def _gaps(run: ScoredRun) -> list[tuple[str, int]]:
     """None where the numbers are seeds or ids, and count nothing."""
     numbers = {name: pool.independent_numbers for name, pool in run.pools.items()}
     every = set().union(*numbers.values())
@@ -50,7 +50,7 @@ def _gaps(run: Run) -> list[tuple[str, int]]:
     ]
 
 
-def _empty(run: Run, instance: str, number: int) -> Score:
+def _empty(run: ScoredRun, instance: str, number: int) -> Score:
     return Score(
         task=run.configuration.task,
         model=run.configuration.model,

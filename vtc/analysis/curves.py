@@ -8,17 +8,17 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.pool import OUTCOMES
-from vtc.analysis.runs import Run
-from vtc.console import notice
+from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
 from vtc.settings.schema import Bootstrap
 from vtc.stats import Array
+from vtc.utils.console import notice
 
 Rows = list[dict[str, Any]]
 
 
 def curve_rows(
-    runs: Sequence[Run], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
+    runs: Sequence[ScoredRun], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
 ) -> Rows:
     """Without `ks`: 1, 2, 5, 10, 20 and so on, and the largest k that a run supports."""
     rows = []
@@ -30,7 +30,9 @@ def curve_rows(
     return rows
 
 
-def token_rows(runs: Sequence[Run], tokens: Sequence[int], bootstrap: Bootstrap, unit: str) -> Rows:
+def token_rows(
+    runs: Sequence[ScoredRun], tokens: Sequence[int], bootstrap: Bootstrap, unit: str
+) -> Rows:
     rows = []
     priced = [r for r in runs if r.configuration.arm != "chain" and not r.configuration.is_baseline]
     if 0 < len(priced) < len(runs):
@@ -56,7 +58,7 @@ def number(value: float | Array) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
-def attempts_for(run: Run, tokens: int) -> float:
+def attempts_for(run: ScoredRun, tokens: int) -> float:
     """The attempts on each instance that cost so many output tokens on average."""
     if run.configuration.arm == "chain":
         raise InputError(f"{run.configuration}: a budget of tokens needs independent draws")
@@ -65,7 +67,7 @@ def attempts_for(run: Run, tokens: int) -> float:
     return tokens / run.tokens_per_draw
 
 
-def at_tokens(run: Run, tokens: Sequence[int], unit: str) -> Array:
+def at_tokens(run: ScoredRun, tokens: Sequence[int], unit: str) -> Array:
     """Shape (instances, tokens); NaN where the draws do not reach that far.
 
     2.3 attempts are 2 with chance 0.7 and 3 with chance 0.3, so the mean cost is the budget.

@@ -14,29 +14,29 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.curves import Rows, with_intervals
-from vtc.analysis.runs import Run
-from vtc.console import notice, some
+from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
 from vtc.records.draws import OWN_LABELS
 from vtc.settings.schema import Bootstrap
 from vtc.stats import Array
+from vtc.utils.console import notice, some
 
 Shares = tuple[int, ...]  # attempts, for each run
 
-_LEAST_INSTANCES = 4
-_MOST_TRIED_ONE_BY_ONE = 5000
+MIN_INSTANCES = 4
+MAX_EXHAUSTIVE_MIXES = 5000
 
 
-def mixable(runs: Sequence[Run]) -> list[list[Run]]:
+def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
     """Of each task and edition that has enough of them, the models' runs in the main arm."""
     main = (r for r in runs if r.configuration.arm == "main" and not r.configuration.is_baseline)
     tasks, small = [], []
     for (task, _), group in groupby(main, lambda run: run.configuration[:2]):
-        if len(members := list(group)) >= 2 and len(members[0].pools) >= _LEAST_INSTANCES:
+        if len(members := list(group)) >= 2 and len(members[0].pools) >= MIN_INSTANCES:
             tasks.append(members)
         else:
             small.append(f"{task} has {len(members)} and {len(members[0].pools)}")
-    needs = f"a mix needs 2 configurations and {_LEAST_INSTANCES} instances"
+    needs = f"a mix needs 2 configurations and {MIN_INSTANCES} instances"
     if not tasks:
         raise InputError(f"{needs}; {some(small) or 'no model has draws in the main arm'}")
     if small:
@@ -44,7 +44,7 @@ def mixable(runs: Sequence[Run]) -> list[list[Run]]:
     return tasks
 
 
-def mix_rows(runs: Sequence[Run], k: int, bootstrap: Bootstrap) -> Rows:
+def mix_rows(runs: Sequence[ScoredRun], k: int, bootstrap: Bootstrap) -> Rows:
     """The runs share one task's instances. Half choose the mix, and the others measure it."""
     _check(runs, k)
     names = list(runs[0].pools)
@@ -77,7 +77,7 @@ def mix_rows(runs: Sequence[Run], k: int, bootstrap: Bootstrap) -> Rows:
 class _Half:
     """Some instances' outcomes, side by side."""
 
-    def __init__(self, runs: Sequence[Run], instances: Sequence[str]) -> None:
+    def __init__(self, runs: Sequence[ScoredRun], instances: Sequence[str]) -> None:
         found = [[run.pools[name].outcomes() for name in instances] for run in runs]
         weights = {
             (n, outcome): weight
@@ -112,7 +112,7 @@ class _Half:
 
 def _search(half: _Half, single: Shares, k: int) -> Shares:
     runs = len(single)
-    if comb(runs + k - 1, k) <= _MOST_TRIED_ONE_BY_ONE:
+    if comb(runs + k - 1, k) <= MAX_EXHAUSTIVE_MIXES:
         every = (_shares(runs, picks) for picks in combinations_with_replacement(range(runs), k))
         return half.best([single, *every])
     greedy = (0,) * runs
@@ -139,7 +139,7 @@ def _shares(runs: int, picks: Iterable[int]) -> Shares:
     return tuple(counts[n] for n in range(runs))
 
 
-def _check(runs: Sequence[Run], k: int) -> None:
+def _check(runs: Sequence[ScoredRun], k: int) -> None:
     for run in runs:
         run.coverages(k)  # refuses a k above its draws
         numbering = run.toolchain.get("outcomes")

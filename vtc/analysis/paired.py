@@ -8,15 +8,20 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.curves import Rows, at_tokens, every_budget, number, with_intervals
-from vtc.analysis.runs import Run, check_same_instances
+from vtc.analysis.runs import ScoredRun, check_same_instances
 from vtc.errors import InputError
 from vtc.settings.schema import Bootstrap
 
-_MOST_BUDGETS_SEARCHED = 1000
+MAX_SEARCHED_K = 1000
 
 
 def paired_rows(
-    a: Run, b: Run, ks: Sequence[int], tokens: Sequence[int], bootstrap: Bootstrap, unit: str
+    a: ScoredRun,
+    b: ScoredRun,
+    ks: Sequence[int],
+    tokens: Sequence[int],
+    bootstrap: Bootstrap,
+    unit: str,
 ) -> Rows:
     """B minus A at each budget, of tokens if there are any and otherwise of attempts."""
     _check_comparable(a, b)
@@ -35,15 +40,15 @@ def paired_rows(
     ]
 
 
-def leads(a: Run, b: Run, unit: str) -> dict[int, str]:
+def leads(a: ScoredRun, b: ScoredRun, unit: str) -> dict[int, str]:
     """Each k at which one side goes ahead, with that side. A tie changes nothing."""
-    ks = range(1, min(a.largest_k, b.largest_k, _MOST_BUDGETS_SEARCHED) + 1)
+    ks = range(1, min(a.largest_k, b.largest_k, MAX_SEARCHED_K) + 1)
     signs = np.sign(stats.difference(*(run.per_instance(ks, unit).mean(axis=0) for run in (b, a))))
     ahead = [(k, "B" if sign > 0 else "A") for k, sign in zip(ks, signs, strict=True) if sign]
     return dict(next(stretch) for _, stretch in groupby(ahead, lambda pair: pair[1]))
 
 
-def _check_comparable(a: Run, b: Run) -> None:
+def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
     check_same_instances(a, b)
     pairs = [
         ("editions", a.configuration.edition, b.configuration.edition),

@@ -15,11 +15,11 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.pool import OUTCOMES, Conflict, Pool, Weights
-from vtc.console import some
 from vtc.errors import InputError
 from vtc.records.blocks import Block, Score, configuration_of
 from vtc.records.draws import Configuration
 from vtc.stats import Array
+from vtc.utils.console import some
 
 # Neighbours that agree in these are checked once and counted together.
 _head = attrgetter(
@@ -29,7 +29,7 @@ _head = attrgetter(
 
 
 @dataclass
-class Run:
+class ScoredRun:
     """One configuration's draws. Arrays have a row for each instance, in the order of their ids."""
 
     configuration: Configuration
@@ -100,7 +100,7 @@ class Run:
             )
 
 
-def describe_size(runs: Sequence[Run]) -> str:
+def describe_size(runs: Sequence[ScoredRun]) -> str:
     """Of runs that share their instances."""
     draws = [pool.draws for run in runs for pool in run.pools.values()]
     each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
@@ -121,7 +121,7 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 @_without_cycle_collection()
-def collect(blocks: Iterable[Block]) -> list[Run]:
+def collect(blocks: Iterable[Block]) -> list[ScoredRun]:
     """The runs in the paper's row order."""
     collector = _Collector()
     for scores, place in blocks:
@@ -135,7 +135,7 @@ def collect(blocks: Iterable[Block]) -> list[Run]:
             start += len(group)
 
     ordered = sorted(collector.runs.values(), key=lambda run: run.configuration.order())
-    leaders: dict[object, Run] = {}
+    leaders: dict[object, ScoredRun] = {}
     for run in ordered:
         run.pools = dict(sorted(run.pools.items()))
         _check_for_gaps(run)
@@ -145,7 +145,7 @@ def collect(blocks: Iterable[Block]) -> list[Run]:
 
 class _Collector:
     def __init__(self) -> None:
-        self.runs: dict[object, Run] = {}
+        self.runs: dict[object, ScoredRun] = {}
         self._weights: defaultdict[object, defaultdict[str, Weights]] = defaultdict(
             partial(defaultdict, Weights)
         )
@@ -156,7 +156,7 @@ class _Collector:
         head = group[0]
         settings, toolchain = _parse(bytes(head.settings)), _parse(bytes(head.toolchain)) or {}
         if (run := self.runs.get(configuration_of(head))) is None:
-            run = Run(head.key.configuration, head.settings_fingerprint, settings, toolchain)
+            run = ScoredRun(head.key.configuration, head.settings_fingerprint, settings, toolchain)
             self.runs[run.configuration] = run
         if (head.settings_fingerprint, settings) != (run.settings_fingerprint, run.settings):
             raise Conflict(
@@ -195,7 +195,7 @@ def _conflicts(seen: dict[object, str], key: object, value: str | None) -> bool:
     return value is not None and seen.setdefault(key, value) != value
 
 
-def _check_for_gaps(run: Run) -> None:
+def _check_for_gaps(run: ScoredRun) -> None:
     # Chains, and runs of `vtc generate`, count from 0. Other files may number draws freely.
     if run.configuration.arm != "chain" and run.settings_fingerprint is None:
         return
@@ -207,7 +207,7 @@ def _check_for_gaps(run: Run) -> None:
             )
 
 
-def check_same_instances(first: Run, second: Run) -> None:
+def check_same_instances(first: ScoredRun, second: ScoredRun) -> None:
     for has, lacks in ((first, second), (second, first)):
         if missing := sorted(has.pools.keys() - lacks.pools.keys()):
             raise InputError(

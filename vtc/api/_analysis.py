@@ -7,19 +7,19 @@ from vtc.analysis.absent import account_for_absent_draws
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
 from vtc.analysis.mix import mix_rows, mixable
 from vtc.analysis.paired import leads, paired_rows
-from vtc.analysis.runs import Run, collect, describe_size
-from vtc.analysis.study import Study
+from vtc.analysis.runs import ScoredRun, collect, describe_size
 from vtc.api._files import File, Files, paths_of
-from vtc.console import notice, some
 from vtc.errors import InputError
-from vtc.release.manifest import reference_release
-from vtc.release.opening import open_study, report_material
-from vtc.release.sources import Sources
-from vtc.report.among_printed import among_printed
-from vtc.report.exhibits import GROUPS, find_exhibit, write_exhibits
+from vtc.paper.compare_with_paper import compare_with_paper
+from vtc.paper.exhibits import GROUPS, find_exhibit, write_exhibits
+from vtc.paper.opening import open_study
+from vtc.paper.study import Study
+from vtc.readers.sources import Sources
+from vtc.records.manifest import reference_release
 from vtc.report.table import Table
 from vtc.settings import schema
 from vtc.settings.compose import compose
+from vtc.utils.console import notice, some
 
 Budgets = Sequence[int] | None
 
@@ -40,14 +40,14 @@ def coverage(
     else:
         table = Table(curve_rows(runs, ks, chosen.bootstrap, chosen.unit))
     if plot:
-        from vtc.report import figures
+        from vtc.report import drawing, figures
 
         smooth = (
             row
             for run in runs
             for row in curve_rows([run], every_budget(run.largest_k), chosen.bootstrap, chosen.unit)
         )
-        figures.save(figures.curves(table if ks or budgets else Table(list(smooth))), [Path(plot)])
+        drawing.save(figures.curves(table if ks or budgets else Table(list(smooth))), [Path(plot)])
     return table
 
 
@@ -82,9 +82,9 @@ def compare(
             summaries.append(f"{task}: {_describe_leads(leads(*pair, chosen.unit))}")
     table = Table(rows, [*names, *summaries])
     if plot:
-        from vtc.report import figures
+        from vtc.report import drawing, figures
 
-        figures.save(figures.differences(table), [Path(plot)])
+        drawing.save(figures.differences(table), [Path(plot)])
     return table
 
 
@@ -117,7 +117,7 @@ def reproduce(exhibit: str, *settings: str, paper: bool = False) -> Table:
     own_bootstrap = any(each.startswith("bootstrap") for each in settings)
     study = open_study(folder, chosen.k, chosen.bootstrap, own_bootstrap=own_bootstrap)
     if found:
-        table = found.build(study, among_printed if paper else None)
+        table = found.build(study, compare_with_paper if paper else None)
         for path in found.write(table, chosen.out) if found.is_figure else ():
             notice(f"Wrote {path}")
         return table
@@ -125,9 +125,10 @@ def reproduce(exhibit: str, *settings: str, paper: bool = False) -> Table:
     made = write_exhibits(group or (), study, chosen.out)
     rows = [_outcome(name, result, chosen.out) for name, result in made.items()]
     if exhibit.lower() == "all":
-        from vtc.report.html import write_report
+        from vtc.html_report.inputs import report_inputs
+        from vtc.html_report.page import write_report
 
-        page = write_report(study, made, report_material(folder), chosen.out)
+        page = write_report(study, made, report_inputs(folder), chosen.out)
         rows.append({"exhibit": "report", "made": True, "details": str(page)})
     return Table(rows, [study.origin])
 
@@ -139,7 +140,7 @@ def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, o
     return {"exhibit": name, "made": True, "details": f"{folder / name}.{{{endings}}}"}
 
 
-def _runs(files: Files, options: schema.Reading) -> list[Run]:
+def _runs(files: Files, options: schema.Reading) -> list[ScoredRun]:
     runs = collect(Sources(paths_of(files), options).blocks())
     account_for_absent_draws(runs, count_as_empty=options.errors == "empty")
     return runs
@@ -160,10 +161,10 @@ def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:
     return sorted(set(k or ())), sorted(set(tokens or ()))
 
 
-def _side(name: str, runs: Sequence[Run], choice: schema.Choice) -> dict[str, Run]:
+def _side(name: str, runs: Sequence[ScoredRun], choice: schema.Choice) -> dict[str, ScoredRun]:
     """Its one configuration of each task."""
     wanted = choice.model_dump(exclude_none=True).items()
-    tasks: dict[str, list[Run]] = {}
+    tasks: dict[str, list[ScoredRun]] = {}
     for run in runs:
         if wanted <= run.configuration._asdict().items():
             tasks.setdefault(run.configuration.task, []).append(run)

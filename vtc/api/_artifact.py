@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
+from vtc.api._doctor import diagnose
 from vtc.api._files import File, Files, paths_of
-from vtc.audit import audit_paper, audit_rerun
-from vtc.doctor import diagnose
-from vtc.records.checks import FAILURES
+from vtc.paper.audit import audit_paper, audit_rerun
+from vtc.paper.opening import open_study
+from vtc.records.manifest import read_manifest, reference_release
 from vtc.release.archive import write_archive
 from vtc.release.freeze import freeze
-from vtc.release.manifest import read_manifest, reference_release
-from vtc.release.opening import open_study
 from vtc.release.verify import verify_release
 from vtc.report.table import Table
 from vtc.settings import schema
 from vtc.settings.compose import compose
+from vtc.utils.checks import FAILURES
 
 
 def release(files: Files, out: File, *settings: str) -> Table:

@@ -6,12 +6,9 @@ from pathlib import Path
 from vtc.analysis.curves import Rows, curve_rows
 from vtc.analysis.runs import collect
 from vtc.api._files import File, Files, paths_of
-from vtc.console import notice
-from vtc.extras import require
-from vtc.generate.plan import Run, describe_runs, plan_runs
-from vtc.generate.run import check_runs, generate_draws, only_writer
-from vtc.importers import Reader
-from vtc.prepare import prepare_edition
+from vtc.generate.plan import PlannedRun, describe_runs, plan_runs
+from vtc.generate.run import check_runs, generate_draws, lock_output_folder
+from vtc.readers import Reader
 from vtc.records.blocks import as_blocks
 from vtc.records.files import read_scored
 from vtc.report.table import Table
@@ -19,6 +16,9 @@ from vtc.scoring.files import score_files
 from vtc.settings import schema
 from vtc.settings.compose import compose
 from vtc.settings.study import compose_study
+from vtc.tasks.prepare import prepare_edition
+from vtc.utils.console import notice
+from vtc.utils.extras import require
 
 
 def prepare(task: str, *settings: str) -> Table:
@@ -43,10 +43,10 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
     chosen = runs[0].settings
     if check:
         # Opening a run mends its journal, which must not happen under a writer.
-        with only_writer(chosen.out) if chosen.out.exists() else nullcontext():
+        with lock_output_folder(chosen.out) if chosen.out.exists() else nullcontext():
             return Table([each._asdict() for each in check_runs(runs)])
     if not dry_run:
-        with only_writer(chosen.out):
+        with lock_output_folder(chosen.out):
             generate_draws(runs)
             notice(f"Draws: {chosen.out / 'draws'}")
             if chosen.score:
@@ -67,7 +67,7 @@ def score(files: Files, out: File, *settings: str) -> Table:
     return Table([{"status": status, "draws": draws} for status, draws in statuses.most_common()])
 
 
-def _coverage_of(run: Run) -> Rows:
+def _coverage_of(run: PlannedRun) -> Rows:
     """Of the draws that were asked for. The file may hold more, from an earlier command."""
     asked, (draws, chains) = run.settings.instances, run.grid
     chosen = (

@@ -7,7 +7,7 @@ from vtc.errors import InputError
 
 _SETTING = re.compile(r"\+{0,2}[a-z_][\w.]*=")
 _BUDGETS = re.compile(r"([0-9]{1,9})(?:(?:\.\.|-)([0-9]{1,9}))?")
-_MOST_BUDGETS = 10_000
+MAX_BUDGETS = 10_000
 
 
 def files_and_settings(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -25,7 +25,7 @@ def budgets(options: list[str] | None, name: str) -> list[int]:
             raise InputError(
                 f"{name} takes whole numbers and ranges, as in 1,5,10..20, not {part!r}"
             )
-        if len(ks) + len(span) > _MOST_BUDGETS:
-            raise InputError(f"{name} takes at most {_MOST_BUDGETS:,} values")
+        if len(ks) + len(span) > MAX_BUDGETS:
+            raise InputError(f"{name} takes at most {MAX_BUDGETS:,} values")
         ks += span
     return ks

@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 from vtc.cli.arguments import budgets, files_and_settings
-from vtc.console import notice
 from vtc.errors import CheckFailed, VtcError
-from vtc.records.checks import FAILURES
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
+from vtc.utils.checks import FAILURES
+from vtc.utils.console import notice
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -14,14 +14,14 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.evals._metric import vtc_at
 from vtc.generate.chat import InspectChat
-from vtc.generate.guard import guarded
+from vtc.generate.inspect_patches import guarded
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import SELF_STARTING
 from vtc.generate.server import service_variable
 from vtc.records.draws import REPLY_FIELDS, Submission
 from vtc.records.editions import Edition, find_edition
 from vtc.records.inspect_scores import DRAW
-from vtc.scoring.batch import BLAMED, Batch, BatchScorer
+from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.registry import installed_tasks, load_task
@@ -129,7 +129,9 @@ def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
         if isinstance(verdicts, Unavailable):
             raise verdicts
         status, quality, outcomes, units, *_ = verdicts[0]
-        if status.startswith(BLAMED):  # one answer alone cannot show that the scorer is sound
+        if status.startswith(
+            SCORER_FAILURE_PREFIX
+        ):  # one answer alone cannot show that the scorer is sound
             raise Incomplete(f"an answer to {name!r} got no verdict: {status}")
         metadata = {"outcomes": outcomes, "units": units}
         return Score(value=quality, explanation=status, metadata=metadata)

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from vtc.executor._child import ChildFailed, interrupt, isolated
-from vtc.extras import require
+from vtc.utils.extras import require
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -65,7 +65,7 @@ def _connected(address: str | None) -> Iterator[None]:
     if not ray.is_initialized():
         address = address or os.environ.get("RAY_ADDRESS") or "auto"
         try:
-            _knock(address)
+            _check_reachable(address)
             _join(address)
         except (OSError, RuntimeError, ValueError) as error:
             raise ClusterUnfit(f"cannot join the Ray cluster at {address}: {error}") from error
@@ -75,7 +75,7 @@ def _connected(address: str | None) -> Iterator[None]:
         raise Incomplete(f"the cluster failed: {error}\nThe same command goes on.") from error
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray would try a dead address for a quarter of an hour."""
     if address != "auto":
         host, _, port = address.rpartition("://")[2].rpartition(":")

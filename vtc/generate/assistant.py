@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from vtc.console import progress
 from vtc.errors import Incomplete, InputError
 from vtc.generate.chat import InspectChat, root_cause
 from vtc.generate.prompts import Prompts
-from vtc.generate.provider import open_model, refuse_what_would_spoil_a_run, sampling_settings
+from vtc.generate.provider import check_preconditions, open_model, sampling_settings
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings, PrepareSettings
 from vtc.tasks.interface import Chat
 from vtc.tasks.registry import load_task
+from vtc.utils.console import progress
 
 Job = Callable[[Chat], Awaitable[None]]
 
@@ -37,7 +37,7 @@ class InspectAssistant:
             )
 
     async def _run_all(self, jobs: Sequence[Job]) -> list[BaseException]:
-        refuse_what_would_spoil_a_run(self.settings)
+        check_preconditions(self.settings)
         sampling = sampling_settings(
             self.settings, False, self.settings.task.max_tokens.plain, None
         )

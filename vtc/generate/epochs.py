@@ -16,11 +16,11 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from vtc.console import Tally, notice
 from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.generate.chat import is_outage, root_cause
 from vtc.generate.sampler import Sampler
 from vtc.generate.store import DrawStore, Slot
+from vtc.utils.console import FailureCountingBar, notice
 
 # After this many failures in a row the server is taken to be gone, and a round sends no more.
 _FAILURES_IN_A_ROW = 16
@@ -32,7 +32,7 @@ Epochs = dict[str, list[list[Slot]]]  # by instance. An epoch is one draw, or th
 class Drawing:
     sampler: Sampler
     store: DrawStore
-    tally: Tally
+    tally: FailureCountingBar
     transcripts: bool
     last_error: BaseException | None = None
     _failures: list[str] = field(default_factory=list, init=False)  # instances, since the last draw
@@ -58,7 +58,7 @@ class Drawing:
                 if self.store.missing() == before:
                     rounds = 0 if self.server_is_gone else rounds - 1
         gc.collect()  # Inspect's transcripts are cycles, which would pile up over a study
-        self._report_doubts()
+        self._warn_about_misconfiguration()
 
     def _round(self, epochs: Epochs) -> None:
         by_count: defaultdict[int, list[str]] = defaultdict(list)
@@ -126,7 +126,7 @@ class Drawing:
         self.tally.add()
         return True
 
-    def _report_doubts(self) -> None:
+    def _warn_about_misconfiguration(self) -> None:
         configuration = self.store.configuration
         if self._called_a_tool == {False}:
             notice(

@@ -18,7 +18,7 @@ from vtc.tasks.registry import load_task
 
 
 @dataclass(frozen=True)
-class Run:
+class PlannedRun:
     """One configuration, and so one file of draws."""
 
     settings: GenerateSettings
@@ -50,8 +50,8 @@ class Run:
         return Prompts(self.task.prompts, self.settings.prompts)
 
 
-def plan_runs(study: Sequence[GenerateSettings]) -> list[Run]:
-    runs: dict[Path, Run] = {}
+def plan_runs(study: Sequence[GenerateSettings]) -> list[PlannedRun]:
+    runs: dict[Path, PlannedRun] = {}
     for settings in study:
         task = load_task(settings.task)
         usual = task_settings(settings.task.name)
@@ -64,13 +64,13 @@ def plan_runs(study: Sequence[GenerateSettings]) -> list[Run]:
                 "that rescoring agrees; change them there"
             )
         for configuration in _configurations(settings, task):
-            run = Run(settings, task, configuration)
+            run = PlannedRun(settings, task, configuration)
             if runs.setdefault(run.file("draws"), run) is not run:
                 raise InputError(f"two of the models would share {run.file('draws')}")
     return list(runs.values())
 
 
-def describe_runs(runs: Sequence[Run]) -> list[dict[str, Any]]:
+def describe_runs(runs: Sequence[PlannedRun]) -> list[dict[str, Any]]:
     """`token_ceiling` is the output if every reply of every attempt reached the cap."""
     rows = []
     counts: dict[int, int] = {}
@@ -88,7 +88,7 @@ def describe_runs(runs: Sequence[Run]) -> list[dict[str, Any]]:
     return rows
 
 
-def _count_instances(run: Run) -> int:
+def _count_instances(run: PlannedRun) -> int:
     settings, edition = run.settings, str(run.configuration.edition)
     if not is_prepared(settings.task.name, edition):
         if settings.instances:

@@ -9,9 +9,9 @@ from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 from vtc.generate.chat import generate_reply, has_thought, root_cause
 from vtc.generate.sampler import Sampler
 from vtc.generate.server import served_name
-from vtc.records.checks import Check, verdict_of
+from vtc.utils.checks import Check, verdict_of
 
-_SHORTEST_PROMPT = 256
+MIN_PROMPT_TOKENS = 256
 _QUESTION = "What is 17 + 25? Reply with the number only."
 _REQUEST_FOR_A_CALL = "Use the tool to look up the weather in Paris."
 _TOOL = ToolInfo(
@@ -39,9 +39,9 @@ def check_server(samplers: Sequence[Sampler]) -> Iterator[Check]:
         yield Check(check, name, listed + hint, verdict_of(server.serves_ours))
     else:
         yield Check(check, name, "the provider does not say", "skipped")
-    check, needed = f"context of {model.name}", f"the cap of {cap} and {_SHORTEST_PROMPT} tokens"
+    check, needed = f"context of {model.name}", f"the cap of {cap} and {MIN_PROMPT_TOKENS} tokens"
     if server.context:
-        fits = server.context >= cap + _SHORTEST_PROMPT
+        fits = server.context >= cap + MIN_PROMPT_TOKENS
         yield Check(check, needed, f"{server.context} tokens", verdict_of(fits))
     else:
         yield Check(check, needed, "the provider does not say", "skipped")

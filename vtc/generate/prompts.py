@@ -7,18 +7,18 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from vtc.errors import InputError
-from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_text
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import read_text
 
 CHAIN = "chain"
 _SUFFIX = ".jinja"
-_ANY_TASK_S_CHAIN = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}"
+DEFAULT_CHAIN_PROMPT = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}"
 
 
 class Prompts:
     def __init__(self, defaults: Path, replacements: Path | None) -> None:
         self._files = {path.stem: path for path in sorted(defaults.glob(f"*{_SUFFIX}"))}
-        self._files.setdefault(CHAIN, _ANY_TASK_S_CHAIN)
+        self._files.setdefault(CHAIN, DEFAULT_CHAIN_PROMPT)
         if replacements is not None:
             own = {path.stem: path for path in replacements.glob(f"*{_SUFFIX}")}
             if not own or not own.keys() <= self._files.keys():

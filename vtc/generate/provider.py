@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.model._providers._vllm_lora import _vllm_servers
 
 from vtc.errors import InputError
-from vtc.generate.guard import guarded
+from vtc.generate.inspect_patches import guarded
 from vtc.generate.server import address, service_variable
 from vtc.settings.schema import GenerateSettings
 
@@ -38,7 +38,9 @@ def sampling_settings(
     """All that decides how a model samples, but for the temperature. Each draw records it."""
     model = settings.model
     args, top_k = dict(model.args), model.top_k
-    extra_body = _nothing_added(model.server or server, top_k, model.extra_body) | model.extra_body
+    extra_body = (
+        _disable_server_defaults(model.server or server, top_k, model.extra_body) | model.extra_body
+    )
     if model.inspect.startswith("hf/"):
         args["enable_thinking"] = thinking
         # transformers keeps only the 50 likeliest tokens unless it is told not to.
@@ -57,7 +59,9 @@ def sampling_settings(
     }
 
 
-def _nothing_added(server: str | None, top_k: int | None, given: dict[str, Any]) -> dict[str, Any]:
+def _disable_server_defaults(
+    server: str | None, top_k: int | None, given: dict[str, Any]
+) -> dict[str, Any]:
     """Request fields that leave temperature, then top-p, and whatever the user has set."""
     if server == "vllm":
         # vLLM fills these from the checkpoint's generation_config.json.
@@ -75,7 +79,7 @@ def _nothing_added(server: str | None, top_k: int | None, given: dict[str, Any])
     return {}
 
 
-def refuse_what_would_spoil_a_run(settings: GenerateSettings) -> None:
+def check_preconditions(settings: GenerateSettings) -> None:
     model = settings.model
     provider, slash, _ = model.inspect.partition("/")
     if not slash:

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 import filelock
 
-from vtc.console import Tally, progress, some
 from vtc.errors import CheckFailed, Incomplete, InputError
-from vtc.extras import require
-from vtc.generate.plan import Run
+from vtc.generate.plan import PlannedRun
 from vtc.generate.store import DrawStore, stored_server
-from vtc.records.checks import Check, verdict_of
 from vtc.records.draws import BASELINE_PREFIX
 from vtc.records.editions import Edition
 from vtc.tasks.interface import Baseline
+from vtc.utils.checks import Check, verdict_of
+from vtc.utils.console import FailureCountingBar, progress, some
+from vtc.utils.extras import require
 
 if TYPE_CHECKING:
     from vtc.generate.sampler import Sampler
@@ -33,7 +33,7 @@ _BYTES_PER_TOKEN_OF_THE_CAP = 3
 class _Job:
     """A run that is ready. Its draws are read when they are needed, one run's at a time."""
 
-    run: Run
+    run: PlannedRun
     edition: Edition
     source: "Sampler | Baseline"
 
@@ -52,12 +52,12 @@ class _Job:
         return DrawStore(run.file("draws"), run.configuration, recorded, instances, run.grid)
 
 
-def check_runs(runs: Sequence[Run]) -> list[Check]:
+def check_runs(runs: Sequence[PlannedRun]) -> list[Check]:
     """All checks, also those that only a long run would get."""
     return list(_checks(_ready_jobs(runs), ask_the_model=True))
 
 
-def generate_draws(runs: Sequence[Run]) -> None:
+def generate_draws(runs: Sequence[PlannedRun]) -> None:
     """Makes the draws that the folder lacks. Every run is checked before the first draw."""
     jobs, settings = _ready_jobs(runs), runs[0].settings
     total, missing = sum(job.draws for job in jobs), sum(job.missing for job in jobs)
@@ -68,7 +68,7 @@ def generate_draws(runs: Sequence[Run]) -> None:
         _stop_at_failure(list(_checks(jobs, settings.check or missing >= settings.long_run)))
     failures = []
     with progress("Drawing", total, "draws", total - missing) as bar:
-        tally = Tally(bar)
+        tally = FailureCountingBar(bar)
         for job in jobs:
             failure, server_is_gone = _fill(job, tally)
             failures += [failure] if failure else []
@@ -82,7 +82,7 @@ def generate_draws(runs: Sequence[Run]) -> None:
 
 
 @contextmanager
-def only_writer(out: Path) -> Iterator[None]:
+def lock_output_folder(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / ".lock")
     try:
@@ -98,7 +98,7 @@ def only_writer(out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _ready_jobs(runs: Sequence[Run]) -> list[_Job]:
+def _ready_jobs(runs: Sequence[PlannedRun]) -> list[_Job]:
     editions: dict[object, Edition] = {}
     for run in runs:
         if (names := run.configuration[:2]) not in editions:
@@ -115,20 +115,20 @@ def _ready_jobs(runs: Sequence[Run]) -> list[_Job]:
     return jobs
 
 
-def _baselines(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
+def _baselines(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
     names = (run.configuration.model.removeprefix(BASELINE_PREFIX) for run in runs)
     return [runs[0].task.baseline(name, runs[0].settings.source) for name in names]
 
 
-def _samplers(runs: Sequence[Run]) -> Sequence["Sampler | Baseline"]:
+def _samplers(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
     require("inspect_ai", "generate")
-    from vtc.generate.provider import read_dotenv, refuse_what_would_spoil_a_run
+    from vtc.generate.provider import check_preconditions, read_dotenv
     from vtc.generate.sampler import Sampler
     from vtc.generate.server import Server, ask_server
 
     settings = runs[0].settings
     read_dotenv()
-    refuse_what_would_spoil_a_run(settings)
+    check_preconditions(settings)
     prompts = runs[0].prompts()
     try:
         server = ask_server(settings)
@@ -174,7 +174,7 @@ def _stop_at_failure(checks: Sequence[Check]) -> None:
         raise CheckFailed(f"{lines}Nothing was drawn. To draw regardless, add check=false.")
 
 
-def _fill(job: _Job, tally: Tally) -> tuple[str | None, bool]:
+def _fill(job: _Job, tally: FailureCountingBar) -> tuple[str | None, bool]:
     """What is still missing, if anything, and whether it is pointless to go on."""
     store = job.open_store()
     if isinstance(job.source, Baseline):

@@ -6,19 +6,19 @@ from typing import Any
 
 from inspect_ai.model import Model
 
-from vtc.fingerprint import fingerprint
 from vtc.generate.chat import InspectChat
-from vtc.generate.plan import Run
+from vtc.generate.plan import PlannedRun
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import open_model, sampling_settings
 from vtc.generate.server import Server
 from vtc.generate.store import DrawStore, Slot
 from vtc.tasks.interface import shortened
+from vtc.utils.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
 class Sampler:
-    run: Run
+    run: PlannedRun
     server: Server
     prompts: Prompts
 

@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vtc.console import notice
 from vtc.errors import Incomplete, InputError
-from vtc.fingerprint import fingerprint
 from vtc.records.draws import REPLY_FIELDS, Configuration, Draw, Submission
 from vtc.records.editions import Instance
 from vtc.records.files import read_draws, write_records
-from vtc.records.jsonl import to_line
+from vtc.utils.console import notice
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import to_line
 
 _NEVER_MIXED = "Runs that differ are never mixed: use another out=DIR or model.name=NAME"
 

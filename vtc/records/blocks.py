@@ -16,9 +16,10 @@ import msgspec
 from msgspec import Meta, Raw
 
 from vtc.errors import InputError
-from vtc.records.draws import Arm, Configuration, DrawKey, ScoredDraw
+from vtc.records.draws import Configuration, DrawKey, ScoredDraw
 from vtc.records.files import Placed, as_fields
-from vtc.records.jsonl import lines_of, objects_of, read_blocks
+from vtc.settings.schema import Arm
+from vtc.utils.jsonl import lines_of, objects_of, read_blocks
 
 _Label = Annotated[str, Meta(min_length=1)]
 _Count = Annotated[int, Meta(ge=0)]

@@ -1,11 +1,12 @@
 """One attempt of a model, before and after scoring. docs/formats.md describes each field."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vtc.records.editions import DEFAULT_EDITION
+from vtc.settings.schema import Arm
 
 DRAW_FORMAT = 1
 BASELINE_PREFIX = "baseline/"
@@ -39,7 +40,6 @@ def _whole_number_as_text(value: object) -> object:
 Outcomes = Annotated[list[str] | dict[str, float], BeforeValidator(check_outcomes)]
 Label = Annotated[str, Field(min_length=1), BeforeValidator(_whole_number_as_text)]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
-Arm = Literal["main", "chain", "control"]
 
 
 class Variant(NamedTuple):

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from vtc.console import some
 from vtc.errors import InputError
-from vtc.fingerprint import fingerprint
-from vtc.paths import bundled, data_dir
-from vtc.records.jsonl import check_version, read_objects, validate, write_objects
+from vtc.utils.console import some
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import check_version, read_objects, validate, write_objects
+from vtc.utils.paths import bundled, data_dir
 
 EDITION_FORMAT = 1
 DEFAULT_EDITION = "paper"

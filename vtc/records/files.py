@@ -7,7 +7,7 @@ from typing import Any
 
 from vtc.errors import InputError
 from vtc.records.draws import DRAW_FORMAT, VERDICT_FIELDS, Draw, Record, ScoredDraw
-from vtc.records.jsonl import check_version, read_objects, validate, write_objects
+from vtc.utils.jsonl import check_version, read_objects, validate, write_objects
 
 OWN_TASK = "own"
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")

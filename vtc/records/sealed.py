@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from vtc.errors import InputError
-from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_document, write_document
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import read_document, write_document
 
 
 def write_sealed(path: Path, content: dict[str, Any]) -> None:

@@ -12,20 +12,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vtc.console import notice
 from vtc.errors import CheckFailed, Incomplete, InputError, Unavailable
-from vtc.extras import require
-from vtc.fingerprint import file_sha256
-from vtc.paths import bundled
-from vtc.records.checks import FAILURES
+from vtc.records import manifest as layout
 from vtc.records.editions import edition_path, read_edition
-from vtc.records.jsonl import read_document, write_document
-from vtc.release import manifest as layout
 from vtc.release.staging import new_folder
 from vtc.release.verify import verify_release
 from vtc.settings.compose import compose, task_settings
 from vtc.settings.schema import ArchiveSettings, VerifySettings
 from vtc.tasks.registry import installed_tasks, load_task
+from vtc.utils.checks import FAILURES
+from vtc.utils.console import notice
+from vtc.utils.extras import require
+from vtc.utils.fingerprint import file_sha256
+from vtc.utils.jsonl import read_document, write_document
+from vtc.utils.paths import bundled
 
 
 def write_archive(settings: ArchiveSettings) -> dict[str, str]:

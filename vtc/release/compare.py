@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from vtc.analysis.curves import Rows
-from vtc.records.checks import Check, brief
+from vtc.utils.checks import Check, brief
 
 _MEASURES = ("value", "vtc", "low", "high")
 _LABELS = ("task", "edition", "arm", "model", "thinking", "temperature", "k", "metric")

@@ -7,17 +7,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 from vtc.analysis.runs import collect
-from vtc.analysis.study import Study
-from vtc.console import notice
 from vtc.errors import InputError
-from vtc.fingerprint import file_sha256
+from vtc.paper.study import Study
+from vtc.readers.sources import Sources
+from vtc.records import manifest as layout
 from vtc.records.blocks import as_blocks
 from vtc.records.draws import REPLY_FIELDS, VERDICT_FIELDS, Draw, ScoredDraw
 from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.records.files import write_records
-from vtc.records.jsonl import write_document, write_objects
-from vtc.release import manifest as layout
-from vtc.release.manifest import EditionEntry, Manifest
+from vtc.records.manifest import EditionEntry, Manifest
 from vtc.release.restricted import without_restricted_content
 from vtc.release.results import (
     DRAW_FINGERPRINT,
@@ -25,11 +23,13 @@ from vtc.release.results import (
     content_fingerprint,
     describe_configurations,
 )
-from vtc.release.sources import Sources
 from vtc.release.staging import new_folder
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import ReleaseSettings
 from vtc.tasks.registry import installed_tasks
+from vtc.utils.console import notice
+from vtc.utils.fingerprint import file_sha256
+from vtc.utils.jsonl import write_document, write_objects
 
 
 def freeze(paths: Sequence[Path], out: Path, settings: ReleaseSettings) -> Manifest:

@@ -6,20 +6,20 @@ from typing import Any
 
 from vtc.analysis.curves import Rows
 from vtc.analysis.runs import collect
-from vtc.analysis.study import Study
-from vtc.console import some
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
+from vtc.paper.study import Study
 from vtc.records.blocks import as_blocks
-from vtc.records.checks import Check, brief
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
 from vtc.release.compare import compare_rows
 from vtc.release.results import CELL_TABLES, compute_tables
+from vtc.scoring.pending import open_pending_draws
 from vtc.scoring.scorer import EditionScorer, check_instance
-from vtc.scoring.spool import open_spool
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import installed_tasks, load_task
+from vtc.utils.checks import Check, brief
+from vtc.utils.console import some
 
 
 def rescore_checks(
@@ -54,12 +54,12 @@ def rescore_checks(
 def _verdicts(
     scorer: EditionScorer, draws: Sequence[Draw], executor: Executor
 ) -> Iterator[Verdict | Unavailable]:
-    with open_spool() as spool:
+    with open_pending_draws() as pending:
         for draw in draws:
             check_instance(draw, scorer.edition, str(draw.key))
-            spool.add(draw, str(draw.key))
-        scorer.score(spool, executor)
-        for row in spool.scored():
+            pending.add(draw, str(draw.key))
+        scorer.score(pending, executor)
+        for row in pending.scored():
             if row.verdict is None:
                 yield scorer.refusals[row.target.instance]
             else:

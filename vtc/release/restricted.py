@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from vtc.analysis.pool import OUTCOMES
-from vtc.console import notice
-from vtc.fingerprint import fingerprint
 from vtc.records.draws import REPLY_FIELDS, ScoredDraw
 from vtc.tasks.registry import is_restricted
+from vtc.utils.console import notice
+from vtc.utils.fingerprint import fingerprint
 
 Keys = list[str] | dict[str, float]
 Numbers = dict[tuple[str, str], dict[str, int]]  # by instance and granularity

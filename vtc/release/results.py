@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from vtc.analysis.curves import Rows, curve_rows
-from vtc.analysis.runs import Run
-from vtc.analysis.study import Study
+from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
-from vtc.fingerprint import fingerprint
+from vtc.paper.exhibits import EXHIBITS
+from vtc.paper.study import Study
 from vtc.records.draws import Configuration, Draw, ScoredDraw
-from vtc.report.exhibits import EXHIBITS
+from vtc.utils.fingerprint import fingerprint
 
 DRAW_FINGERPRINT = "draw_fingerprint"
 # Fixed by each release format, so that none can be dropped unnoticed.
@@ -38,14 +38,14 @@ def compute_tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
     return tables
 
 
-def describe_configurations(runs: Sequence[Run], scores: Iterable[ScoredDraw]) -> Rows:
+def describe_configurations(runs: Sequence[ScoredRun], scores: Iterable[ScoredDraw]) -> Rows:
     members: defaultdict[Configuration, list[ScoredDraw]] = defaultdict(list)
     for score in scores:
         members[score.configuration].append(score)
     return [_describe(run, members[run.configuration]) for run in runs]
 
 
-def _describe(run: Run, scores: Sequence[ScoredDraw]) -> dict[str, Any]:
+def _describe(run: ScoredRun, scores: Sequence[ScoredDraw]) -> dict[str, Any]:
     return {
         **run.configuration._asdict(),
         "instances": len(run.pools),

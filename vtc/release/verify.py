@@ -7,17 +7,15 @@ from pydantic import BaseModel
 
 from vtc.analysis.curves import Rows
 from vtc.analysis.runs import collect
-from vtc.analysis.study import Study
 from vtc.errors import InputError
+from vtc.paper.study import Study
+from vtc.records import manifest as layout
 from vtc.records.blocks import as_blocks
-from vtc.records.checks import Check, expect
 from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, Record, ScoredDraw
 from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import read_draws, read_scored
-from vtc.records.jsonl import read_document, validate
-from vtc.release import manifest as layout
+from vtc.records.manifest import Manifest
 from vtc.release.compare import compare_rows
-from vtc.release.manifest import Manifest
 from vtc.release.rescore import rescore_checks
 from vtc.release.results import (
     DRAW_FINGERPRINT,
@@ -27,6 +25,8 @@ from vtc.release.results import (
 )
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import VerifySettings
+from vtc.utils.checks import Check, expect
+from vtc.utils.jsonl import read_document, validate
 
 
 class _Results(BaseModel, extra="allow"):

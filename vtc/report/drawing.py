@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from vtc.console import printable
 from vtc.errors import InputError
 from vtc.records.draws import BASELINE_PREFIX
-from vtc.records.jsonl import replacing
+from vtc.utils.console import printable
+from vtc.utils.jsonl import replacing
 
 Row = dict[str, Any]
 
@@ -40,12 +40,12 @@ _WITHOUT_DATES: dict[str, dict[str, None]] = {
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vP<>p*h"
 _DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 4)))
-_MOST_PANELS = 30
-_LONGEST_NAME = 40
+MAX_PANELS = 30
+MAX_NAME_LENGTH = 40
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def figure_style() -> Iterator[None]:
     """The user's matplotlibrc changes nothing."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -55,7 +55,7 @@ def house_style() -> Iterator[None]:
 def as_bytes(figure: Figure, kind: str) -> bytes:
     if kind not in _WITHOUT_DATES:
         raise InputError(f"a figure's name must end in .{', .'.join(_WITHOUT_DATES)}")
-    with house_style():
+    with figure_style():
         figure.savefig(out := io.BytesIO(), format=kind, metadata=_WITHOUT_DATES[kind])
     return out.getvalue()
 
@@ -71,8 +71,8 @@ def panels(
     count: int, heading: Sequence[str], size: tuple[float, float]
 ) -> tuple[Figure, list[Axes]]:
     """A grid of them under a heading. `size` is one panel's, in inches."""
-    if count > _MOST_PANELS:
-        raise InputError(f"a figure has at most {_MOST_PANELS} panels, not {count}")
+    if count > MAX_PANELS:
+        raise InputError(f"a figure has at most {MAX_PANELS} panels, not {count}")
     columns = min(count, 3 if size[0] < 4 else 2)
     rows = -(-count // columns)
     width = size[0] * columns
@@ -90,14 +90,14 @@ def panels(
 
 def short(name: object) -> str:
     text = printable(str(name))
-    return text if len(text) <= _LONGEST_NAME else f"...{text[3 - _LONGEST_NAME :]}"
+    return text if len(text) <= MAX_NAME_LENGTH else f"...{text[3 - MAX_NAME_LENGTH :]}"
 
 
 def is_baseline(row: Row) -> bool:
     return bool(row["model"].startswith(BASELINE_PREFIX))
 
 
-class Looks:
+class LineStyles:
     """A marker for each model, filled if it thinks, and a line style for each temperature."""
 
     def __init__(self, rows: Sequence[Row]) -> None:

@@ -7,8 +7,8 @@ import re
 from enum import StrEnum
 from itertools import groupby
 
-from vtc.console import printable
 from vtc.report.table import Cell, Column, Table
+from vtc.utils.console import printable
 
 _PROSE_WIDTH = 42
 

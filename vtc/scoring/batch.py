@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.executor import ChildFailed, isolated
-from vtc.paths import task_workspace
 from vtc.records.draws import COUNTED_AS_EMPTY, Submission, Verdict
 from vtc.records.editions import Instance
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.registry import load_task
+from vtc.utils.paths import task_workspace
 
-BLAMED = "scorer_"  # starts the status of an answer that the scorer cannot get through
+SCORER_FAILURE_PREFIX = (
+    "scorer_"  # starts the status of an answer that the scorer cannot get through
+)
 _ANSWERS_PER_TIME_LIMIT = 100  # a batch that takes longer is only split, so this loses nothing
 _SECONDS_TO_START = 5
 
@@ -41,7 +43,7 @@ class BatchScorer:
         attempt = partial(self._attempt, batch.instance, cores)
         real = [each for each in batch.submissions if each.trace != COUNTED_AS_EMPTY]
         try:
-            verdicts = iter(_narrow_down(attempt, real, batch.instance.id) if real else ())
+            verdicts = iter(_bisect_failures(attempt, real, batch.instance.id) if real else ())
         except Unavailable as reason:
             return reason
         empty = Verdict(COUNTED_AS_EMPTY, 0.0, [], {})
@@ -88,12 +90,14 @@ class BatchScorer:
 Attempt = Callable[[Sequence[Submission]], list[Verdict] | ChildFailed]
 
 
-def _narrow_down(attempt: Attempt, submissions: Sequence[Submission], name: str) -> list[Verdict]:
+def _bisect_failures(
+    attempt: Attempt, submissions: Sequence[Submission], name: str
+) -> list[Verdict]:
     if not isinstance(first := attempt(submissions), ChildFailed):
         return first
     if half := len(submissions) // 2:
         parts = (submissions[:half], submissions[half:])
-        return [verdict for part in parts for verdict in _narrow_down(attempt, part, name)]
+        return [verdict for part in parts for verdict in _bisect_failures(attempt, part, name)]
     # It is the answer's doing only if the scorer gets through an empty one, and then fails again.
     with suppress(InputError):
         if isinstance(control := attempt([Submission("")]), ChildFailed):
@@ -102,5 +106,9 @@ def _narrow_down(attempt: Attempt, submissions: Sequence[Submission], name: str)
         return second
     if second.reason != first.reason:
         raise Incomplete(f"the scorer failed in two ways on one answer to {name!r}: {second}")
-    status = f"{BLAMED}crashed: {second.reason}" if second.reason else f"{BLAMED}timed_out"
+    status = (
+        f"{SCORER_FAILURE_PREFIX}crashed: {second.reason}"
+        if second.reason
+        else f"{SCORER_FAILURE_PREFIX}timed_out"
+    )
     return [Verdict(status, 0.0, [], {})]

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vtc.fingerprint import fingerprint
 from vtc.records.editions import Instance
+from vtc.utils.fingerprint import fingerprint
 
 
 class VerdictCache:

@@ -12,11 +12,11 @@ from vtc.executor import Executor
 from vtc.records.draws import Draw
 from vtc.records.editions import DEFAULT_EDITION, find_edition
 from vtc.records.files import SUFFIXES, holds_scores, read_draws
-from vtc.records.jsonl import write_lines
+from vtc.scoring.pending import PendingDraws, Scored, open_pending_draws
 from vtc.scoring.scorer import EditionScorer, check_instance
-from vtc.scoring.spool import Scored, Spool, open_spool
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import load_task
+from vtc.utils.jsonl import write_lines
 
 _DRAWS_BEFORE_WARMING_UP = 5000
 
@@ -37,21 +37,21 @@ def score_files(
     """
     scorers: Scorers = {}
     statuses: Counter[str] = Counter()
-    with open_spool() as spool:
+    with open_pending_draws() as pending:
         for destination, (out, files) in enumerate(sources.items()):
             for count, (place, draw) in enumerate(read(files)):
                 _place_in_edition(draw, place, edition, scorers)
-                spool.add(draw, place, destination)
+                pending.add(draw, place, destination)
                 if (destination, count) == (0, _DRAWS_BEFORE_WARMING_UP):
                     scorers[draw.task_edition].warm_up(executor)
-            _check_destination(out, files, spool, destination)
+            _check_destination(out, files, pending, destination)
         for scorer in scorers.values():
-            scorer.score(spool, executor)
+            scorer.score(pending, executor)
         if refusals := [pair for each in scorers.values() for pair in each.refusals.items()]:
             lines = (f"{name!r} cannot be scored here: {reason}" for name, reason in refusals)
             raise Unavailable("\n".join(lines))
         outs = list(sources)
-        for destination, rows in groupby(spool.scored(), lambda row: row.destination):
+        for destination, rows in groupby(pending.scored(), lambda row: row.destination):
             write_lines(outs[destination], _lines(rows, scorers, statuses))
     return statuses
 
@@ -85,7 +85,9 @@ def _status(start_of_a_verdict: str) -> str:
     return str(json.loads(start_of_a_verdict + "}")["status"])
 
 
-def _check_destination(out: Path, files: Sequence[Path], spool: Spool, destination: int) -> None:
+def _check_destination(
+    out: Path, files: Sequence[Path], pending: PendingDraws, destination: int
+) -> None:
     if not out.name.lower().endswith(SUFFIXES):
         raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
     if not out.exists():
@@ -96,7 +98,7 @@ def _check_destination(out: Path, files: Sequence[Path], spool: Spool, destinati
         replaceable = out.stat().st_size == 0 or (
             holds_scores(out)
             and all(
-                spool.output_of(old.key, destination) == old.output for _, old in read_draws(out)
+                pending.output_of(old.key, destination) == old.output for _, old in read_draws(out)
             )
         )
     except InputError:

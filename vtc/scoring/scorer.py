@@ -1,4 +1,4 @@
-"""Gives a spool's draws their verdicts. Equal submissions to an instance are scored once."""
+"""Gives a pending's draws their verdicts. Equal submissions to an instance are scored once."""
 
 import json
 from collections import Counter
@@ -9,25 +9,25 @@ from functools import partial
 from pathlib import Path
 from threading import Thread
 
-from vtc.console import notice, progress, some
 from vtc.errors import Incomplete, InputError, Unavailable, VtcError
 from vtc.executor import Executor, isolated
-from vtc.paths import data_dir
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
-from vtc.scoring.batch import BLAMED, Batch, BatchScorer, SharedFile
+from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer, SharedFile
 from vtc.scoring.cache import VerdictCache
-from vtc.scoring.spool import Spool, Target
+from vtc.scoring.pending import PendingDraws, Target
 from vtc.settings.compose import task_settings
 from vtc.tasks.identity import code_digest, full_toolchain, with_equal_workers
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
+from vtc.utils.console import notice, progress, some
+from vtc.utils.paths import data_dir
 
 # More answers than both of these that a scorer cannot get through mean that it is broken.
-_MOST_BLAMED = 5
-_LARGEST_BLAMED_SHARE = 0.01
-_MOST_BLAMED_WITHOUT_CREDIT = 1  # in one instance
-_MOST_WARMED = 16
+MAX_SCORER_FAILURES = 5
+MAX_SCORER_FAILURE_SHARE = 0.01
+MAX_SCORER_FAILURES_WITHOUT_CREDIT = 1  # in one instance
+MAX_WARMED_WORKERS = 16
 _PART_BYTES = 1 << 26
 
 
@@ -67,46 +67,52 @@ class EditionScorer:
     def warm_up(self, executor: Executor) -> None:
         """Has workers load the toolchain while the draws are still being read."""
         if executor.kind == "local" and not self._task.spreads_itself:
-            for _ in range(min(executor.cores, _MOST_WARMED)):
+            for _ in range(min(executor.cores, MAX_WARMED_WORKERS)):
                 Thread(target=_try, args=[partial(_load, self._task)], daemon=True).start()
 
-    def score(self, spool: Spool, executor: Executor) -> None:
-        targets = [t for t in spool.targets if t[:2] == (self.edition.task, self.edition.name)]
+    def score(self, pending: PendingDraws, executor: Executor) -> None:
+        targets = [t for t in pending.targets if t[:2] == (self.edition.task, self.edition.name)]
         executor = with_equal_workers(executor, self._settings, self.edition)
         scorer = BatchScorer(self._settings, self.reuse_verdicts)
-        total = spool.count_answers(targets)
-        blamed: Counter[str] = Counter()
-        blamed_in: Counter[str] = Counter()  # by instance
+        total = pending.count_answers(targets)
+        failures: Counter[str] = Counter()
+        failures_by_instance: Counter[str] = Counter()  # by instance
         with progress(f"Scoring {self.edition.task}", total, "answers") as bar:
-            batches = (b for t in targets for b in self._batches(spool, t, executor, bar.update))
+            batches = (b for t in targets for b in self._batches(pending, t, executor, bar.update))
             whole_node = self._task.spreads_itself
             for batch, verdicts in executor.supervise(scorer, batches, whole_node=whole_node):
                 if isinstance(verdicts, Unavailable):
                     self.refusals[batch.instance.id] = verdicts
                 else:
-                    self._keep(spool, batch, verdicts)
-                    statuses = [v.status for v in verdicts if v.status.startswith(BLAMED)]
-                    blamed.update(statuses)
-                    blamed_in[batch.instance.id] += len(statuses)
-                    self._give_up_if_broken(blamed, total)
+                    self._keep(pending, batch, verdicts)
+                    statuses = [
+                        v.status for v in verdicts if v.status.startswith(SCORER_FAILURE_PREFIX)
+                    ]
+                    failures.update(statuses)
+                    failures_by_instance[batch.instance.id] += len(statuses)
+                    self._stop_if_scorer_is_broken(failures, total)
                 bar.update(len(batch.digests))
         for target in targets:
-            count = blamed_in[target.instance]
-            if count > _MOST_BLAMED_WITHOUT_CREDIT and not spool.has_credit(target):
+            count = failures_by_instance[target.instance]
+            if count > MAX_SCORER_FAILURES_WITHOUT_CREDIT and not pending.has_credit(target):
                 raise Incomplete(
                     f"the scorer fails on {count} answers to {target.instance!r} and credits "
                     "none, so the fault may be its own"
                 )
-        if blamed:
-            counts = some(f"{status} ({count})" for status, count in blamed.items())
+        if failures:
+            counts = some(f"{status} ({count})" for status, count in failures.items())
             notice(f"Answers that the scorer cannot get through earn nothing: {counts}")
         if type(self._task).measure_set is not Task.measure_set:
-            for row, submissions in (pair for target in targets for pair in spool.sets(target)):
+            for row, submissions in (pair for target in targets for pair in pending.sets(target)):
                 if measures := self._task.measure_set(submissions):
-                    spool.set_measures(row, measures)
+                    pending.set_measures(row, measures)
 
     def _batches(
-        self, spool: Spool, target: Target, executor: Executor, done: Callable[[int], object]
+        self,
+        pending: PendingDraws,
+        target: Target,
+        executor: Executor,
+        done: Callable[[int], object],
     ) -> Iterator[Batch]:
         instance = self.edition.instances[target.instance]
         known = self._cache.read(instance) if self._cache else {}
@@ -119,9 +125,9 @@ class EditionScorer:
             new.clear()
             return batch
 
-        for digest, submission in spool.answers(target):
+        for digest, submission in pending.answers(target):
             if digest in known:
-                spool.set_verdicts(target, {digest: known[digest]})
+                pending.set_verdicts(target, {digest: known[digest]})
                 done(1)
             else:
                 new[digest] = submission
@@ -130,20 +136,21 @@ class EditionScorer:
         if new:
             yield take()
 
-    def _keep(self, spool: Spool, batch: Batch, verdicts: list[Verdict]) -> None:
+    def _keep(self, pending: PendingDraws, batch: Batch, verdicts: list[Verdict]) -> None:
         texts = dict(zip(batch.digests, map(_as_json, verdicts), strict=True))
-        spool.set_verdicts(Target(self.edition.task, self.edition.name, batch.instance.id), texts)
+        pending.set_verdicts(Target(self.edition.task, self.edition.name, batch.instance.id), texts)
         if self._cache:
             sound = zip(texts.items(), verdicts, strict=True)
             self._cache.add(
-                batch.instance, dict(p for p, v in sound if not v.status.startswith(BLAMED))
+                batch.instance,
+                dict(p for p, v in sound if not v.status.startswith(SCORER_FAILURE_PREFIX)),
             )
 
-    def _give_up_if_broken(self, blamed: Counter[str], total: int) -> None:
-        if blamed.total() > max(_MOST_BLAMED, _LARGEST_BLAMED_SHARE * total):
+    def _stop_if_scorer_is_broken(self, failures: Counter[str], total: int) -> None:
+        if failures.total() > max(MAX_SCORER_FAILURES, MAX_SCORER_FAILURE_SHARE * total):
             raise Incomplete(
-                f"the {self.edition.task} scorer fails on {blamed.total()} of {total} answers "
-                f"({some(blamed)}), which is too many to be their fault"
+                f"the {self.edition.task} scorer fails on {failures.total()} of {total} answers "
+                f"({some(failures)}), which is too many to be their fault"
             )
 
     def _folders(self, instance: Instance, executor: Executor) -> dict[str, list[SharedFile]]:

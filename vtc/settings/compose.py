@@ -12,9 +12,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vtc.errors import InputError
-from vtc.paths import bundled
-from vtc.records.jsonl import validate
 from vtc.settings.schema import Settings, TaskSettings
+from vtc.utils.jsonl import validate
+from vtc.utils.paths import bundled
 
 Chosen = TypeVar("Chosen", bound=Settings)
 

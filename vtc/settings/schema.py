@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from vtc.executor import Executor
-from vtc.records.draws import Arm
 
+Arm = Literal["main", "chain", "control"]
 Item = TypeVar("Item")
 OneOrMore = Annotated[
     list[Item],

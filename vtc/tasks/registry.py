@@ -5,11 +5,11 @@ from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
 from vtc.errors import InputError
-from vtc.paths import task_workspace
 from vtc.records.editions import DEFAULT_EDITION, find_edition, is_prepared
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task
+from vtc.utils.paths import task_workspace
 
 _GROUP = "vtc.tasks"
 

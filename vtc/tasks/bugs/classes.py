@@ -16,7 +16,7 @@ from vtc.tasks.bugs.judge import (
 from vtc.tasks.bugs.problem import FrozenProblem, Problem, as_bytes
 
 PROBE_TESTS = 80
-MOST_REFERENCES = 5
+MAX_REFERENCES = 5
 FEWEST_REFERENCES = 3
 FEWEST_INCORRECT = 5
 
@@ -53,7 +53,7 @@ def static_objection(problem: Problem) -> str | None:
 def derive(problem: Problem, judge: Judge) -> Derived:
     probe = _Probe(problem, judge)
     try:
-        accepted = problem.accepted[:MOST_REFERENCES]
+        accepted = problem.accepted[:MAX_REFERENCES]
         references = [source for source, _ in probe.usable(accepted, accepted=True)]
         if len(references) < FEWEST_REFERENCES:
             return probe.drop(f"fewer than {FEWEST_REFERENCES} accepted programs pass the probe")

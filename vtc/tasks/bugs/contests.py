@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from vtc.download import download, hub_url
 from vtc.errors import InputError
-from vtc.records.parquet import read_rows
 from vtc.tasks.bugs.judge import Limits
 from vtc.tasks.bugs.problem import Problem, Test
+from vtc.tasks.common.parquet import read_rows
+from vtc.utils.download import download, hub_url
 
 DATA_SET = "deepmind/code_contests"
 REVISION = "802411c3010cb00d1b05bad57ca77365a3c699d6"

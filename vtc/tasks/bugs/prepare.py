@@ -7,17 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from vtc.console import progress, some
 from vtc.errors import InputError
 from vtc.executor import Executor
-from vtc.extras import require
-from vtc.fingerprint import file_sha256, fingerprint
-from vtc.paths import task_workspace
 from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.bugs.classes import Derived, derive, static_objection
 from vtc.tasks.bugs.judge import Judge, Limits, toolchain
 from vtc.tasks.bugs.problem import FrozenProblem, Problem, Test
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+from vtc.utils.console import progress, some
+from vtc.utils.extras import require
+from vtc.utils.fingerprint import file_sha256, fingerprint
+from vtc.utils.paths import task_workspace
 
 # Raise it when the same problem and toolchain would be derived differently.
 METHOD = 1

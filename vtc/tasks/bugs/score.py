@@ -3,14 +3,14 @@
 from itertools import combinations
 
 from vtc.errors import Unavailable
-from vtc.fingerprint import fingerprint
 from vtc.tasks.bugs.answer import extract_inputs
 from vtc.tasks.bugs.judge import CompileFailure, Judge, Program, same_output
 from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
 from vtc.tasks.interface import Verdict
 from vtc.thinking import final_reply
+from vtc.utils.fingerprint import fingerprint
 
-_LONGEST_SURFACE_KEY = 200
+MAX_SURFACE_KEY_LENGTH = 200
 
 
 class ProblemScorer:
@@ -75,9 +75,9 @@ def _stdin(text: str) -> bytes:
 
 def _surface_key(text: str) -> str:
     """A long input is shortened, so that scores stay small. No key may be blank."""
-    if len(text) <= _LONGEST_SURFACE_KEY and text.strip():
+    if len(text) <= MAX_SURFACE_KEY_LENGTH and text.strip():
         return text
-    return f"{text[:_LONGEST_SURFACE_KEY]}... {fingerprint(text)}"
+    return f"{text[:MAX_SURFACE_KEY_LENGTH]}... {fingerprint(text)}"
 
 
 def _no_credit(status: str) -> Verdict:

@@ -9,11 +9,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from vtc.console import notice, some
 from vtc.errors import InputError
 from vtc.records.draws import Label
-from vtc.records.jsonl import read_document, read_objects, read_text, validate
 from vtc.tasks.diagnosis.history import cut_history
+from vtc.utils.console import notice, some
+from vtc.utils.jsonl import read_document, read_objects, read_text, validate
 
 
 class Case(NamedTuple):

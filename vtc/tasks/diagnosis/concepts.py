@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vtc.errors import InputError
-from vtc.search import bm25
-from vtc.search.store import Rows, ensure_folder, stream_fingerprint
+from vtc.tasks.common import bm25
+from vtc.tasks.common.index_store import Rows, ensure_folder, stream_fingerprint
 
 RESULTS = 10
 TYPE, DEFINITION = "type", "definition"

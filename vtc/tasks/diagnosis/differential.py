@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from vtc.thinking import final_reply
 
-MOST_DIAGNOSES = 7
+MAX_DIAGNOSES = 7
 _WORDS_OF_A_NAME = 12
 _WORDS_OF_AN_EXPLANATION = 5
 
@@ -36,7 +36,7 @@ def diagnoses(reply: str) -> list[str]:
         if len(items) < 2 or any(len(line.split()) > _WORDS_OF_A_NAME for line in items):
             return []
     names = (_without_explanation(item).strip(" \t:.") for item in items)
-    return [name for name in names if any(map(str.isalnum, name))][:MOST_DIAGNOSES]
+    return [name for name in names if any(map(str.isalnum, name))][:MAX_DIAGNOSES]
 
 
 def _lists(lines: list[str], marker: re.Pattern[str]) -> list[_List]:

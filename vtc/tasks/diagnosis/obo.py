@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import fastobo
 
 from vtc.errors import InputError
-from vtc.records.jsonl import read_text
 from vtc.tasks.diagnosis.concepts import DEFINITION, Vocabulary
+from vtc.utils.jsonl import read_text
 
 _UMLS = re.compile(r"UMLS(?:_CUI)?:(C\d{7})")
 

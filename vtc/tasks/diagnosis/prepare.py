@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from vtc.console import notice, some
 from vtc.errors import InputError
-from vtc.search.store import find_folder
+from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.diagnosis import rrf
 from vtc.tasks.diagnosis.cases import Case, phenopacket_files, read_cases
 from vtc.tasks.diagnosis.concepts import Concepts, open_concepts, write_concepts
 from vtc.tasks.diagnosis.obo import Ontology, read_obo
 from vtc.tasks.diagnosis.targets import Record, code_terms
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+from vtc.utils.console import notice, some
 
 SAMPLE = Path(__file__).parent / "sample"
 PAPER_CASES = 302

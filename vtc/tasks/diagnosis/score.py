@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel
 
-from vtc.records.jsonl import validate
 from vtc.tasks.diagnosis.coding import Code, tidy_cui
 from vtc.tasks.diagnosis.concepts import Concepts, normalise
 from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.interface import Submission, Verdict
 from vtc.thinking import final_reply
+from vtc.utils.jsonl import validate
 
 
 class _Trace(BaseModel):

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vtc.console import some
 from vtc.errors import Incomplete, InputError
-from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_document, write_document
 from vtc.tasks.diagnosis.coding import Coding, tidy_cui
 from vtc.tasks.diagnosis.concepts import Concepts
 from vtc.tasks.interface import Assistant, Chat
+from vtc.utils.console import some
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import read_document, write_document
 
 Record = dict[str, Any]  # term, cuis, and who coded it
 

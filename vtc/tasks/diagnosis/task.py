@@ -5,10 +5,9 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.extras import require
+from vtc.tasks.common.indexed import IndexedTask
 from vtc.tasks.diagnosis.coding import MAX_MESSAGES, Coding
-from vtc.tasks.diagnosis.differential import MOST_DIAGNOSES, diagnoses
-from vtc.tasks.indexed import IndexedTask
+from vtc.tasks.diagnosis.differential import MAX_DIAGNOSES, diagnoses
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -18,6 +17,7 @@ from vtc.tasks.interface import (
     Submission,
     Verdict,
 )
+from vtc.utils.extras import require
 
 if TYPE_CHECKING:
     from vtc.tasks.diagnosis.concepts import Concepts
@@ -60,7 +60,7 @@ class DiagnosisTask(IndexedTask):
         def draw(instance: Instance, random: Random) -> Submission:
             concepts, text = self._concepts(instance), instance.data["text"]
             found = concepts.search(text)
-            chosen = list(enumerate(random.sample(found, min(MOST_DIAGNOSES, len(found))), 1))
+            chosen = list(enumerate(random.sample(found, min(MAX_DIAGNOSES, len(found))), 1))
             listed = "\n".join(f"{number}. {cui}" for number, cui in chosen)
             codes = [{"diagnosis": number, "cuis": [cui]} for number, cui in chosen]
             return Submission(listed, {"searches": [text], "codes": codes})

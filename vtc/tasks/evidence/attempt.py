@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from vtc.tasks.evidence.corpus import Corpus, Passage
 from vtc.tasks.interface import ToolMisuse
 
-MOST_QUERIES = 3
-MOST_SELECTED = 5
+MAX_QUERIES = 3
+MAX_SELECTED = 5
 
 
 def are_queries(queries: list[str]) -> bool:
-    return 1 <= len(queries) <= MOST_QUERIES and all(query.strip() for query in queries)
+    return 1 <= len(queries) <= MAX_QUERIES and all(query.strip() for query in queries)
 
 
 def is_selection(chosen: list[str]) -> bool:
-    return 1 <= len(set(chosen)) == len(chosen) <= MOST_SELECTED
+    return 1 <= len(set(chosen)) == len(chosen) <= MAX_SELECTED
 
 
 @dataclass

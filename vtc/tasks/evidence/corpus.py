@@ -7,8 +7,8 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from vtc.search import bm25
-from vtc.search.store import Rows, ensure_folder, stream_fingerprint
+from vtc.tasks.common import bm25
+from vtc.tasks.common.index_store import Rows, ensure_folder, stream_fingerprint
 
 POOL_SIZE = 15
 PASSAGE_CHARACTERS = 4000

@@ -10,13 +10,13 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from vtc.console import notice, some
-from vtc.download import download, hub_url
 from vtc.errors import InputError
 from vtc.records.draws import Label
 from vtc.tasks.evidence.corpus import write_corpus
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+from vtc.utils.console import notice, some
+from vtc.utils.download import download, hub_url
 
 DATA_SET = "yale-nlp/Bright-Pro"
 REVISION = "dbdc22babbef310210e267b99249e7cec86d5edf"
@@ -104,7 +104,7 @@ def _download(workspace: Path) -> Path:
 
 
 def _read_domains(source: Path) -> Iterator[_Domain]:
-    from vtc.records.parquet import read_rows
+    from vtc.tasks.common.parquet import read_rows
 
     names = {path.stem for table in _TABLES for path in source.glob(f"{table}/[!.]*.parquet")}
     if not names:

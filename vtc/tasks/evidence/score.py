@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel
 
-from vtc.records.jsonl import validate
 from vtc.tasks.evidence.attempt import are_queries, is_selection
 from vtc.tasks.evidence.corpus import Corpus
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.interface import Verdict
+from vtc.utils.jsonl import validate
 
 
 class _Trace(BaseModel):

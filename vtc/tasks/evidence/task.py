@@ -5,10 +5,9 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from vtc.extras import require
+from vtc.tasks.common.indexed import IndexedTask
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.evidence.selfbleu import diversity
-from vtc.tasks.indexed import IndexedTask
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -20,6 +19,7 @@ from vtc.tasks.interface import (
     shortened,
 )
 from vtc.thinking import final_reply
+from vtc.utils.extras import require
 
 if TYPE_CHECKING:
     from vtc.tasks.evidence.corpus import Corpus
@@ -83,13 +83,11 @@ class EvidenceTask(IndexedTask):
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
             corpus = self._corpus(instance)
-            from vtc.tasks.evidence.attempt import MOST_SELECTED, Attempt
+            from vtc.tasks.evidence.attempt import MAX_SELECTED, Attempt
 
             attempt = Attempt(corpus)
             attempt.search([instance.data["question"]])
-            attempt.labels = random.sample(
-                list(attempt.pool), min(MOST_SELECTED, len(attempt.pool))
-            )
+            attempt.labels = random.sample(list(attempt.pool), min(MAX_SELECTED, len(attempt.pool)))
             return Submission(" ".join(attempt.labels), attempt.trace())
 
         return Baseline(draw)

@@ -14,7 +14,7 @@ RDKIT_VERSION = "2026.03.3"
 # RDKit's time grows with the cube of a chain's length. ZINC250k's longest SMILES has 109.
 MAX_SMILES_CHARACTERS = 500
 ACYCLIC = "(acyclic)"
-_LONGEST_DRAWN = 120
+MAX_DRAWN_SMILES_LENGTH = 120
 
 Mol = Any
 
@@ -123,7 +123,7 @@ def picture(smiles: str) -> str | None:
     with quiet():
         mol = (
             Chem.MolFromSmiles(smiles)
-            if len(smiles) <= _LONGEST_DRAWN and smiles.isascii()
+            if len(smiles) <= MAX_DRAWN_SMILES_LENGTH and smiles.isascii()
             else None
         )
     if mol is None:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vtc.console import progress, some
 from vtc.errors import InputError
 from vtc.executor import Executor
 from vtc.tasks.interface import Prepared, PrepareRequest
 from vtc.tasks.molecule import chemistry, specs, zinc
 from vtc.tasks.molecule.answer import NoCredit
 from vtc.tasks.molecule.specs import DESCRIPTORS, Range, Spec
+from vtc.utils.console import progress, some
 
 _CHUNK = 2000
 _SAMPLE: list[Spec] = [

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vtc.errors import InputError
-from vtc.extras import require
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -17,6 +16,7 @@ from vtc.tasks.interface import (
 )
 from vtc.tasks.molecule import specs, zinc
 from vtc.tasks.molecule.answer import NoCredit, extract_answer
+from vtc.utils.extras import require
 
 
 class MoleculeTask(Task):

@@ -6,10 +6,10 @@ import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
-from vtc.download import download
 from vtc.errors import InputError
-from vtc.fingerprint import file_sha256
-from vtc.records.jsonl import read_lines, replacing
+from vtc.utils.download import download
+from vtc.utils.fingerprint import file_sha256
+from vtc.utils.jsonl import read_lines, replacing
 
 URL = (
     "https://raw.githubusercontent.com/wenhao-gao/mol_opt/"

@@ -14,8 +14,8 @@ from vtc.tasks.repair.patches import ancestors, is_inside
 from vtc.tasks.repair.snapshot import MAX_FILE_BYTES, OPAQUE, Snapshot
 
 PAGE_CHARACTERS = 12_000
-_LONGEST_LINE_READ = 2000
-_LONGEST_LINE_FOUND = 200
+MAX_READ_LINE_LENGTH = 2000
+MAX_FOUND_LINE_LENGTH = 200
 
 
 class Editor:
@@ -54,7 +54,7 @@ class Editor:
             raise ToolMisuse("Give a text within one line.")
         wanted, place = _encoded(text), _tidy(path)
         matches = (
-            f"{name}:{number}: {_shown(line, _LONGEST_LINE_FOUND)}"
+            f"{name}:{number}: {_shown(line, MAX_FOUND_LINE_LENGTH)}"
             for name, file in self._candidates(wanted, place)
             if file.mode != git.LINK and file.content != OPAQUE
             for number, line in enumerate(file.content.split(b"\n"), 1)
@@ -74,7 +74,7 @@ class Editor:
         if start > len(lines):
             raise ToolMisuse(f"The file has {len(lines)} lines.")
         numbered = (
-            f"{number}\t{_shown(line, _LONGEST_LINE_READ)}"
+            f"{number}\t{_shown(line, MAX_READ_LINE_LENGTH)}"
             for number, line in enumerate(lines[start - 1 :], start)
         )
         return _page(numbered, start, f"Of {len(lines)} lines. Go on with start_line={{}}.")

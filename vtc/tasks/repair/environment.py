@@ -9,13 +9,13 @@ from pathlib import Path
 import filelock
 
 from vtc.errors import Unavailable
-from vtc.fingerprint import fingerprint
 from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
 from vtc.tasks.repair.images import Image, Images, recipe_tag
 from vtc.tasks.repair.snapshot import Snapshot, take_snapshot
 from vtc.tasks.repair.target import Target
+from vtc.utils.fingerprint import fingerprint
 
 # An empty patch would fail at `git apply`, before any test has run.
 _HARMLESS = b"--- /dev/null\n+++ b/vtc-self-test.txt\n@@ -0,0 +1 @@\n+This fixes nothing.\n"

@@ -13,13 +13,13 @@ import filelock
 from docker.errors import APIError, ImageNotFound
 from pydantic import BaseModel
 
-from vtc.console import notice
 from vtc.errors import Incomplete, InputError
-from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_document, validate, write_document
 from vtc.tasks.repair import engine
 from vtc.tasks.repair.build import build_context
 from vtc.tasks.repair.target import Recipe, Target
+from vtc.utils.console import notice
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import read_document, validate, write_document
 
 DISK_VARIABLE = "VTC_REPAIR_DISK_GB"
 DEFAULT_DISK_GB = "50"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vtc.download import download
 from vtc.errors import InputError
-from vtc.records.jsonl import read_text, validate
 from vtc.tasks.repair.target import Target
+from vtc.utils.download import download
+from vtc.utils.jsonl import read_text, validate
 
 COMMIT = "1da99730c0185252bdce6dde822d84931d6b7344"
 URL = (

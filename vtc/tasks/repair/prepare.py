@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vtc.console import some
 from vtc.errors import InputError
-from vtc.fingerprint import fingerprint
-from vtc.records.jsonl import read_text, validate
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.target import Target
+from vtc.utils.console import some
+from vtc.utils.fingerprint import fingerprint
+from vtc.utils.jsonl import read_text, validate
 
 RECIPES = Path(__file__).parent / "recipes"
 

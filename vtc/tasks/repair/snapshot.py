@@ -13,9 +13,9 @@ from typing import Any
 from docker.errors import NotFound
 
 from vtc.errors import Unavailable
-from vtc.records.jsonl import replacing
 from vtc.tasks.repair import engine, git
 from vtc.tasks.repair.git import File, as_bytes, as_text
+from vtc.utils.jsonl import replacing
 
 MAX_FILE_BYTES = 20_000_000
 # What stands in for a binary or larger file, which nobody here reads or edits.

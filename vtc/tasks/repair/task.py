@@ -8,7 +8,6 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from vtc.errors import Unavailable
-from vtc.extras import require
 from vtc.tasks.interface import (
     Baseline,
     Chat,
@@ -22,6 +21,7 @@ from vtc.tasks.interface import (
 from vtc.tasks.repair import git
 from vtc.tasks.repair.prepare import prepare
 from vtc.tasks.repair.target import Target
+from vtc.utils.extras import require
 
 if TYPE_CHECKING:
     from vtc.tasks.repair.environment import Environment

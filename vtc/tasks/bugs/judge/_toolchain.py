@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from vtc.errors import Incomplete, Unavailable
-from vtc.fingerprint import file_sha256, fingerprint
+from vtc.utils.fingerprint import file_sha256, fingerprint
 
 # Raise it when a change to the Python code makes verdicts incomparable with earlier ones.
 VERSION = 1

@@ -1,0 +1,42 @@
+"""What this machine can run."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from vtc.errors import VtcError
+from vtc.readers.sources import Sources
+from vtc.records.editions import DEFAULT_EDITION, prepared_editions
+from vtc.records.manifest import reference_release
+from vtc.settings.compose import task_settings
+from vtc.tasks.registry import installed_tasks, load_task
+from vtc.utils.extras import require
+
+
+class Finding(NamedTuple):
+    job: str
+    ready: bool
+    editions: str
+    next_step: str
+
+
+def diagnose() -> Iterator[Finding]:
+    yield _finding("reproduce", lambda: Sources([reference_release()]))
+    yield _finding("generate", partial(require, "inspect_ai", "generate"))
+    yield _finding("executor=ray", partial(require, "ray", "ray"))
+    for settings in sorted(map(task_settings, installed_tasks()), key=lambda each: each.position):
+        editions = prepared_editions(settings.name)
+        finding = _finding(settings.name, load_task(settings).toolchain)
+        if finding.ready and DEFAULT_EDITION not in editions:
+            finding = finding._replace(
+                next_step=f"for the paper's data: `vtc prepare {settings.name}`"
+            )
+        yield finding._replace(editions=", ".join(editions))
+
+
+def _finding(job: str, check: Callable[[], object]) -> Finding:
+    try:
+        check()
+    except VtcError as reason:
+        return Finding(job, False, "", " ".join(str(reason).split()))
+    return Finding(job, True, "", "")

@@ -1,6 +1,0 @@
-"""Holds the paper's printed numbers against each other, and a rerun against its claims."""
-
-from vtc.audit._printed import audit_paper
-from vtc.audit._rerun import audit_rerun
-
-__all__ = ["audit_paper", "audit_rerun"]

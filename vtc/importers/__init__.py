@@ -1,5 +1,0 @@
-"""Reads draws from our own files and from other tools'. docs/own-draws.md lists the formats."""
-
-from vtc.importers._reader import Reader
-
-__all__ = ["Reader"]

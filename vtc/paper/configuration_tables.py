@@ -1,0 +1,144 @@
+"""The tables with a row for each configuration: 5, 6, 7, 10, 11 and 12."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from vtc.analysis.runs import ScoredRun
+from vtc.errors import InputError
+from vtc.paper.headings import chained_scope, scope, task_title
+from vtc.paper.study import CHAINED_ARMS, MEASURES, Measure, Study, mean_of
+from vtc.records.draws import Variant
+from vtc.report.table import Cell, Column, Grid, Table, show
+from vtc.settings.compose import task_settings
+
+
+class Entry(NamedTuple):
+    label: Variant
+    task: str
+    metric: str
+    title: str
+    value: float | None
+    source: tuple[object, ...] = ()
+
+
+Metrics = list[tuple[str, str, Measure]]  # each with its name and its column's title
+
+
+def quality_and_vtc(study: Study) -> Table:
+    return _main_table(study, quality_and_vtc_columns)
+
+
+def quality_and_vtc_columns(task: str, k: int) -> Metrics:
+    return [("quality", "Quality", MEASURES["quality"]), ("vtc", f"VTC@{k}", ScoredRun.coverages)]
+
+
+def surface_and_vtc(study: Study) -> Table:
+    def columns(task: str, k: int) -> Metrics:
+        return [
+            ("surface", f"Surf@{k}", ScoredRun.surfaces),
+            ("vtc", f"VTC@{k}", ScoredRun.coverages),
+        ]
+
+    return _main_table(study, columns, decimals=2)
+
+
+def granularities(study: Study) -> Table:
+    def at(unit: str) -> Measure:
+        return lambda run, k: run.coverages(k, unit)
+
+    def columns(task: str, k: int) -> Metrics:
+        metrics = [
+            (name, f"{name.replace('_', ' ').capitalize()}@{k}", at(unit))
+            for name, unit in task_settings(task).granularities.items()
+        ]
+        return [("vtc_at_1", "VTC@1", MEASURES["vtc_at_1"]), *metrics] if metrics else []
+
+    return _main_table(study, columns)
+
+
+def chains_and_controls(study: Study, measure: str) -> Table:
+    entries = []
+    for task, pairs in study.chained().items():
+        k = study.chain_budgets[task]
+        of_task = []
+        for run in (run for pair in pairs for run in pair):
+            arm = CHAINED_ARMS[run.configuration.arm]
+            title = ("Chain" if arm == "chain" else "IID") + f"@{k}" * (measure != "quality")
+            value = mean_of(MEASURES[measure](run, k))
+            of_task.append(
+                Entry(
+                    run.configuration.variant,
+                    task,
+                    f"{measure}_{arm}",
+                    title,
+                    value,
+                    run.configuration,
+                )
+            )
+        entries += of_task if any(entry.value is not None for entry in of_task) else []
+    if not entries:
+        raise InputError(f"the chained draws have no {measure} measure")
+    return as_table(entries, chained_scope(study))
+
+
+def main_entries(study: Study, columns: Callable[[str, int], Metrics]) -> list[Entry]:
+    return [
+        Entry(
+            run.configuration.variant,
+            task,
+            name,
+            title,
+            mean_of(measure(run, k)),
+            run.configuration,
+        )
+        for task, k in study.budgets.items()
+        for run in study.main()[task]
+        for name, title, measure in columns(task, k)
+    ]
+
+
+def _main_table(study: Study, columns: Callable[[str, int], Metrics], decimals: int = 3) -> Table:
+    tasks = study.main()
+    if not (entries := main_entries(study, columns)):
+        raise InputError("these draws have no task with several granularities, such as molecule")
+    shown = {entry.task: tasks[entry.task] for entry in entries}
+    return as_table(entries, scope(study, shown), decimals)
+
+
+def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) -> Table:
+    rows: list[dict[str, Any]] = [
+        entry.label._asdict() | {"task": entry.task, "metric": entry.metric, "value": entry.value}
+        for entry in sorted(entries, key=lambda entry: entry.label.order())
+    ]
+    columns: dict[tuple[str, str], dict[Variant, Entry]] = {}
+    for entry in entries:
+        columns.setdefault((entry.task, entry.title), {})[entry.label] = entry
+    labels = sorted({entry.label for entry in entries}, key=Variant.order)
+    left = [
+        [Cell(each.model), Cell(show(each.thinking)), Cell(show(each.temperature, "temperature"))]
+        for each in labels
+    ]
+    right = zip(*(_cells(column, labels, decimals) for column in columns.values()), strict=True)
+    titles = [Column(title, task_title(task), numeric=True) for task, title in columns]
+    grid = Grid(
+        [Column("Model"), Column("Thinking"), Column("T", numeric=True), *titles],
+        [[*names, *values] for names, values in zip(left, right, strict=True)],
+    )
+    return Table(rows, heading, grid)
+
+
+def _cells(
+    column: dict[Variant, Entry], labels: Sequence[Variant], decimals: int
+) -> Iterable[Cell]:
+    """Baselines are shown and never ranked."""
+    ranked = {
+        label: round(entry.value, 9)
+        for label, entry in column.items()
+        if entry.value is not None and not label.is_baseline
+    }
+    low, high = min(ranked.values(), default=0), max(ranked.values(), default=0)
+    for label in labels:
+        entry = column.get(label)
+        shade = (ranked[label] - low) / (high - low) if label in ranked and high > low else 0.0
+        text = show(entry and entry.value, decimals=decimals)
+        yield Cell(text, shade == 1, shade, entry.source if entry else ())

@@ -1,0 +1,123 @@
+"""The paper's exhibits by name, and the files that they make."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from vtc.errors import InputError
+from vtc.paper import configuration_tables, figure_data, task_tables
+from vtc.paper.configuration_tables import chains_and_controls
+from vtc.paper.robustness_table import robustness_table
+from vtc.paper.study import Study
+from vtc.report.formats import Format, render
+from vtc.report.table import Table
+from vtc.utils.jsonl import replacing
+
+TABLE_FILES = {
+    "txt": Format.TABLE,
+    "md": Format.MD,
+    "tex": Format.LATEX,
+    "csv": Format.CSV,
+    "json": Format.JSON,
+}
+IMAGE_FILES = ("pdf", "svg", "png")
+
+
+class Exhibit(NamedTuple):
+    name: str
+    title: str
+    compute: Callable[[Study], Table]
+
+    @property
+    def is_figure(self) -> bool:
+        return self.name.startswith("figure")
+
+    @property
+    def needs_draws(self) -> bool:
+        return self.name not in ("table1", "table4")
+
+    def build(self, study: Study, compute: Callable[[Study], Table] | None = None) -> Table:
+        """A figure's table holds what it plots. Raises `InputError` with what the draws lack."""
+        try:
+            table = (compute or self.compute)(study)
+        except InputError as error:
+            raise InputError(f"{self.name} cannot be made: {error}") from error
+        return replace(table, heading=[self.title, *table.heading])
+
+    def files(self, folder: Path) -> list[Path]:
+        endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
+        return [folder / f"{self.name}.{ending}" for ending in endings]
+
+    def write(self, table: Table, folder: Path) -> list[Path]:
+        files = self.files(folder)
+        if self.is_figure:
+            from vtc.paper.figures import draw
+            from vtc.report.drawing import save
+
+            save(draw(self.name, table), files[: len(IMAGE_FILES)])
+        for path in files:
+            if style := TABLE_FILES.get(path.suffix[1:]):
+                write_text(path, render(table, style))
+        return files
+
+
+def _chained(measure: str) -> Callable[[Study], Table]:
+    return partial(chains_and_controls, measure=measure)
+
+
+def _by_name(*exhibits: tuple[str, Callable[[Study], Table]]) -> dict[str, Exhibit]:
+    names = (title.partition(":")[0].lower().replace(" ", "") for title, _ in exhibits)
+    return {name: Exhibit(name, *each) for name, each in zip(names, exhibits, strict=True)}
+
+
+EXHIBITS = _by_name(
+    ("Table 1: The tasks", lambda _: task_tables.definitions()),
+    ("Table 2: Selecting by quality or surface diversity", task_tables.selection),
+    ("Table 3: The effect of chaining on VTC", task_tables.chaining),
+    ("Table 4: Generation settings", lambda _: task_tables.generation_settings()),
+    ("Table 5: VTC of chains and independent draws", _chained("vtc")),
+    ("Table 6: Quality of chains and independent draws", _chained("quality")),
+    ("Table 7: Surface diversity of chains and independent draws", _chained("surface")),
+    ("Table 9: Selecting by VTC@1", task_tables.budget_change),
+    ("Table 10: Quality and VTC", configuration_tables.quality_and_vtc),
+    ("Table 11: Sensitivity to structural granularity", configuration_tables.granularities),
+    ("Table 12: Surface diversity and VTC", configuration_tables.surface_and_vtc),
+    ("Table 13: Robustness under instance resampling", robustness_table),
+    ("Section 6.3: The effects of temperature and thinking", task_tables.inference_effects),
+    ("Figure 1: Coverage against attempts", figure_data.curves),
+    ("Figure 2: Rank by quality and by VTC", figure_data.rank_changes),
+    ("Figure 3: Temperature and thinking, in quality and VTC", figure_data.quality_against_vtc),
+)
+GROUPS = {
+    "tables": [each for each in EXHIBITS.values() if not each.is_figure],
+    "all": list(EXHIBITS.values()),
+}
+
+
+def find_exhibit(name: str) -> Exhibit:
+    if name.lower() not in EXHIBITS:
+        raise InputError(f"there is no exhibit {name!r}; there are {', '.join(EXHIBITS | GROUPS)}")
+    return EXHIBITS[name.lower()]
+
+
+def write_exhibits(
+    exhibits: Iterable[Exhibit], study: Study, folder: Path
+) -> dict[str, Table | InputError]:
+    """By name, each one's table or what it lacks."""
+    made: dict[str, Table | InputError] = {}
+    for exhibit in exhibits:
+        try:
+            made[exhibit.name] = table = exhibit.build(study)
+            exhibit.write(table, folder)
+        except InputError as error:
+            made[exhibit.name] = error
+            for path in exhibit.files(folder):  # they would pass for this study's
+                path.unlink(missing_ok=True)
+    return made
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode(errors="backslashreplace"))

@@ -1,0 +1,148 @@
+"""A study's runs as the paper's exhibits see them: by task and arm, each at its budget."""
+
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from vtc import stats
+from vtc.analysis.runs import ScoredRun, check_same_instances
+from vtc.errors import InputError
+from vtc.paper.claims import Results
+from vtc.records.draws import Variant
+from vtc.settings.compose import task_settings
+from vtc.settings.schema import Bootstrap
+from vtc.stats import Array
+
+Measure = Callable[[ScoredRun, int], list[float] | None]  # of each instance, at a budget
+MEASURES: dict[str, Measure] = {
+    "quality": lambda run, _: run.qualities,
+    "surface": ScoredRun.surfaces,
+    "vtc_at_1": lambda run, _: run.coverages(1),
+    "vtc": ScoredRun.coverages,
+}
+CHAINED_ARMS = {"chain": "chain", "control": "iid"}  # with their names in the paper's tables
+
+
+@dataclass(frozen=True)
+class Study:
+    runs: Sequence[ScoredRun]
+    bootstrap: Bootstrap
+    stated_budgets: Mapping[str, int] = field(default_factory=dict)
+    stated_chain_budgets: Mapping[str, int] = field(default_factory=dict)
+    origin: str = ""  # whose draws these are
+
+    @cached_property
+    def budgets(self) -> dict[str, int]:
+        """Each task's H. A task without one gets the largest k that all its runs support."""
+        return {
+            task: self.stated_budgets.get(task)
+            or task_settings(task).budget
+            or min(run.largest_k for run in runs)
+            for task, runs in self.by_task("main").items()
+        }
+
+    @cached_property
+    def chain_budgets(self) -> dict[str, int]:
+        return {
+            task: self.stated_chain_budgets.get(task)
+            or (task_settings(task).budget and task_settings(task).chain.budget)
+            or min(run.largest_k for run in runs)
+            for task, runs in self.by_task("chain").items()
+        }
+
+    def by_task(self, *arms: str) -> dict[str, list[ScoredRun]]:
+        """In the order of the paper's columns."""
+        tasks: dict[str, list[ScoredRun]] = {}
+        for run in sorted(
+            self.runs, key=lambda run: task_settings(run.configuration.task).position
+        ):
+            if run.configuration.arm in arms:
+                tasks.setdefault(run.configuration.task, []).append(run)
+        return tasks
+
+    def main(self, *, baselines: bool = True) -> dict[str, list[ScoredRun]]:
+        tasks = {
+            task: _of_one_edition(chosen)
+            for task, runs in self.by_task("main").items()
+            if (chosen := [run for run in runs if baselines or not run.configuration.is_baseline])
+        }
+        if not tasks:
+            whose = "" if baselines else " from a model; baselines are never ranked"
+            raise InputError(f"these draws have no main arm{whose}")
+        return tasks
+
+    def chained(self) -> dict[str, list[tuple[ScoredRun, ScoredRun]]]:
+        """Each configuration's chains, with their control."""
+        tasks: dict[str, list[tuple[ScoredRun, ScoredRun]]] = {}
+        for task, runs in self.by_task(*CHAINED_ARMS).items():
+            found = {run.configuration: run for run in _of_one_edition(runs)}
+            for configuration in found:
+                arms = [configuration._replace(arm=arm) for arm in CHAINED_ARMS]
+                if lacking := next((each for each in arms if each not in found), None):
+                    raise InputError(f"there are no draws of {lacking}")
+                if configuration.arm == "chain":
+                    check_same_instances(found[arms[0]], found[arms[1]])
+                    tasks.setdefault(task, []).append((found[arms[0]], found[arms[1]]))
+        if not tasks:
+            raise InputError("these draws have no chain and control arms: see study=chained")
+        return tasks
+
+    def results(self) -> dict[str, Results]:
+        """Of the main arm's models."""
+        return {
+            task: Results(_labels(runs), _means(runs, self.budgets[task]))
+            for task, runs in self.main(baselines=False).items()
+        }
+
+    def resampled(self) -> dict[str, Results]:
+        """`results` with a first axis of resamples, paired within a task and not across tasks."""
+        tasks = {}
+        for task, runs in self.main(baselines=False).items():
+            lacking = [np.nan] * len(runs[0].pools)
+            k = self.budgets[task]
+            columns = [measure(run, k) or lacking for measure in MEASURES.values() for run in runs]
+            seed = [self.bootstrap.seed, zlib.crc32(task.encode(errors="replace"))]
+            means = stats.resample(
+                np.array(columns).T, resamples=self.bootstrap.resamples, seed=seed
+            )
+            by_measure = dict(zip(MEASURES, np.split(means, len(MEASURES), axis=1), strict=True))
+            tasks[task] = Results(_labels(runs), by_measure)
+        return tasks
+
+    def chained_results(self) -> dict[str, Results]:
+        tasks = {}
+        for task, pairs in self.chained().items():
+            values: dict[str, Array] = {}
+            for arm, runs in zip(CHAINED_ARMS.values(), zip(*pairs, strict=True), strict=True):
+                means = _means(runs, self.chain_budgets[task])
+                values |= {f"{name}_{arm}": each for name, each in means.items()}
+            tasks[task] = Results(_labels(chain for chain, _ in pairs), values)
+        return tasks
+
+
+def mean_of(values: list[float] | None) -> float | None:
+    return None if values is None else stats.mean(values)
+
+
+def _labels(runs: Iterable[ScoredRun]) -> list[Variant]:
+    return [run.configuration.variant for run in runs]
+
+
+def _means(runs: Sequence[ScoredRun], k: int) -> dict[str, Array]:
+    return {
+        name: np.array([mean_of(measure(run, k)) for run in runs], dtype=np.float64)
+        for name, measure in MEASURES.items()
+    }
+
+
+def _of_one_edition(runs: list[ScoredRun]) -> list[ScoredRun]:
+    editions = sorted({run.configuration.edition or "(unnamed)" for run in runs})
+    if len(editions) > 1:
+        raise InputError(
+            f"{runs[0].configuration.task} has draws of the editions {' and '.join(editions)}; "
+            "a table shows one edition of each task"
+        )
+    return runs

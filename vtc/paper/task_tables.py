@@ -1,0 +1,168 @@
+"""The tables with a row for each task: 1, 2, 3, 4 and 9, and the counts of section 6.3."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vtc import stats
+from vtc.errors import InputError
+from vtc.paper import claims
+from vtc.paper.claims import ALL, Claims, Tasks
+from vtc.paper.headings import chained_scope, main_scope, task_title
+from vtc.paper.study import Study
+from vtc.report.table import Cell, Column, Grid, Table
+from vtc.settings.compose import paper_tasks
+from vtc.stats import Array
+
+
+class Shown(NamedTuple):
+    metric: str
+    title: str
+    form: str  # for `format`
+    group: str = ""
+
+
+def definitions() -> Table:
+    texts = ("attempt", "validation", "outcome", "utility")
+    rows = [
+        {"task": task.name, "instances": task.paper_instances, "budget": task.budget}
+        | task.model_dump()["definition"]
+        for task in paper_tasks()
+    ]
+    titles = ("Attempt", "Validation and quality", "Useful outcome", "VTC")
+    columns = {"instances": Column("n", numeric=True), "budget": Column("H", numeric=True)}
+    columns |= {key: Column(title, prose=True) for key, title in zip(texts, titles, strict=True)}
+    return _from_conf(rows, columns)
+
+
+def generation_settings() -> Table:
+    rows = [
+        {
+            "task": task.name,
+            "instances": task.paper_instances,
+            "draws": task.draws,
+            "budget": task.budget,
+        }
+        | {"cap": task.max_tokens.plain, "thinking_cap": task.max_tokens.thinking}
+        | task.model_dump()["definition"]
+        for task in paper_tasks()
+    ]
+    titles = {"instances": "Instances", "draws": "Kmax", "budget": "H"}
+    titles |= {"cap": "No-think cap", "thinking_cap": "Think cap"}
+    columns = {key: Column(title, numeric=True) for key, title in titles.items()}
+    return _from_conf(rows, columns | {"limit": Column("Additional limit")})
+
+
+def selection(study: Study) -> Table:
+    results = study.results()
+    shown = [
+        each
+        for name, group in (("quality", "One-draw quality"), ("surface", "Surface diversity"))
+        for each in _top_five_columns(f"{name}_", group)
+    ]
+    heading = [*main_scope(study), *why_not_ranked(results, ("quality", "surface"))]
+    return _claims_table(claims.selection(results), shown, heading, _top_five_sizes(results))
+
+
+def budget_change(study: Study) -> Table:
+    results = study.results()
+    shown = [*_top_five_columns("", ""), Shown("gain", "Mean VTC gain", "{:.3f}")]
+    heading = [*main_scope(study), *why_not_ranked(results, ())]
+    return _claims_table(claims.budget_change(results), shown, heading, _top_five_sizes(results))
+
+
+def chaining(study: Study) -> Table:
+    results = study.chained_results()
+    titles = {"mean": "Mean relative change", "min": "Min", "max": "Max"}
+    shown = [Shown(f"{name}_percent", title, "{:+.1f}%") for name, title in titles.items()]
+    shown.append(Shown("positive", "Positive", "{:.0f}/{total}"))
+    heading = chained_scope(study)
+    if zero := [task_title(t) for t, each in results.items() if 0 in each.values["vtc_iid"]]:
+        heading.append(f"n/a where a control's VTC is 0: {', '.join(zero)}")
+    sizes = {task: len(each.labels) for task, each in results.items()}
+    return _claims_table(claims.chaining(results), shown, heading, sizes)
+
+
+def inference_effects(study: Study) -> Table:
+    effects = claims.inference_effects(study.results())
+    if not effects[ALL, "temperature_pairs"] + effects[ALL, "thinking_pairs"]:
+        raise InputError("no model has draws at two temperatures, or with thinking off and on")
+    titles = {"pairs": "Pairs", "vtc_up": "VTC up", "quality_up": "Quality up"}
+    titles |= {"vtc_up_quality_down": "VTC up, quality down", "opposite": "Opposite"}
+    groups = {"temperature": "Lowest to highest T", "thinking": "Thinking off to on"}
+    shown = [
+        Shown(f"{change}_{name}", title, "{:.0f}", group)
+        for change, group in groups.items()
+        for name, title in titles.items()
+    ]
+    return _claims_table(effects, shown, main_scope(study), {})
+
+
+def why_not_ranked(results: Tasks, selectors: Sequence[str]) -> list[str]:
+    reasons: dict[str, list[str]] = {}
+    for task, (labels, values) in results.items():
+        holds = {
+            f"a Top-{stats.TOP} needs more configurations": len(labels) <= stats.TOP,
+            "every VTC is 0": not values["vtc"].any(),
+        } | {f"draws lack a {name} measure": np.isnan(values[name]).any() for name in selectors}
+        if reason := next((reason for reason in holds if holds[reason]), None):
+            reasons.setdefault(reason, []).append(task_title(task))
+    return [f"n/a where {reason}: {', '.join(tasks)}" for reason, tasks in reasons.items()]
+
+
+def plain(metric: str, value: Array | float) -> float | int | None:
+    """A count is a whole number."""
+    if np.isnan(value):
+        return None
+    is_count = not any(part in metric for part in ("percent", "gain", "delta"))
+    return int(value) if is_count and float(value).is_integer() else float(value)
+
+
+def formatted(value: float | None, form: str, total: int | None = None) -> str:
+    return "n/a" if value is None else form.format(value, total=total)
+
+
+def _top_five_columns(prefix: str, group: str) -> list[Shown]:
+    return [
+        Shown(f"{prefix}regret_percent", "Mean regret", "{:.1f}%", group),
+        Shown(f"{prefix}agreement", "Agreement", "{:.0f}/{total}", group),
+    ]
+
+
+def _top_five_sizes(results: Tasks) -> dict[str, int]:
+    return dict.fromkeys(results, stats.TOP) | {ALL: stats.TOP * len(results)}
+
+
+def _claims_table(
+    found: Claims, shown: Sequence[Shown], heading: list[str], totals: Mapping[str, int]
+) -> Table:
+    values = {key: plain(key[1], value) for key, value in found.items()}
+
+    def cell(task: str, column: Shown) -> Cell:
+        if (task, column.metric) not in values:
+            return Cell("-")
+        text = formatted(values[task, column.metric], column.form, totals.get(task))
+        return Cell(text, source=() if task == ALL else (task,))
+
+    lines = [
+        [Cell("Macro-average / total" if task == ALL else task_title(task))]
+        + [cell(task, column) for column in shown]
+        for task in dict.fromkeys(task for task, _ in values)
+    ]
+    columns = [Column("Task"), *(Column(each.title, each.group, numeric=True) for each in shown)]
+    rows = [
+        {"task": task, "metric": name, "value": value} for (task, name), value in values.items()
+    ]
+    return Table(rows, heading, Grid(columns, lines))
+
+
+def _from_conf(rows: list[dict[str, Any]], columns: dict[str, Column]) -> Table:
+    lines = [
+        [Cell(task_title(row["task"]))]
+        + [Cell(f"{row[key]:,}" if each.numeric else row[key]) for key, each in columns.items()]
+        for row in rows
+    ]
+    kept = [{key: row[key] for key in ("task", *columns)} for row in rows]
+    grid = Grid([Column("Task"), *columns.values()], lines)
+    return Table(kept, ["From conf/task: the paper's study, whatever the draws"], grid)

@@ -1,0 +1,70 @@
+"""A release's manifest."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from vtc.errors import InputError
+from vtc.settings.schema import Bootstrap
+from vtc.utils.fingerprint import file_sha256
+from vtc.utils.jsonl import check_version, read_document, validate
+from vtc.utils.paths import bundled
+
+RELEASE_FORMAT = 2
+MANIFEST = "manifest.json"
+DRAWS = "draws.jsonl.gz"
+SCORES = "scores.jsonl.gz"
+RESULTS = "results.json"
+
+# No part starts with a dot, so that no path leads out of the folder.
+InnerPath = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")]
+
+
+class EditionEntry(BaseModel):
+    """The instances of an edition that the draws use."""
+
+    task: str
+    edition: str
+    instances: int
+    fingerprint: str
+
+
+class Manifest(BaseModel):
+    version: int
+    name: str
+    description: str
+    made_with: dict[str, str]
+    bootstrap: Bootstrap
+    budgets: dict[str, PositiveInt]
+    chain_budgets: dict[str, PositiveInt] = {}
+    editions: list[EditionEntry]
+    configurations: list[dict[str, Any]]
+    sha256: dict[InnerPath, str]
+
+
+def reference_release() -> Path:
+    return bundled("artifact", "reference")
+
+
+def is_release(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    fields = read_document(path)
+    check_version(fields, RELEASE_FORMAT, str(path))
+    if "sha256" not in fields:
+        raise InputError(f"{path}: a folder with this file is read as a release, and it is none")
+    return validate(Manifest, fields, str(path))
+
+
+def actual_sha256(folder: Path, name: str) -> str:
+    """A link that leads out counts as missing, unless it lies beside the manifest's own."""
+    path, home = (
+        folder / name,
+        (folder / MANIFEST).resolve().parent,
+    )  # in a hub's cache, all are links
+    is_inside = path.resolve().is_relative_to(home)
+    return file_sha256(path) if is_inside and path.is_file() else "missing"

@@ -1,1 +1,0 @@
-"""Deterministic text search, which two tasks share."""

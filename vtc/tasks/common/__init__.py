@@ -1,0 +1,1 @@
+"""What several tasks share, such as BM25 search."""

@@ -1,0 +1,72 @@
+"""The prepare stage: has a task build an edition, and stores it without losing an earlier one."""
+
+from dataclasses import replace
+
+from vtc.errors import CheckFailed, InputError
+from vtc.records.editions import (
+    DEFAULT_EDITION,
+    Edition,
+    Instance,
+    edition_path,
+    frozen_edition,
+    read_edition,
+    write_edition,
+)
+from vtc.settings.schema import PrepareSettings
+from vtc.tasks.identity import with_equal_workers
+from vtc.tasks.interface import Assistant, PrepareRequest
+from vtc.tasks.registry import load_task
+from vtc.utils.console import notice
+from vtc.utils.paths import data_dir
+
+
+def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[Instance]:
+    task_name, name = settings.task.name, settings.edition or DEFAULT_EDITION
+    task = load_task(settings.task)
+    path = edition_path(data_dir(), task_name, name)
+    if name == "sample" and settings.source:
+        raise InputError("the sample edition is bundled; give source= another edition's name")
+    if name not in (DEFAULT_EDITION, "open", "sample") and not settings.source:
+        raise InputError(f"an edition of your own, such as {name!r}, needs source=PATH")
+    executor = with_equal_workers(settings.executor, settings.task)
+    built = task.prepare(PrepareRequest(name, settings.source, settings.instances, executor, coder))
+    for note in built.notes:
+        notice(note)
+    edition = Edition(task_name, name, built.provenance, {i.id: i for i in built.instances})
+    chosen = edition.select(settings.instances)
+    edition = replace(edition, instances={instance.id: instance for instance in chosen})
+
+    if frozen := frozen_edition(task_name, name):
+        _compare_with_frozen(edition, frozen, whole=settings.instances is None)
+        notice(f"This equals the bundled {name} edition, which is the one in use.")
+        return chosen
+    if path.is_file():
+        edition = _extended(read_edition(path), edition, str(path))
+    notice(f"Wrote {write_edition(data_dir(), edition)}")
+    return chosen
+
+
+def _compare_with_frozen(edition: Edition, frozen: Edition, *, whole: bool) -> None:
+    ids = {*edition.instances, *(frozen.instances if whole else ())}
+    for name in sorted(ids):
+        built, bundled = edition.instances.get(name), frozen.instances.get(name)
+        if not (built and bundled and built.model_dump() == bundled.model_dump()):
+            raise CheckFailed(
+                f"instance {name!r} was not rebuilt as the bundled {frozen.name} edition has it. "
+                "The bundled one stays in use; to keep other instances, add edition=NAME"
+            )
+
+
+def _extended(stored: Edition, built: Edition, place: str) -> Edition:
+    """Draws point to stored instances, so those are never replaced or dropped."""
+    changed = [
+        name
+        for name, instance in built.instances.items()
+        if name in stored.instances and stored.instances[name].fingerprint != instance.fingerprint
+    ]
+    if changed or stored.provenance != built.provenance:
+        raise InputError(
+            f"{place} was built from another source or with other settings; "
+            "choose another edition=NAME, or delete that file"
+        )
+    return replace(built, instances=stored.instances | built.instances)

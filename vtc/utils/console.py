@@ -1,0 +1,58 @@
+"""Progress and notices. They go to standard error, because standard output holds results."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import NoReturn
+
+from tqdm import tqdm
+
+
+def printable(text: str) -> str:
+    """`text` with escape codes, line breaks and other invisible characters spelled out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def notice(message: str) -> None:
+    for line in message.split("\n"):
+        print(printable(line), file=sys.stderr)
+
+
+def progress(description: str, total: int, unit: str, done: int = 0) -> "tqdm[NoReturn]":
+    """A bar that appears once a job has taken a while, and stays sparse in a log file."""
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        desc=printable(description),
+        total=total,
+        initial=done,
+        unit=f" {unit}",
+        delay=2,
+        mininterval=interval,
+        miniters=0,
+        smoothing=0.01,
+    )
+
+
+class FailureCountingBar:
+    """Progress that also counts failures. The bar estimates the time left."""
+
+    def __init__(self, bar: "tqdm[NoReturn]") -> None:
+        self._bar = bar
+        self._failures = 0
+        bar.set_postfix(failures=0, refresh=False)
+
+    def add(self) -> None:
+        self._bar.update()
+
+    def fail(self) -> None:
+        self._failures += 1
+        self._bar.set_postfix(failures=self._failures, refresh=False)
+        self._bar.update(0)
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """The first few of `items`, and how many more there are."""
+    remaining = iter(items)
+    shown = ", ".join(str(item) for item in islice(remaining, most))
+    more = sum(1 for _ in remaining)
+    return f"{shown} and {more} more" if more else shown
