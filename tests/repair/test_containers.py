@@ -140,7 +140,7 @@ environment.validate([b"sleep 601", b"sleep 602", b"sleep 603"])
         process.send_signal(stop)
         process.wait(120)
     wait_until(lambda: not containers(api, image))
-    assert not list(tmp_path.glob("results/*/*"))
+    assert not list(tmp_path.glob("results/*"))
 
 
 def test_a_limit_counts_only_if_it_is_hit_alone_and_equal_patches_run_once(

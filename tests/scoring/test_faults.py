@@ -2,13 +2,16 @@
 
 import random
 import resource
+import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from tests.scoring.conftest import start_scoring, wait_until
 from tests.scoring.faulty_task import scored_so_far
-from tests.support import read_jsonl
+from tests.support import ROOT, read_jsonl
 from vtc import api
 from vtc.scoring import batch, scorer
 
@@ -40,7 +43,7 @@ def test_a_crash_costs_its_own_draw_after_a_second_try(faulty, score, calls):
     assert calls().count("crash\n") > 2
     before = len(calls())
     assert [row["status"] for row in score()] == statuses
-    assert set(calls()[before:]) == {"crash\n", "raise\n", "\n"}  # blame is never cached
+    assert set(calls()[before:]) == {"crash\n", "raise\n", "\n"}  # a crash is never cached
 
 
 def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
@@ -128,6 +131,36 @@ def test_the_cache_is_keyed_on_what_decides_a_verdict(
         for _ in range(2):
             draws.with_name("s.jsonl").unlink(missing_ok=True)
             assert (len(score()), len(calls())) == (1, count)
+
+
+def test_only_the_code_that_decides_a_verdict_is_in_its_key(tmp_path):
+    shutil.copytree(ROOT / "vtc", tmp_path / "vtc")
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
+    script = (
+        "from vtc.tasks import identity, registry; from vtc.settings.compose import task_settings;"
+        "print(identity.code_digest(registry.load_task(task_settings('evidence'))))"
+    )
+
+    def digest_after_editing(*names):
+        for name in names:
+            with (tmp_path / "vtc" / name).open("a") as file:
+                file.write("# edited\n")
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+
+    deciding = ["tasks/evidence/score.py", "tasks/common/bm25.py", "thinking.py"]
+    digests = [digest_after_editing(name) for name in deciding]
+    assert len(set(digests)) == 3
+    others = ["report/formats.py", "paper/claims.py", "tasks/bugs/score.py", "cli/main.py"]
+    assert digest_after_editing(*others) == digests[-1]
+
+
+def test_a_worker_imports_nothing_from_the_working_folder(faulty, tmp_path):
+    draws = faulty(["one"])
+    for name in ("signal", "random", "pickle"):
+        (tmp_path / f"{name}.py").write_text("open('ran', 'w')")
+    command = [sys.executable, "-P", "-m", "vtc", "score", draws, "--out", "s.jsonl"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_rescoring_a_release_never_uses_the_cache(faulty, score, calls, tmp_path):

@@ -7,14 +7,13 @@ from typing import Any
 import inspect_ai
 from inspect_ai.dataset import Sample
 from inspect_ai.model import GenerateConfig, Model, ModelName, get_model
-from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from vtc.errors import Incomplete, InputError, Unavailable
 from vtc.evals._metric import vtc_at
 from vtc.generate.chat import InspectChat
-from vtc.generate.inspect_patches import guarded
+from vtc.generate.inspect_patches import given_base_url, guarded, has_fixed_seed
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import SELF_STARTING
 from vtc.generate.server import service_variable
@@ -110,11 +109,10 @@ def _attempt(settings: GenerateSettings, edition: Edition, thinking: bool) -> So
 def _model() -> Model:
     model = get_model()
     variable = service_variable(str(model), "BASE_URL") or ""
-    # Inspect keeps the address here until the first request.
-    given = getattr(model.api, "_init_base_url", None) or model.api.base_url
+    given = given_base_url(model)
     if ModelName(model).api in SELF_STARTING and not (given or os.environ.get(variable)):
         raise InputError("start the model's server yourself, and pass --model-base-url")
-    if model.config.seed is not None or active_generate_config().seed is not None:
+    if has_fixed_seed(model):
         raise InputError("one seed in every request makes all draws equal; leave out --seed")
     return guarded(model)
 
@@ -129,9 +127,8 @@ def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
         if isinstance(verdicts, Unavailable):
             raise verdicts
         status, quality, outcomes, units, *_ = verdicts[0]
-        if status.startswith(
-            SCORER_FAILURE_PREFIX
-        ):  # one answer alone cannot show that the scorer is sound
+        # One answer alone cannot show that the scorer is sound.
+        if status.startswith(SCORER_FAILURE_PREFIX):
             raise Incomplete(f"an answer to {name!r} got no verdict: {status}")
         metadata = {"outcomes": outcomes, "units": units}
         return Score(value=quality, explanation=status, metadata=metadata)

@@ -1,14 +1,14 @@
-"""Tells the model's failures from ours, where Inspect would not.
-
-It raises for a malformed reply, and cancels other draws too. It returns some errors as replies.
-"""
+"""Every patch of Inspect and every use of its private names, to check with each new release."""
 
 import os
 import re
 import traceback
 from typing import Any
 
+from inspect_ai._util.dotenv import init_dotenv
 from inspect_ai.model import ContentReasoning, ContentText, Model, ModelCall, ModelOutput
+from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.model._providers._vllm_lora import _vllm_servers
 from inspect_ai.tool import ToolCall
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -20,8 +20,31 @@ _ABOUT_CONTENT = re.compile("content|prompt|polic|safety|filter|flagged", re.IGN
 _UNPARSABLE = re.compile("output that does not match the expected|Failed to parse input at pos")
 
 
+def read_dotenv() -> None:
+    """Reads .env now. Inspect would wait for its first run, and change the address after checks."""
+    init_dotenv()
+
+
+def forget_vllm_addresses() -> None:
+    """Inspect would keep the first address that this process gave for a model's name."""
+    _vllm_servers.clear()
+
+
+def given_base_url(model: Model) -> str | None:
+    """Returns the server's address, which some providers hide until their first request."""
+    return getattr(model.api, "_init_base_url", None) or model.api.base_url
+
+
+def has_fixed_seed(model: Model) -> bool:
+    return model.config.seed is not None or active_generate_config().seed is not None
+
+
 def guarded(model: Model) -> Model:
-    """This sits below Inspect's transcript, which cannot hold such replies."""
+    """Patches a model so that its own failures are replies, and only ours are errors.
+
+    Inspect raises for a malformed reply and cancels other draws too, and it returns some errors
+    as replies. The patch sits below Inspect's transcript, which cannot hold a malformed reply.
+    """
     generate = model.api.generate
     if generate.__name__ == "generate_safely":
         return model

@@ -6,12 +6,10 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from inspect_ai._util.dotenv import init_dotenv
 from inspect_ai.model import GenerateConfig, Model, get_model
-from inspect_ai.model._providers._vllm_lora import _vllm_servers
 
 from vtc.errors import InputError
-from vtc.generate.inspect_patches import guarded
+from vtc.generate.inspect_patches import forget_vllm_addresses, guarded
 from vtc.generate.server import address, service_variable
 from vtc.settings.schema import GenerateSettings
 
@@ -25,11 +23,6 @@ _RECORDED |= {"max_completion_tokens": "max_tokens", "n": "draws"}
 _SECRET_NAME = re.compile(
     r'"[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":', re.IGNORECASE
 )
-
-
-def read_dotenv() -> None:
-    """Inspect would do so only at its first run, and so change the address after the checks."""
-    init_dotenv()
 
 
 def sampling_settings(
@@ -136,8 +129,7 @@ def open_model(
     if provider == "openai-api":
         # The client's own retries would come before the guard sees whose failure it is.
         args = {"max_retries": 0} | args
-    # Inspect would keep the first address that this process gave for a model's name.
-    _vllm_servers.clear()
+    forget_vllm_addresses()
     try:
         model = get_model(
             name,

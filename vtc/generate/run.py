@@ -122,7 +122,8 @@ def _baselines(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
 
 def _samplers(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
     require("inspect_ai", "generate")
-    from vtc.generate.provider import check_preconditions, read_dotenv
+    from vtc.generate.inspect_patches import read_dotenv
+    from vtc.generate.provider import check_preconditions
     from vtc.generate.sampler import Sampler
     from vtc.generate.server import Server, ask_server
 

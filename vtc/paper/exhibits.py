@@ -13,7 +13,7 @@ from vtc.paper.robustness_table import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
-from vtc.utils.jsonl import replacing
+from vtc.utils.atomic import write_bytes
 
 TABLE_FILES = {
     "txt": Format.TABLE,
@@ -119,5 +119,4 @@ def write_exhibits(
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(text.encode(errors="backslashreplace"))
+    write_bytes(path, text.encode(errors="backslashreplace"))

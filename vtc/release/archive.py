@@ -15,11 +15,11 @@ from typing import Any
 from vtc.errors import CheckFailed, Incomplete, InputError, Unavailable
 from vtc.records import manifest as layout
 from vtc.records.editions import edition_path, read_edition
-from vtc.release.staging import new_folder
 from vtc.release.verify import verify_release
 from vtc.settings.compose import compose, task_settings
 from vtc.settings.schema import ArchiveSettings, VerifySettings
 from vtc.tasks.registry import installed_tasks, load_task
+from vtc.utils.atomic import new_folder
 from vtc.utils.checks import FAILURES
 from vtc.utils.console import notice
 from vtc.utils.extras import require

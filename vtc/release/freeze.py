@@ -23,10 +23,10 @@ from vtc.release.results import (
     content_fingerprint,
     describe_configurations,
 )
-from vtc.release.staging import new_folder
 from vtc.scoring.scorer import check_instance
 from vtc.settings.schema import ReleaseSettings
 from vtc.tasks.registry import installed_tasks
+from vtc.utils.atomic import new_folder
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import write_document, write_objects

@@ -16,8 +16,8 @@ from matplotlib.lines import Line2D
 
 from vtc.errors import InputError
 from vtc.records.draws import BASELINE_PREFIX
+from vtc.utils.atomic import write_bytes
 from vtc.utils.console import printable
-from vtc.utils.jsonl import replacing
 
 Row = dict[str, Any]
 
@@ -62,9 +62,7 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:
     for path in paths:
-        content = as_bytes(figure, path.suffix[1:].lower())
-        with replacing(path) as temporary:
-            temporary.write_bytes(content)
+        write_bytes(path, as_bytes(figure, path.suffix[1:].lower()))
 
 
 def panels(

@@ -1,7 +1,5 @@
 """Scores one instance's answers on a worker, so that a hang or a crash costs only its cause."""
 
-import shutil
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,11 +12,10 @@ from vtc.records.draws import COUNTED_AS_EMPTY, Submission, Verdict
 from vtc.records.editions import Instance
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.registry import load_task
+from vtc.utils.atomic import atomic_path
 from vtc.utils.paths import task_workspace
 
-SCORER_FAILURE_PREFIX = (
-    "scorer_"  # starts the status of an answer that the scorer cannot get through
-)
+SCORER_FAILURE_PREFIX = "scorer_"  # starts the status of an answer on which the scorer fails
 _ANSWERS_PER_TIME_LIMIT = 100  # a batch that takes longer is only split, so this loses nothing
 _SECONDS_TO_START = 5
 
@@ -73,18 +70,14 @@ class BatchScorer:
             folder = task_workspace(self.settings.name) / place
             if folder.is_dir():
                 continue
-            staging = folder.with_name(f".{uuid.uuid4().hex}.tmp")
             try:
-                staging.mkdir(parents=True)
-                for name, parts in files:
-                    with (staging / name).open("wb") as file:
-                        file.writelines(part() for part in parts)
-                with suppress(OSError):  # another process may have been quicker
-                    staging.rename(folder)
+                with atomic_path(folder, any_copy_will_do=True) as staging:
+                    staging.mkdir()
+                    for name, parts in files:
+                        with (staging / name).open("wb") as file:
+                            file.writelines(part() for part in parts)
             except OSError as error:
                 raise Incomplete(f"a worker could not store {folder}: {error}") from error
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
 
 
 Attempt = Callable[[Sequence[Submission]], list[Verdict] | ChildFailed]

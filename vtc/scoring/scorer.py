@@ -14,13 +14,14 @@ from vtc.executor import Executor, isolated
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer, SharedFile
-from vtc.scoring.cache import VerdictCache
 from vtc.scoring.pending import PendingDraws, Target
 from vtc.settings.compose import task_settings
 from vtc.tasks.identity import code_digest, full_toolchain, with_equal_workers
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
+from vtc.utils.cache import CacheFile
 from vtc.utils.console import notice, progress, some
+from vtc.utils.fingerprint import fingerprint
 from vtc.utils.paths import data_dir
 
 # More answers than both of these that a scorer cannot get through mean that it is broken.
@@ -59,10 +60,10 @@ class EditionScorer:
         self._task = load_task(self._settings)
         self.toolchain = full_toolchain(self._task)
         self._shared: dict[Path, list[SharedFile]] = {}
-        self._cache = None
+        self._cache_folder = None
         if self.reuse_verdicts and not self._task.caches_itself:
             context = [self.toolchain, code_digest(self._task), self._settings.options]
-            self._cache = VerdictCache(data_dir() / "verdicts" / self.edition.task, context)
+            self._cache_folder = data_dir() / "verdicts" / self.edition.task / fingerprint(context)
 
     def warm_up(self, executor: Executor) -> None:
         """Has workers load the toolchain while the draws are still being read."""
@@ -115,7 +116,7 @@ class EditionScorer:
         done: Callable[[int], object],
     ) -> Iterator[Batch]:
         instance = self.edition.instances[target.instance]
-        known = self._cache.read(instance) if self._cache else {}
+        known = cache.read() if (cache := self._cache(instance)) else {}
         new: dict[str, Submission] = {}
 
         def take() -> Batch:
@@ -139,12 +140,14 @@ class EditionScorer:
     def _keep(self, pending: PendingDraws, batch: Batch, verdicts: list[Verdict]) -> None:
         texts = dict(zip(batch.digests, map(_as_json, verdicts), strict=True))
         pending.set_verdicts(Target(self.edition.task, self.edition.name, batch.instance.id), texts)
-        if self._cache:
-            sound = zip(texts.items(), verdicts, strict=True)
-            self._cache.add(
-                batch.instance,
-                dict(p for p, v in sound if not v.status.startswith(SCORER_FAILURE_PREFIX)),
-            )
+        if cache := self._cache(batch.instance):
+            # A verdict caused by a scorer's crash is not cached.
+            pairs = zip(texts.items(), verdicts, strict=True)
+            cache.add(dict(p for p, v in pairs if not v.status.startswith(SCORER_FAILURE_PREFIX)))
+
+    def _cache(self, instance: Instance) -> CacheFile | None:
+        folder = self._cache_folder
+        return CacheFile(folder / f"{instance.fingerprint}.log") if folder else None
 
     def _stop_if_scorer_is_broken(self, failures: Counter[str], total: int) -> None:
         if failures.total() > max(MAX_SCORER_FAILURES, MAX_SCORER_FAILURE_SHARE * total):

@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +16,9 @@ from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
 
-_NOT_SCORING = ("__pycache__", "_bundled", "prompts")
+_VTC = Path(__file__).resolve().parents[1]
+_VTC_IMPORT = re.compile(r"^ *(?:from|import) (vtc\b[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
+_NOT_SCORING = ("__pycache__", "prompts")
 _admitted: set[str] = set()
 
 
@@ -24,14 +27,30 @@ def full_toolchain(task: Task) -> dict[str, str]:
 
 
 def code_digest(task: Task) -> str:
-    """Of vtc's files and the task's. Someone who edits a scorer may not raise its version."""
+    """Hashes the code that decides a verdict, since an edit may not raise the scorer's version.
+
+    That is the task's own package, and each module of vtc that it imports, directly or not.
+    """
+    name = type(task).__module__
+    module = sys.modules[name.rpartition(".")[0] if name.startswith("vtc.") else name.split(".")[0]]
+    roots = getattr(module, "__path__", None) or [str(module.__file__)]
+    files = [*(file for root in roots for file in _files(Path(root))), _VTC / "scoring/batch.py"]
     digest = hashlib.sha256()
-    for name in dict.fromkeys(["vtc", type(task).__module__.partition(".")[0]]):
-        module = sys.modules[name]
-        for root in map(Path, getattr(module, "__path__", None) or [str(module.__file__)]):
-            for file in _files(root):
-                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    for file in files:
+        source = file.read_bytes().replace(b"\r\n", b"\n")
+        digest.update(source)
+        files += [each for each in _imported_files(source) if each not in files]
     return digest.hexdigest()[:16]
+
+
+def _imported_files(source: bytes) -> list[Path]:
+    """Lists the files of vtc that some source imports, also within its functions."""
+    paths = []
+    for module, names in _VTC_IMPORT.findall(source.decode(errors="replace")):
+        parent = _VTC.joinpath(*module.split(".")[1:])
+        for path in [parent, *(parent / name for name in re.findall(r"\w+", names))]:
+            paths += [path.with_suffix(".py"), path / "__init__.py"]
+    return [path for path in dict.fromkeys(paths) if path.is_file()]
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -1,14 +1,11 @@
-"""JSON Lines files, plain or compressed, and writes that leave a file whole or absent."""
+"""JSON Lines files, plain or compressed."""
 
 import gzip
 import io
 import json
-import os
 import sys
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +13,7 @@ import msgspec
 from pydantic import BaseModel, ValidationError
 
 from vtc.errors import InputError
+from vtc.utils.atomic import atomic_path, write_bytes
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -171,7 +169,7 @@ def write_objects(path: Path, values: Iterable[object]) -> None:
 
 def write_lines(path: Path, texts: Iterable[str]) -> None:
     lines = map(str.encode, texts)
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".gz":
                 # No name or time in the header, so that equal content gives equal bytes.
@@ -185,19 +183,4 @@ def write_lines(path: Path, texts: Iterable[str]) -> None:
 
 
 def write_document(path: Path, value: object) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(json.dumps(value, indent=1).encode() + b"\n")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that takes the place of `path` if the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    write_bytes(path, json.dumps(value, indent=1).encode() + b"\n")

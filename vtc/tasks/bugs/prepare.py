@@ -9,11 +9,11 @@ from typing import Any
 
 from vtc.errors import InputError
 from vtc.executor import Executor
-from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.bugs.classes import Derived, derive, static_objection
 from vtc.tasks.bugs.judge import Judge, Limits, toolchain
 from vtc.tasks.bugs.problem import FrozenProblem, Problem, Test
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
+from vtc.utils.cache import CacheFile
 from vtc.utils.console import progress, some
 from vtc.utils.extras import require
 from vtc.utils.fingerprint import file_sha256, fingerprint
@@ -93,18 +93,20 @@ def _derive_all(
 ) -> Iterator[tuple[Problem, Derived]]:
     """A result is kept under all that it depends on, so an interrupted run goes on from there."""
 
-    def path_of(problem: Problem) -> Path:
+    def cache_of(problem: Problem) -> CacheFile:
         content = problem._asdict() | {"limits": asdict(problem.limits)}
-        return workspace / "derived" / f"{fingerprint([METHOD, toolchain(), content])}.json"
+        return CacheFile(
+            workspace / "derived" / f"{fingerprint([METHOD, toolchain(), content])}.log"
+        )
 
     new = []
     for problem in problems:
-        if stored := read_sealed(path_of(problem)):
+        if stored := cache_of(problem).read():
             yield problem, Derived.model_validate(stored)
         else:
             new.append(problem)
     for problem, derived in executor.run(_derive, new) if new else ():
-        write_sealed(path_of(problem), derived.model_dump())
+        cache_of(problem).add(derived.model_dump())
         yield problem, derived
 
 

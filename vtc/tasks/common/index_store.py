@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import shutil
 import sqlite3
-import uuid
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from vtc.utils.atomic import atomic_path
 from vtc.utils.paths import bundled
 
 DATABASE = "rows.sqlite"
@@ -36,16 +35,11 @@ def ensure_folder(
     if found := find_folder(workspace, name):
         return found
     folder = workspace / "indices" / name
-    staging = folder.with_name(f".{uuid.uuid4().hex}.tmp")
-    staging.mkdir(parents=True)
-    try:
+    with atomic_path(folder, any_copy_will_do=True) as staging:
+        staging.mkdir()
         with closing(sqlite3.connect(staging / DATABASE)) as database, database:
             database.execute("PRAGMA journal_mode = OFF")
             fill(database, staging)
-        with suppress(OSError):  # another process may have been quicker
-            staging.rename(folder)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
     return folder.resolve(strict=True)
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vtc.errors import InputError
+from vtc.utils.atomic import atomic_path
 from vtc.utils.download import download
 from vtc.utils.fingerprint import file_sha256
-from vtc.utils.jsonl import read_lines, replacing
+from vtc.utils.jsonl import read_lines
 
 URL = (
     "https://raw.githubusercontent.com/wenhao-gao/mol_opt/"
@@ -34,7 +35,7 @@ def load(source: Path | None, workspace: Path) -> Molecules:
         return molecules
     molecules = _read(source or download(URL, ARCHIVE_SHA256, workspace))
     if molecules.sha256 == TEXT_SHA256:
-        with replacing(kept) as temporary:
+        with atomic_path(kept) as temporary:
             temporary.write_bytes(_as_text(molecules.smiles))
     return molecules
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import filelock
 
 from vtc.errors import Unavailable
-from vtc.records.sealed import read_sealed, write_sealed
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
 from vtc.tasks.repair.images import Image, Images, recipe_tag
 from vtc.tasks.repair.snapshot import Snapshot, take_snapshot
 from vtc.tasks.repair.target import Target
+from vtc.utils.cache import CacheFile
 from vtc.utils.fingerprint import fingerprint
 
 # An empty patch would fail at `git apply`, before any test has run.
@@ -64,25 +64,27 @@ class Environment:
 
         self._run([_HARMLESS, *map(as_bytes, self.known_fixes())], check)
 
-    def is_new(self, patch: bytes) -> bool:
-        return self._stored(patch) is None
+    def has_new(self, patches: Sequence[bytes]) -> bool:
+        """Tells whether any of the patches has no stored result."""
+        return len(self._stored(patches)) < len(set(patches))
 
     def validate(self, patches: Sequence[bytes]) -> list[Result]:
         """Equal patches run once, and each result is kept as soon as it is there."""
-        results = {patch: result for patch in set(patches) if (result := self._stored(patch))}
+        results = self._stored(patches)
 
         def keep(patch: bytes, result: Result) -> None:
             results[patch] = result
             if self.reuse_results:
-                write_sealed(self._result_path(patch), result._asdict())
+                self._cache().add({self._result_key(patch): result._asdict()})
 
         if new := [patch for patch in dict.fromkeys(patches) if patch not in results]:
             self._run(new, keep)
         return [results[patch] for patch in patches]
 
-    def _stored(self, patch: bytes) -> Result | None:
-        fields = read_sealed(self._result_path(patch)) if self.reuse_results else None
-        return Result(**fields) if fields else None
+    def _stored(self, patches: Sequence[bytes]) -> dict[bytes, Result]:
+        known = self._cache().read() if self.reuse_results and patches else {}
+        found = {patch: known.get(self._result_key(patch)) for patch in patches}
+        return {patch: Result(**fields) for patch, fields in found.items() if fields}
 
     def _run(self, patches: list[bytes], finished: Callable[[bytes, Result], None]) -> None:
         runner = Runner(self._image.id, self.limits)
@@ -118,6 +120,8 @@ class Environment:
     def _snapshot_path(self) -> Path:
         return self.workspace / "snapshots" / f"{self._key()}.sqlite"
 
-    def _result_path(self, patch: bytes) -> Path:
-        name = fingerprint([asdict(self.limits), as_text(patch)])
-        return self.workspace / "results" / self._key() / f"{name}.json"
+    def _cache(self) -> CacheFile:
+        return CacheFile(self.workspace / "results" / f"{self._key()}.log")
+
+    def _result_key(self, patch: bytes) -> str:
+        return fingerprint([asdict(self.limits), as_text(patch)])

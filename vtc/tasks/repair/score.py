@@ -25,7 +25,7 @@ def score_diffs(environment: Environment, outputs: Sequence[str]) -> list[Verdic
     with ThreadPoolExecutor(environment.workers) as pool:
         list(pool.map(apply, outputs))
     patches = [patch for patch, _ in applied.values()]
-    if any(map(environment.is_new, patches)):
+    if environment.has_new(patches):
         environment.self_test()
     results = environment.validate(patches)
     for (output, (_, changes)), result in zip(applied.items(), results, strict=True):

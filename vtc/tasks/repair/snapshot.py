@@ -15,7 +15,7 @@ from docker.errors import NotFound
 from vtc.errors import Unavailable
 from vtc.tasks.repair import engine, git
 from vtc.tasks.repair.git import File, as_bytes, as_text
-from vtc.utils.jsonl import replacing
+from vtc.utils.atomic import atomic_path
 
 MAX_FILE_BYTES = 20_000_000
 # What stands in for a binary or larger file, which nobody here reads or edits.
@@ -68,7 +68,7 @@ def take_snapshot(image: str, repository: str, path: Path) -> None:
     with (
         engine.doing("copy a repository out of its image") as api,
         engine.created(api, image, entrypoint=["true"], network_disabled=True) as container,
-        replacing(path) as temporary,
+        atomic_path(path) as temporary,
         closing(sqlite3.connect(temporary)) as database,
         database,
     ):
