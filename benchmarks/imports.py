@@ -11,9 +11,8 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import pattern
 
 from benchmarks.measure import ROUNDS, Figure, Inputs, medians, seconds_of
-from vtc.readers import Reader
-from vtc.records.draws import ScoredDraw
-from vtc.settings.schema import Reading
+from vtc.readers import DrawTable, load
+from vtc.readers.records import scored_draws
 
 SAMPLES, EPOCHS = 100, 10
 
@@ -44,10 +43,10 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
     def by_inspect() -> list[EvalSample]:
         return read_eval_log(log.location).samples or []
 
-    def by_us() -> list[ScoredDraw]:
-        return [draw for _, draw in Reader(Reading()).scored(path, "")]
+    def by_us() -> DrawTable:
+        return load(path)
 
-    theirs, ours = by_inspect(), by_us()
+    theirs, ours = by_inspect(), [draw for _, draw in scored_draws(by_us())]
     expected = {
         (str(s.id), s.epoch - 1): (
             s.output.completion,

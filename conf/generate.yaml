@@ -2,7 +2,6 @@ defaults:
   - task: default
   - model: default
   - executor: local
-  - bootstrap
   - _self_
   - study: null
 
@@ -40,3 +39,4 @@ long_run: 500
 
 out: output
 score: true
+bootstrap: {} # its resamples and seed, as for `vtc coverage`

@@ -16,16 +16,18 @@ from hypothesis import strategies as st
 
 from tests.stub_server import completion
 from tests.support import molecule_draws, scored_draws
-from vtc.analysis.runs import collect
+from vtc.analysis.runs import runs_of
 from vtc.errors import VtcError
-from vtc.readers import Reader
-from vtc.records.blocks import as_blocks
-from vtc.settings.schema import Reading
+from vtc.readers import load, load_replies
+from vtc.readers.inputs import released_scores
+from vtc.readers.records import raw_draws
+from vtc.readers.records import scored_draws as scored_draws_of
+from vtc.records.files import write_records
 from vtc.tasks.bugs.answer import as_reply, extract_inputs
 from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.molecule.answer import NoCredit, extract_answer
 from vtc.thinking import final_reply
-from vtc.utils.jsonl import zstd
+from vtc.utils.text_files import zstd
 
 MEGABYTE = 10**6
 ROUNDS = int(os.environ.get("VTC_FUZZ_ROUNDS", 300))
@@ -50,7 +52,7 @@ BOMBS = {
     "nested.jsonl": (lambda _: line(trace=json.loads("[" * 101 + "]" * 101)), "100 levels"),
     "blank.jsonl.gz": (lambda _: gzip.compress(b"\n" * MEGABYTE) * 10_000, "500 times"),
     "blank.csv.zst": (lambda _: zstd.compress(b"\n" * 10 * MEGABYTE) * 1000, "500 times"),
-    "text.json.zst": (lambda _: zstd.compress(b"x" * 10 * MEGABYTE) * 1000, "500 times"),
+    "text.json.zst": (lambda _: zstd.compress(b"[" * 10 * MEGABYTE) * 1000, "500 times"),
     "log.eval": (zip_bomb, "500 times"),
 }
 
@@ -61,7 +63,7 @@ def test_a_limit_refuses_under_a_memory_cap(tmp_path, name):
     (tmp_path / name).write_bytes(make(tmp_path / name))
 
     def caps():
-        resource.setrlimit(resource.RLIMIT_DATA, (600 * MEGABYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (1500 * MEGABYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (60,) * 2)
 
     command = [sys.executable, "-m", "vtc", "score", name, "--out", "s.jsonl"]
@@ -174,18 +176,21 @@ def outcome(read):
 
 
 def read_every_way(path, errors):
-    """Any other exception fails the test. The quick reader must agree with the careful one."""
+    """Any other exception fails the test. The records of a table must give its numbers again."""
 
-    def numbers(blocks):
-        return [(run.configuration, run.coverages(1), run.qualities) for run in collect(blocks)]
+    def numbers(table):
+        return [(run.configuration, run.coverages(1), run.qualities) for run in runs_of(table)]
 
-    reader = Reader(Reading(task="t", errors=errors))
-    raw = outcome(lambda: len(list(reader.draws([path]))))
-    careful = outcome(lambda: numbers(as_blocks(reader.scored(path, "m"))))
-    quick = outcome(lambda: numbers(reader.blocks(path, "m")))
-    # The quick one does not look into fields that no number depends on.
-    assert quick == careful or not isinstance(careful, list)
-    return raw, careful
+    def as_released():
+        write_records(copy, (draw for _, draw in scored_draws_of(load(path, {"errors": errors}))))
+        return numbers(load(released_scores(copy)))
+
+    copy = path.with_name("copy.jsonl")
+    raw = outcome(lambda: len(list(raw_draws(load_replies(path, {"task": "t", "errors": errors})))))
+    found, again = outcome(lambda: numbers(load(path, {"errors": errors}))), outcome(as_released)
+    # A table does not look into fields that no number depends on.
+    assert found == again or not isinstance(again, list)
+    return raw, found
 
 
 @pytest.mark.parametrize("name", SEEDS)

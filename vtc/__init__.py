@@ -1,1 +1,25 @@
-"""Validated Task Coverage. The stages are the functions of `vtc.api`."""
+"""Validated Task Coverage: how many distinct valid outcomes k attempts give.
+
+    import vtc
+    table = vtc.coverage("draws.csv", k=[1, 5, 20])
+
+The other commands are functions of `vtc.api`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vtc.api import Table, compare, coverage, mix
+
+__all__ = ["Table", "compare", "coverage", "mix"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'vtc' has no attribute {name!r}")
+    return getattr(import_module("vtc.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

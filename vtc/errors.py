@@ -29,5 +29,9 @@ class Incomplete(VtcError):
     """Our own machinery failed, so some results are missing. They are never stored as zeros."""
 
 
+class MissingDraws(Incomplete):
+    """Some of the draws that were read have an error or are missing."""
+
+
 class CheckFailed(VtcError):
     """Something stored differs from what it should be."""

@@ -2,6 +2,7 @@
 
 import re
 
+OPENING_TAG = "<think>"
 _NAME = r"(?:(?:seed:)?think(?:ing)?|thought|reasoning)"
 _DELIMITERS = {
     "<|think_start|>": "<|think_end|>",
@@ -19,6 +20,14 @@ _TAG = re.compile(rf"(?=[<\[◁])(?:(?P<opening>{_OPENING})|{_CLOSING})", re.IGN
 
 def mentions_thinking(reply: str) -> bool:
     return _TAG.search(reply) is not None
+
+
+def mark_cut_off_thinking(reply: str) -> str:
+    """Marks the reply of a thinking model that was stopped, and gave no thinking apart from it.
+
+    Many chat templates write the opening tag themselves, so such thinking has no tag at all.
+    """
+    return reply if mentions_thinking(reply) else OPENING_TAG + reply
 
 
 def shows_thinking(reply: str) -> bool:

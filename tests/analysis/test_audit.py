@@ -5,17 +5,18 @@ import shutil
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.support import ROOT
 from vtc import stats
-from vtc.analysis.runs import collect
+from vtc.analysis.runs import runs_of
 from vtc.paper import printed
 from vtc.paper.audit import _printed, _rerun, audit_paper, audit_rerun
 from vtc.paper.study import Study
-from vtc.records.blocks import Block, Score
+from vtc.readers import load
 from vtc.settings.compose import task_settings
-from vtc.settings.schema import Bootstrap
+from vtc.settings.options import Bootstrap
 
 PAPER = ROOT / "artifact/paper"
 
@@ -99,7 +100,7 @@ def made_up_pool(key, arm, draws, at_1, at_h, quality=0.0, surface=0.0):
     labels = dict(zip(("task", "model", "thinking", "temperature"), key, strict=True))
     each = (at_h - at_1) / (draws - 1)
     for n in range(draws):
-        yield Score(
+        yield dict(
             **labels,
             **{
                 "edition": "paper",
@@ -129,7 +130,12 @@ def rerun(change=lambda main, chained: None):
     for key, cell in chained.items():
         for arm, metric in (("chain", "vtc_chain"), ("control", "vtc_iid")):
             scores += made_up_pool(key, arm, task_settings(key[0]).chain.budget, 0.1, cell[metric])
-    study = Study(collect([Block(scores, str)]), Bootstrap(resamples=1, seed=0))
+    # Some of these weights are below zero, which `load` would refuse.
+    weights = {name: weight for score in scores for name, weight in score["outcomes"].items()}
+    table = load([score | {"outcomes": list(score["outcomes"])} for score in scores])
+    weighed = [weights[name] for name in table.outcomes["outcome"]]
+    table.outcomes = table.outcomes.with_columns(weight=pl.Series(weighed))
+    study = Study(runs_of(table), Bootstrap(resamples=1, seed=0))
     return list(audit_rerun(study))
 
 

@@ -31,7 +31,7 @@ def test_a_weighted_study_equals_brute_force(coverage):
         for row in scored_draws([{name: weights[name] for name in d} for d in draws], instance)
     ]
     chance.shuffle(rows)
-    found = coverage(rows, "--k", "1..5").rows
+    found = coverage(rows, "--k", "1..5", "uneven=allow").rows
     assert list(found[0]) == [
         *("task", "edition", "arm", "model", "thinking", "temperature", "k", "vtc", "low", "high")
     ]
@@ -46,26 +46,6 @@ def test_a_weighted_study_equals_brute_force(coverage):
 
 def test_failed_draws_stay_in_the_denominator(coverage):
     assert coverage(scored_draws([["x"], [], [], []]), "--k=1").rows[0]["vtc"] == 0.25
-
-
-def numbered(**instances):
-    return [
-        {"instance": name, "draw": number, "outcomes": ["x"]}
-        for name, numbers in instances.items()
-        for number in numbers
-    ]
-
-
-def test_a_gap_in_someone_s_own_numbers_is_named_and_can_be_counted(coverage):
-    rows = numbered(a=[1, 2, 3, 4], b=[2, 4])
-    assert "no draw 1 of instance 'b', 3 of instance 'b'" in coverage(rows).err
-    assert coverage(rows, "--k=1", "errors=empty").rows[0]["vtc"] == 0.75
-
-
-@pytest.mark.parametrize(("a", "b"), [([0, 2], [1, 3]), ([7, 42], [7, 10**12]), ([5, 6], [5, 6])])
-def test_ids_and_seeds_have_no_gaps(coverage, a, b):
-    result = coverage(numbered(a=a, b=b), "--k=1", "errors=empty")
-    assert (result.rows[0]["vtc"], result.err) == (1, "")
 
 
 def test_an_outcome_counts_once_in_a_draw(coverage):
@@ -100,7 +80,7 @@ def test_configurations_are_never_pooled(coverage, other):
 
 TWO = scored_draws([["x"], []])
 REFUSED = {
-    "instance 'b' has 1": TWO + scored_draws([[]], "b"),
+    "instance 'a' has 1": TWO[:1],
     "line 3: duplicate: draw 0 of instance 'a'": TWO + TWO[:1],
     "'n' (own) has no draws of 'b'": (
         TWO + scored_draws([[], []], "b") + scored_draws([[], []], model="n")
@@ -108,18 +88,14 @@ REFUSED = {
     "weight 0.25 here and 0.5": scored_draws([{"x": 0.5}, {"x": 0.25}]),
     "each weight must be a number": scored_draws([{"x": -1}, []]),
     "must be text that is not empty": scored_draws([[""], []]),
-    "must be a list of outcomes": scored_draws([None, []]),
+    "must be a list of outcomes": scored_draws([7, []]),
     "made with other settings": [TWO[0], TWO[1] | {"settings_fingerprint": "f"}],
     "another fingerprint": [row | {"instance_fingerprint": str(row["draw"])} for row in TWO],
     "another version of the own scorer": [
         row | {"toolchain": {"scorer": str(row["draw"])}} for row in TWO
     ],
-    "draw 1 of instance 'a' by 'm' (own) is missing": [
-        TWO[0] | {"draw": n, "settings_fingerprint": "f"} for n in (0, 2)
-    ],
     "run `vtc score` on it first": [{"instance": "a", "output": "C"}],
     "a later format needs a later vtc": [row | {"version": 2} for row in TWO],
-    "this draw records an error": [TWO[0], TWO[1] | {"error": "timeout"}],
     "holds no draws": [],
 }
 

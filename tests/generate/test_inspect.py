@@ -121,6 +121,14 @@ def test_the_metric_gives_no_number_for_partial_epochs(epochs):
     assert math.isnan(vtc_at(2)(scores)["VTC@2"])
 
 
+def test_the_metric_counts_an_outcome_once_if_its_weight_was_added_up_differently():
+    weights = [{"x": 0.3}, {"x": 0.1 + 0.2}]
+    scores = [
+        SampleScore(score=Score(value=1, metadata={"outcomes": w}), sample_id=1) for w in weights
+    ]
+    assert vtc_at(2)(scores) == {"VTC@2": 0.3}
+
+
 def test_inspect_view_lists_our_logs_with_their_transcripts(generate, tmp_path):
     generate("draws=2")
     view = [sys.executable, "-m", "inspect_ai._cli.main", "view", "bundle"]

@@ -171,14 +171,14 @@ def test_another_rdkit_is_refused(vtc, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"instance": "MolLogP:0..9"}, "has no instance 'MolLogP:0..9'"),
+        ({"instance": "MolLogP:0..9", "draw": 0}, "has no instance 'MolLogP:0..9'"),
         ({"instance_fingerprint": "0" * 16}, "asked something else"),
         ({"task": "molecules"}, "there is no task 'molecules'"),
         ({"edition": "mine"}, "vtc prepare molecule edition=mine"),
         ({"edition": "../x"}, "cannot name a task or an edition"),
         ({"quality": 4}, "scoring writes the field 'quality'"),
         ({"draw": 0}, "duplicate"),
-        ({"output": None}, "'output' is None"),
+        ({"output": 7}, "got `int` - at `$.output`"),
     ],
 )
 def test_a_draw_that_cannot_be_scored_is_refused_with_its_line(vtc, tmp_path, change, message):

@@ -27,7 +27,12 @@ def faulty(faulty_package, monkeypatch, tmp_path):
     def write(answers, instances="a"):
         common = {"task": "faulty", "edition": "open", "model": "m"}
         rows = [
-            common | {"instance": instances[n % len(instances)], "draw": n, "output": answer}
+            common
+            | {
+                "instance": instances[n % len(instances)],
+                "draw": n // len(instances),
+                "output": answer,
+            }
             for n, answer in enumerate(answers)
         ]
         return write_jsonl(tmp_path / "d.jsonl", rows)

@@ -1,49 +1,61 @@
 """Coverage curves with instance-bootstrap intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from math import ceil, floor
 from typing import Any
 
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.pool import OUTCOMES
 from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
-from vtc.settings.schema import Bootstrap
+from vtc.records.draws import OUTCOMES
+from vtc.settings.options import Bootstrap
 from vtc.stats import Array
 from vtc.utils.console import notice
 
 Rows = list[dict[str, Any]]
+
+_MAX_RESAMPLED_CELLS = 4_000_000
 
 
 def curve_rows(
     runs: Sequence[ScoredRun], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
 ) -> Rows:
     """Without `ks`: 1, 2, 5, 10, 20 and so on, and the largest k that a run supports."""
-    rows = []
-    for run in runs:
-        budgets = ks or round_budgets(run.largest_k)
-        estimates = with_intervals(run.per_instance(budgets, unit), "vtc", bootstrap)
-        labels = run.configuration._asdict()
-        rows += [labels | {"k": k} | each for k, each in zip(budgets, estimates, strict=True)]
-    return rows
+    budgets = [ks or round_budgets(run.largest_k) for run in runs]
+    values = [run.per_instance(each, unit) for run, each in zip(runs, budgets, strict=True)]
+    labels = [
+        r.configuration._asdict() | {"k": k}
+        for r, each in zip(runs, budgets, strict=True)
+        for k in each
+    ]
+    return [a | b for a, b in zip(labels, _estimates(values, bootstrap), strict=True)]
 
 
 def token_rows(
     runs: Sequence[ScoredRun], tokens: Sequence[int], bootstrap: Bootstrap, unit: str
 ) -> Rows:
-    rows = []
     priced = [r for r in runs if r.configuration.arm != "chain" and not r.configuration.is_baseline]
     if 0 < len(priced) < len(runs):
         notice("Left out: chains and baselines, as a budget buys a model's independent draws")
-    for run in priced or runs:
-        estimates = with_intervals(at_tokens(run, tokens, unit), "vtc", bootstrap)
-        rows += [
-            run.configuration._asdict() | {"tokens": budget, "k": attempts_for(run, budget)} | each
-            for budget, each in zip(tokens, estimates, strict=True)
-        ]
-    return rows
+    values = [at_tokens(run, tokens, unit) for run in priced or runs]
+    labels = [
+        run.configuration._asdict() | {"tokens": budget, "k": attempts_for(run, budget)}
+        for run in priced or runs
+        for budget in tokens
+    ]
+    return [a | b for a, b in zip(labels, _estimates(values, bootstrap), strict=True)]
+
+
+def _estimates(values: Sequence[Array], bootstrap: Bootstrap) -> Iterator[dict[str, Any]]:
+    """Yields each column's VTC. Runs of one size share their resamples, which are slow to draw."""
+    width = max(1, _MAX_RESAMPLED_CELLS // bootstrap.resamples)
+    for _, of_one_size in groupby(values, len):
+        columns = np.hstack(list(of_one_size))
+        for start in range(0, columns.shape[1], width):
+            yield from with_intervals(columns[:, start : start + width], "vtc", bootstrap)
 
 
 def with_intervals(values: Array, name: str, bootstrap: Bootstrap) -> Rows:
@@ -72,7 +84,7 @@ def at_tokens(run: ScoredRun, tokens: Sequence[int], unit: str) -> Array:
 
     2.3 attempts are 2 with chance 0.7 and 3 with chance 0.3, so the mean cost is the budget.
     """
-    columns = np.full((len(run.pools), len(tokens)), np.nan)
+    columns = np.full((len(run.instances), len(tokens)), np.nan)
     for index, budget in enumerate(tokens):
         if (k := round(attempts_for(run, budget), 9)) <= run.largest_k:
             fewer, more = run.per_instance([floor(k), ceil(k)], unit).T

@@ -4,20 +4,19 @@ An outcome is missed by a mix only if each configuration's share misses it. Draw
 configurations are independent, so the product of equation 3's miss rates is unbiased too.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import combinations_with_replacement, groupby, product
+from functools import lru_cache
+from itertools import combinations, groupby, pairwise, product
 from math import comb
 
 import numpy as np
 
 from vtc import stats
 from vtc.analysis.curves import Rows, with_intervals
-from vtc.analysis.runs import ScoredRun
+from vtc.analysis.runs import Chances, Integers, ScoredRun
 from vtc.errors import InputError
 from vtc.records.draws import OWN_LABELS
-from vtc.settings.schema import Bootstrap
+from vtc.settings.options import Bootstrap
 from vtc.stats import Array
 from vtc.utils.console import notice, some
 
@@ -32,10 +31,10 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
     main = (r for r in runs if r.configuration.arm == "main" and not r.configuration.is_baseline)
     tasks, small = [], []
     for (task, _), group in groupby(main, lambda run: run.configuration[:2]):
-        if len(members := list(group)) >= 2 and len(members[0].pools) >= MIN_INSTANCES:
+        if len(members := list(group)) >= 2 and len(members[0].instances) >= MIN_INSTANCES:
             tasks.append(members)
         else:
-            small.append(f"{task} has {len(members)} and {len(members[0].pools)}")
+            small.append(f"{task} has {len(members)} and {len(members[0].instances)}")
     needs = f"a mix needs 2 configurations and {MIN_INSTANCES} instances"
     if not tasks:
         raise InputError(f"{needs}; {some(small) or 'no model has draws in the main arm'}")
@@ -47,13 +46,10 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
 def mix_rows(runs: Sequence[ScoredRun], k: int, bootstrap: Bootstrap) -> Rows:
     """The runs share one task's instances. Half choose the mix, and the others measure it."""
     _check(runs, k)
-    names = list(runs[0].pools)
-    order = np.random.RandomState(bootstrap.seed).permutation(len(names))
-    half = len(names) // 2
-    choosing, held_out = (
-        _Half(runs, [names[n] for n in sorted(h)]) for h in np.split(order, [half])
-    )
-    single = choosing.best(_shares(len(runs), [n] * k) for n in range(len(runs)))
+    order = np.random.RandomState(bootstrap.seed).permutation(len(runs[0].instances))
+    choosing = _Half(runs, np.sort(order[: len(order) // 2]), by_instance=False)
+    held_out = _Half(runs, np.sort(order[len(order) // 2 :]), by_instance=True)
+    single = choosing.best(tuple(k * (run is each) for each in runs) for run in runs)
     mix = _search(choosing, single, k)
 
     mixed, alone = held_out.coverage(mix), held_out.coverage(single)
@@ -77,44 +73,66 @@ def mix_rows(runs: Sequence[ScoredRun], k: int, bootstrap: Bootstrap) -> Rows:
 class _Half:
     """Some instances' outcomes, side by side."""
 
-    def __init__(self, runs: Sequence[ScoredRun], instances: Sequence[str]) -> None:
-        found = [[run.pools[name].outcomes() for name in instances] for run in runs]
-        weights = {
-            (n, outcome): weight
-            for pools in found
-            for n, pool in enumerate(pools)
-            for outcome, (_, weight) in pool.items()
-        }
-        keys = sorted(weights)
-        self._size = len(instances)
-        self._instance = np.array([n for n, _ in keys], dtype=np.intp)
-        self._weights = np.array([weights[key] for key in keys], dtype=np.float64)
-        self._counts = [
-            [(run.pools[instances[n]].draws, pools[n].get(name, (0,))[0]) for n, name in keys]
-            for run, pools in zip(runs, found, strict=True)
-        ]
-        self._missed = cache(self._miss_rates)
+    def __init__(
+        self, runs: Sequence[ScoredRun], instances: Integers, *, by_instance: bool
+    ) -> None:
+        position = np.full(len(runs[0].instances), -1)
+        position[instances] = np.arange(len(instances))
+        keys, weights, chances = [], [], []
+        for run in runs:
+            instance, outcome, hits, weight = run.found()
+            ours = position[instance] >= 0
+            keys.append(position[instance[ours]] << 32 | outcome.to_physical().to_numpy()[ours])
+            weights.append(weight[ours])
+            chances.append((run.sizes[instance[ours]], hits[ours]))
+        distinct, first, index = np.unique(
+            np.concatenate(keys), return_index=True, return_inverse=True
+        )
+        members = np.split(index, np.cumsum([len(each) for each in keys])[:-1])
+
+        # Outcomes that every run finds equally often are one term, which keeps the search quick.
+        term = distinct >> 32 if by_instance else np.zeros(len(distinct), np.int64)
+        for outcomes, counts in zip(members, chances, strict=True):
+            refined = np.unique(term[outcomes] << 32 | Chances(*counts).kind, return_inverse=True)[
+                1
+            ]
+            term[outcomes] = term.max(initial=0) + 1 + refined
+        _, example, term = np.unique(term, return_index=True, return_inverse=True)
+        self._size, self._instance = len(instances), distinct[example] >> 32
+        weight = np.concatenate(weights)[first]
+        order = np.argsort(weight)  # a fixed order of additions
+        self._weights = np.bincount(term[order], weight[order])
+        self._runs = []
+        for outcomes, (sizes, hits) in zip(members, chances, strict=True):
+            terms, one = np.unique(term[outcomes], return_index=True)
+            self._runs.append((terms, Chances(sizes[one], hits[one])))
+        self._miss_rates = lru_cache(4 * len(runs))(lambda run, k: 1 - self._runs[run][1].at(k))
 
     def coverage(self, shares: Shares) -> Array:
-        """Of each instance."""
-        missed = np.prod([self._missed(run, k) for run, k in enumerate(shares) if k], axis=0)
-        return np.bincount(self._instance, self._weights * (1 - missed), self._size).astype(
-            np.float64
-        )
+        """Returns each instance's coverage. The half must have been made `by_instance`."""
+        return np.bincount(self._instance, self._covered(shares), self._size).astype(np.float64)
 
     def best(self, candidates: Iterable[Shares]) -> Shares:
-        """Of equal ones, the first."""
-        return max(candidates, key=lambda shares: round(float(self.coverage(shares).mean()), 9))
+        """Returns the mix with the highest mean coverage, and of equal ones the first."""
+        return max(
+            candidates, key=lambda shares: round(self._covered(shares).sum() / self._size, 9)
+        )
 
-    def _miss_rates(self, run: int, k: int) -> Array:
-        return 1 - np.array([stats.inclusion_probability(*pair, k) for pair in self._counts[run]])
+    def _covered(self, shares: Shares) -> Array:
+        missed = np.ones(len(self._weights))
+        for run, k in enumerate(shares):
+            if k:
+                missed[self._runs[run][0]] *= self._miss_rates(run, k)
+        return self._weights * (1 - missed)
 
 
 def _search(half: _Half, single: Shares, k: int) -> Shares:
     runs = len(single)
     if comb(runs + k - 1, k) <= MAX_EXHAUSTIVE_MIXES:
-        every = (_shares(runs, picks) for picks in combinations_with_replacement(range(runs), k))
-        return half.best([single, *every])
+        # A mix is a way to put dividers between k attempts.
+        dividers = combinations(range(k + runs - 1), runs - 1)
+        every = [tuple(b - a - 1 for a, b in pairwise((-1, *at, k + runs - 1))) for at in dividers]
+        return half.best([single, *reversed(every)])
     greedy = (0,) * runs
     for _ in range(k):
         greedy = half.best([_moved(greedy, None, to) for to in range(runs)])
@@ -134,16 +152,13 @@ def _moved(shares: Shares, source: int | None, to: int) -> Shares:
     return tuple(share - (n == source) + (n == to) for n, share in enumerate(shares))
 
 
-def _shares(runs: int, picks: Iterable[int]) -> Shares:
-    counts = Counter(picks)
-    return tuple(counts[n] for n in range(runs))
-
-
 def _check(runs: Sequence[ScoredRun], k: int) -> None:
     for run in runs:
-        run.coverages(k)  # refuses a k above its draws
-        numbering = run.toolchain.get("outcomes")
-        if numbering == OWN_LABELS["outcomes"] or numbering != runs[0].toolchain.get("outcomes"):
+        run.require(k)
+        numbering = run.provenance.toolchain.get("outcomes")
+        if numbering == OWN_LABELS["outcomes"] or numbering != runs[0].provenance.toolchain.get(
+            "outcomes"
+        ):
             raise InputError(
                 f"the outcomes of {run.configuration} are numbered in their own way, so they "
                 "cannot be matched with another configuration's"

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import groupby, islice
-from math import isclose
 
 import numpy as np
+import polars as pl
 
 from vtc import stats
 from vtc.analysis.curves import Rows, at_tokens, every_budget, number, with_intervals
-from vtc.analysis.runs import ScoredRun, check_same_instances
+from vtc.analysis.runs import ScoredRun, check_paired
 from vtc.errors import InputError
-from vtc.settings.schema import Bootstrap
+from vtc.settings.options import Bootstrap
 
 MAX_SEARCHED_K = 1000
 
@@ -49,19 +49,23 @@ def leads(a: ScoredRun, b: ScoredRun, unit: str) -> dict[int, str]:
 
 
 def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
-    check_same_instances(a, b)
+    check_paired(a, b)
     pairs = [
         ("editions", a.configuration.edition, b.configuration.edition),
-        ("versions of the scorer", a.toolchain.get("scorer"), b.toolchain.get("scorer")),
-        *(
-            (f"fingerprints of {n!r}", each, b.fingerprints[n])
-            for n, each in a.fingerprints.items()
-        ),
+        ("versions of the scorer", *(run.provenance.toolchain.get("scorer") for run in (a, b))),
     ]
-    for name, pool in a.pools.items():
-        ours, theirs = pool.outcomes(), b.pools[name].outcomes()
-        if not all(isclose(ours[key][1], theirs[key][1]) for key in ours.keys() & theirs.keys()):
-            raise InputError(f"an outcome of instance {name!r} has another weight in A than in B")
+    ours, theirs = (
+        dict(run.draws.select("instance", "instance_fingerprint").drop_nulls().unique().rows())
+        for run in (a, b)
+    )
+    pairs += [
+        (f"fingerprints of {name!r}", ours.get(name), theirs.get(name)) for name in a.instances
+    ]
     for what, first, second in pairs:
         if first and second and first != second:
             raise InputError(f"{a.configuration} and {b.configuration} have different {what}")
+    found_a, found_b = (pl.DataFrame(run.found()._asdict()) for run in (a, b))
+    shared = found_a.join(found_b, ["instance", "outcome"])
+    if (unequal := ~np.isclose(shared["weight"], shared["weight_right"], rtol=1e-9, atol=0)).any():
+        name = a.instances[shared["instance"].to_numpy()[unequal].min()]
+        raise InputError(f"an outcome of instance {name!r} has another weight in A than in B")

@@ -1,216 +1,228 @@
-"""Groups scored draws by configuration, and refuses those that cannot be compared."""
+"""One configuration's scored draws, reduced to what the estimators need."""
 
-import gc
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from itertools import groupby
-from operator import attrgetter
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from vtc import stats
-from vtc.analysis.pool import OUTCOMES, Conflict, Pool, Weights
 from vtc.errors import InputError
-from vtc.records.blocks import Block, Score, configuration_of
-from vtc.records.draws import Configuration
+from vtc.readers import DrawTable
+from vtc.readers.conflicts import check_same_instances
+from vtc.readers.table import Provenance, by_configuration
+from vtc.records.draws import COUNTED_AS_EMPTY, OUTCOMES, Configuration
 from vtc.stats import Array
 from vtc.utils.console import some
 
-# Neighbours that agree in these are checked once and counted together.
-_head = attrgetter(
-    *Configuration._fields,
-    *("instance", "chain", "instance_fingerprint", "settings_fingerprint", "settings", "toolchain"),
-)
+Integers = NDArray[np.int64]
+
+
+class Found(NamedTuple):
+    """The distinct outcomes of a run, in the order of their instances."""
+
+    instance: Integers  # an index into the run's instances
+    outcome: pl.Series
+    hits: Integers  # the number of draws that have it
+    weight: Array
 
 
 @dataclass
 class ScoredRun:
-    """One configuration's draws. Arrays have a row for each instance, in the order of their ids."""
+    """One configuration's part of a table. Arrays have a row for each instance, in their order."""
 
     configuration: Configuration
-    settings_fingerprint: str | None
-    settings: dict[str, Any] | None
-    toolchain: dict[str, str]  # of its first draw
-    pools: dict[str, Pool] = field(default_factory=dict)  # by instance
-    fingerprints: dict[str, str | None] = field(default_factory=dict)
-    statuses: Counter[str | None] = field(default_factory=Counter)
+    provenance: Provenance
+    draws: pl.DataFrame
+    outcomes: pl.DataFrame
+    _found: dict[str, Found] = field(default_factory=dict)
     _columns: dict[tuple[int, str], list[float]] = field(default_factory=dict)
 
     @cached_property
+    def _instances(self) -> pl.Series:
+        return self.draws["instance"].unique().sort()
+
+    @cached_property
+    def instances(self) -> list[str]:
+        return self._instances.to_list()
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """The number of draws of each instance."""
+        return np.bincount(self._index_of(self.draws))
+
+    @cached_property
     def largest_k(self) -> int:
-        return min(pool.largest_k for pool in self.pools.values())
+        return int(self._reach.min())
+
+    @cached_property
+    def statuses(self) -> Counter[str | None]:
+        return Counter(dict(self.draws["status"].value_counts().rows()))
 
     @cached_property
     def qualities(self) -> list[float] | None:
-        """None unless every draw has one: the mean of the others would be biased."""
-        known = [q for pool in self.pools.values() if (q := pool.quality()) is not None]
-        return known if len(known) == len(self.pools) else None
+        """None unless every draw has a quality, as the mean of the others would be biased."""
+        if self.draws["quality"].has_nulls():
+            return None
+        ordered = self.draws["quality"].to_numpy()[np.argsort(self._index_of(self.draws))]
+        return [stats.mean(each.tolist()) for each in np.split(ordered, self.sizes.cumsum()[:-1])]
 
     @cached_property
     def tokens_per_draw(self) -> float | None:
-        pools = self.pools.values()
-        known = [(p.tokens or 0) / p.draws_with_tokens for p in pools if p.draws_with_tokens]
-        return stats.mean(known) if known and all(p.tokens is not None for p in pools) else None
+        """An error need not state its cost, and then has that of its instance's other draws."""
+        stating = self.draws.filter(
+            pl.col("output_tokens").is_not_null() | pl.col("status").ne_missing(COUNTED_AS_EMPTY)
+        )
+        if stating.is_empty() or stating["output_tokens"].has_nulls():
+            return None
+        means = stating.group_by("instance").agg(pl.mean("output_tokens"))["output_tokens"]
+        return stats.mean(means.to_list())
 
-    def coverages(self, k: int, granularity: str = OUTCOMES) -> list[float] | None:
-        """None if the draws do not have that granularity."""
-        self._require(k)
-        if (k, granularity) not in self._columns:
-            if not self._has(granularity):
-                return None
-            self._columns[k, granularity] = [
-                p.coverage(k, granularity) for p in self.pools.values()
-            ]
-        return self._columns[k, granularity]
+    def coverages(self, k: int, unit: str = OUTCOMES) -> list[float] | None:
+        """Returns each instance's coverage, or None if the draws do not have that unit."""
+        self.require(k)
+        if (k, unit) not in self._columns and self._has(unit):
+            self._columns[k, unit] = self.per_instance([k], unit)[:, 0].tolist()
+        return self._columns.get((k, unit))
 
     def surfaces(self, k: int) -> list[float] | None:
-        """Distinct surface units, or the measure that the task stores in their place."""
-        name = f"surface@{k}"
-        if all(name in pool.set_measures for pool in self.pools.values()):
-            return [pool.set_measures[name] for pool in self.pools.values()]
+        """Counts distinct surface units, or gives the measure that the task stores for them."""
+        stored = self.draws.select("instance", "set_measures").drop_nulls().rows()
+        pairs = ((instance, json.loads(text).get(f"surface@{k}")) for instance, text in stored)
+        measures = {instance: value for instance, value in pairs if value is not None}
+        if len(measures) == len(self.instances):
+            return [measures[name] for name in self.instances]
         return self.coverages(k, "surface")
 
-    def per_instance(self, ks: Sequence[int], granularity: str = OUTCOMES) -> Array:
-        """Shape (instances, ks)."""
-        self._require(max(ks))
-        if not self._has(granularity):
-            raise InputError(f"the draws of {self.configuration} lack the unit {granularity!r}")
-        return np.array([[p.coverage(k, granularity) for k in ks] for p in self.pools.values()])
-
-    def _has(self, granularity: str) -> bool:
-        pools = self.pools.values()
-        return granularity == OUTCOMES or (
-            any(p.names(granularity) for p in pools)
-            and not any(p.lacks(granularity) for p in pools)
+    def per_instance(self, ks: Sequence[int], unit: str = OUTCOMES) -> Array:
+        """Returns equation 3, or equation 4 for chains, with the shape (instances, ks)."""
+        self.require(max(ks))
+        if not self._has(unit):
+            raise InputError(f"the draws of {self.configuration} lack the unit {unit!r}")
+        if self.configuration.arm == "chain":
+            return self._of_chains(ks, unit)
+        instance, _, hits, weight = self.found(unit)
+        # Equal terms are added as one, in a fixed order, so that the draws' order changes no bit.
+        weights, weight_index = np.unique(weight, return_inverse=True)
+        shape = (len(self.sizes), int(self.sizes.max()) + 1, max(1, len(weights)))
+        terms, counts = np.unique(
+            np.ravel_multi_index((instance, hits, weight_index), shape), return_counts=True
         )
+        term_instance, term_hits, term_weight = np.unravel_index(terms, shape)
+        chances, total = (
+            Chances(self.sizes[term_instance], term_hits),
+            counts * weights[term_weight],
+        )
+        columns = [np.bincount(term_instance, total * chances.at(k), len(self.sizes)) for k in ks]
+        return np.array(columns, np.float64).T
 
-    def _require(self, k: int) -> None:
-        if k > self.largest_k:
-            short = (
-                f"{name!r} has {p.largest_k}" for name, p in self.pools.items() if p.largest_k < k
+    def found(self, unit: str = OUTCOMES) -> Found:
+        if unit not in self._found:
+            rows = self._of_unit(unit)
+            keys = self._index_of(rows) << 32 | rows["outcome"].to_physical().to_numpy()
+            order = np.argsort(keys)
+            starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+            first = order[starts]
+            hits = np.diff(starts, append=len(keys))
+            self._found[unit] = Found(
+                keys[first] >> 32,
+                rows["outcome"].gather(first),
+                hits,
+                rows["weight"].to_numpy()[first],
             )
+        return self._found[unit]
+
+    def require(self, k: int) -> None:
+        """Refuses a k that is above some instance's number of draws."""
+        if k > self.largest_k:
+            reach = zip(self.instances, self._reach, strict=True)
             raise InputError(
-                f"k={k} is more than the draws of {self.configuration}: instance {some(short)}; "
+                f"k={k} is more than the draws of {self.configuration}: instance "
+                f"{some(f'{name!r} has {count}' for name, count in reach if count < k)}; "
                 f"its largest k is {self.largest_k} (`--k N`, or `k=N` for reproduce)"
             )
 
+    @cached_property
+    def _reach(self) -> Integers:
+        """Each instance's number of draws, or the length of its shortest chain."""
+        if self.configuration.arm != "chain":
+            return self.sizes
+        lengths = self.draws.group_by("instance", "chain").len()
+        return lengths.group_by("instance").agg(pl.min("len")).sort("instance")["len"].to_numpy()
+
+    def _of_chains(self, ks: Sequence[int], unit: str) -> Array:
+        firsts = (
+            self._of_unit(unit)
+            .group_by("instance", "chain", "outcome", "weight")
+            .agg(pl.min("draw"))
+        )
+        positions = firsts.select("instance", "draw", "weight").rows_by_key("instance")
+        chains = dict(self.draws.group_by("instance").agg(pl.n_unique("chain")).rows())
+        return np.array(
+            [
+                [stats.chain_coverage(positions.get(name, ()), chains[name], k) for k in ks]
+                for name in self.instances
+            ]
+        )
+
+    def _of_unit(self, unit: str) -> pl.DataFrame:
+        return self.outcomes.filter(
+            (self.outcomes["unit"] == unit) & self.outcomes["outcome"].is_not_null()
+        )
+
+    def _has(self, unit: str) -> bool:
+        """Tells whether some draw names a unit, and every draw with an outcome does."""
+        if unit == OUTCOMES:
+            return True
+        naming = self.outcomes.filter(pl.col("unit") == unit)["row"]
+        return len(naming) > 0 and self._of_unit(OUTCOMES)["row"].is_in(naming.implode()).all()
+
+    def _index_of(self, rows: pl.DataFrame) -> Integers:
+        codes = self._instances.to_physical().to_numpy()
+        index = np.zeros(codes.max() + 1, np.int64)
+        index[codes] = np.arange(len(codes))
+        return index.take(rows["instance"].to_physical().to_numpy())
+
+
+class Chances:
+    """The chance that k draws include each of some outcomes, worked out once for equal ones."""
+
+    def __init__(self, draws: Integers, hits: Integers) -> None:
+        kinds, self.kind = np.unique(draws << 32 | hits, return_inverse=True)
+        self._pairs = [divmod(kind, 1 << 32) for kind in kinds.tolist()]
+
+    def at(self, k: int) -> Array:
+        return np.array([stats.inclusion_probability(*pair, k) for pair in self._pairs])[self.kind]
+
+
+def runs_of(table: DrawTable) -> list[ScoredRun]:
+    """Splits a table by configuration, in the order of `Configuration.order`."""
+    draws, outcomes = by_configuration(table.draws), by_configuration(table.outcomes)
+    runs = [
+        ScoredRun(
+            table.configurations[index],
+            table.provenance[index],
+            rows,
+            outcomes.get(index, table.outcomes.clear()),
+        )
+        for index, rows in draws.items()
+    ]
+    return sorted(runs, key=lambda run: run.configuration.order())
+
 
 def describe_size(runs: Sequence[ScoredRun]) -> str:
-    """Of runs that share their instances."""
-    draws = [pool.draws for run in runs for pool in run.pools.values()]
-    each = f"{min(draws)}" if min(draws) == max(draws) else f"{min(draws)} to {max(draws)}"
-    instances = len(runs[0].pools)
+    """Describes runs that share their instances."""
+    fewest, most = min(run.sizes.min() for run in runs), max(run.sizes.max() for run in runs)
+    each = f"{most}" if fewest == most else f"{fewest} to {most}"
+    instances = len(runs[0].instances)
     return f"{instances} instance{'s' * (instances != 1)}, {each} draws each"
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Pools hold no cycles, and looking through them again and again takes a fifth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_cycle_collection()
-def collect(blocks: Iterable[Block]) -> list[ScoredRun]:
-    """The runs in the paper's row order."""
-    collector = _Collector()
-    for scores, place in blocks:
-        start = 0
-        for _, members in groupby(scores, _head):
-            group = list(members)
-            try:
-                collector.add(group)
-            except Conflict as conflict:
-                raise InputError(f"{place(start + conflict.index)}: {conflict.cause}") from None
-            start += len(group)
-
-    ordered = sorted(collector.runs.values(), key=lambda run: run.configuration.order())
-    leaders: dict[object, ScoredRun] = {}
-    for run in ordered:
-        run.pools = dict(sorted(run.pools.items()))
-        _check_for_gaps(run)
-        check_same_instances(leaders.setdefault(run.configuration[:3], run), run)
-    return ordered
-
-
-class _Collector:
-    def __init__(self) -> None:
-        self.runs: dict[object, ScoredRun] = {}
-        self._weights: defaultdict[object, defaultdict[str, Weights]] = defaultdict(
-            partial(defaultdict, Weights)
-        )
-        self._asked: dict[object, str] = {}
-        self._scorers: dict[object, str] = {}
-
-    def add(self, group: list[Score]) -> None:
-        head = group[0]
-        settings, toolchain = _parse(bytes(head.settings)), _parse(bytes(head.toolchain)) or {}
-        if (run := self.runs.get(configuration_of(head))) is None:
-            run = ScoredRun(head.key.configuration, head.settings_fingerprint, settings, toolchain)
-            self.runs[run.configuration] = run
-        if (head.settings_fingerprint, settings) != (run.settings_fingerprint, run.settings):
-            raise Conflict(
-                0,
-                f"{head.key} was made with other settings than that configuration's "
-                "earlier draws; give one of the two runs another model name",
-            )
-        instance = (head.task, head.edition, head.instance)
-        if _conflicts(self._asked, instance, head.instance_fingerprint):
-            raise Conflict(
-                0,
-                f"instance {head.instance!r} has another fingerprint than in earlier "
-                "draws, so they were not asked the same thing",
-            )
-        if _conflicts(self._scorers, head.task, toolchain.get("scorer")):
-            raise Conflict(
-                0,
-                f"scored by another version of the {head.task} scorer than earlier "
-                "draws; run `vtc score` on all of them",
-            )
-        if (pool := run.pools.get(head.instance)) is None:
-            pool = run.pools[head.instance] = Pool(self._weights[instance])
-            run.fingerprints[head.instance] = head.instance_fingerprint
-        pool.add(group)
-        run.statuses.update([score.status for score in group])
-
-
-@lru_cache(maxsize=1024)
-def _parse(text: bytes) -> dict[str, Any] | None:
-    if not isinstance(value := json.loads(text), dict | None):
-        raise Conflict(0, "'settings' and 'toolchain' must be objects")
-    return value
-
-
-def _conflicts(seen: dict[object, str], key: object, value: str | None) -> bool:
-    return value is not None and seen.setdefault(key, value) != value
-
-
-def _check_for_gaps(run: ScoredRun) -> None:
-    # Chains, and runs of `vtc generate`, count from 0. Other files may number draws freely.
-    if run.configuration.arm != "chain" and run.settings_fingerprint is None:
-        return
-    for name, pool in run.pools.items():
-        if (gap := pool.first_gap()) is not None:
-            raise InputError(
-                f"draw {gap} of instance {name!r} by {run.configuration} is missing; draws "
-                "count from 0, and every one counts, failed ones too"
-            )
-
-
-def check_same_instances(first: ScoredRun, second: ScoredRun) -> None:
-    for has, lacks in ((first, second), (second, first)):
-        if missing := sorted(has.pools.keys() - lacks.pools.keys()):
-            raise InputError(
-                f"the configurations' instances differ: {lacks.configuration} has no draws of "
-                f"{some(map(repr, missing))}, which {has.configuration} has"
-            )
+def check_paired(*runs: ScoredRun) -> None:
+    """Refuses runs whose instances differ."""
+    check_same_instances([(run.configuration, set(run.instances)) for run in runs])

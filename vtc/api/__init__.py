@@ -1,13 +1,17 @@
-"""The commands as functions. Each takes the same `key=value` settings as its command.
+"""The commands as functions. Each takes its settings as keywords or as `key=value` text.
 
 Bad input raises `vtc.errors.InputError`; every failure that is explained is a `VtcError`.
 """
 
-from vtc.api._analysis import compare, coverage, mix, reproduce
-from vtc.api._artifact import archive, doctor, release, verify
-from vtc.api._stages import generate, prepare, score
-from vtc.report.formats import render
-from vtc.report.table import Table
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vtc.api._analysis import compare, coverage, mix
+    from vtc.api._artifact import archive, doctor, release, reproduce, verify
+    from vtc.api._stages import generate, prepare, score
+    from vtc.report.formats import render
+    from vtc.report.table import Table
 
 __all__ = [
     "Table",
@@ -24,3 +28,17 @@ __all__ = [
     "score",
     "verify",
 ]
+
+# A module is imported only when its turn comes, so that `coverage` does not wait for Hydra.
+_MODULES = ("report.table", "report.formats", "api._analysis", "api._stages", "api._artifact")
+
+
+def __getattr__(name: str) -> Any:
+    for module in (import_module(f"vtc.{each}") for each in _MODULES if name in __all__):
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,70 +1,106 @@
-"""From scored draws to tables and figures."""
+"""From scored draws to curves, comparisons and mixes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import index
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
-from vtc.analysis.absent import account_for_absent_draws
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
 from vtc.analysis.mix import mix_rows, mixable
 from vtc.analysis.paired import leads, paired_rows
-from vtc.analysis.runs import ScoredRun, collect, describe_size
-from vtc.api._files import File, Files, paths_of
+from vtc.analysis.runs import ScoredRun, describe_size, runs_of
 from vtc.errors import InputError
-from vtc.paper.compare_with_paper import compare_with_paper
-from vtc.paper.exhibits import GROUPS, find_exhibit, write_exhibits
-from vtc.paper.opening import open_study
-from vtc.paper.study import Study
-from vtc.readers.sources import Sources
-from vtc.records.manifest import reference_release
+from vtc.readers import Data, load
+from vtc.records.draws import OUTCOMES
 from vtc.report.table import Table
-from vtc.settings import schema
-from vtc.settings.compose import compose
+from vtc.settings.options import (
+    Bootstrap,
+    Choice,
+    CompareOptions,
+    CoverageOptions,
+    MixOptions,
+    PathName,
+    bootstrap_of,
+    parse_options,
+)
 from vtc.utils.console import notice, some
 
-Budgets = Sequence[int] | None
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Budgets = SupportsIndex | Iterable[SupportsIndex] | None
 
 
 def coverage(
-    files: Files,
+    data: Data,
+    /,
     *settings: str,
     k: Budgets = None,
     tokens: Budgets = None,
-    plot: File | None = None,
+    plot: PathName | None = None,
+    **options: Unpack[CoverageOptions],
 ) -> Table:
-    """Curves with 95% intervals, against attempts or output tokens."""
-    chosen = compose(schema.CoverageSettings, settings)
-    ks, budgets = _budgets(k, tokens)
-    runs = _runs(files, chosen)
-    if budgets:
-        table = Table(token_rows(runs, budgets, chosen.bootstrap, chosen.unit))
-    else:
-        table = Table(curve_rows(runs, ks, chosen.bootstrap, chosen.unit))
-    if plot:
-        from vtc.report import drawing, figures
+    """Returns each configuration's coverage with its 95% interval, in a row for each budget.
 
-        smooth = (
-            row
-            for run in runs
-            for row in curve_rows([run], every_budget(run.largest_k), chosen.bootstrap, chosen.unit)
-        )
-        drawing.save(figures.curves(table if ks or budgets else Table(list(smooth))), [Path(plot)])
-    return table
+    Args:
+        data: A path, a list of dicts, a polars or pandas DataFrame, or a list of paths and frames.
+        settings: Options as `key=value` text, as on the command line.
+        k: One number of attempts or several. By default 1, 2, 5, 10 and so on, up to the draws.
+        tokens: Budgets of output tokens for an instance, in place of `k`.
+        plot: A .png, .svg or .pdf file to save the result's figure in.
+        options: `errors`, `draws`, `uneven`, `columns`, `ignore`, `na`, `outcome`, `scorer`,
+            `score_key`, `unit` and `bootstrap`. docs/own-draws.md explains them.
+    """
+    chosen = parse_options(CoverageOptions, settings, options)
+    ks, budgets = _budgets(k, tokens)
+    bootstrap, unit = bootstrap_of(chosen), chosen.get("unit", OUTCOMES)
+    runs = runs_of(load(data, chosen))
+    rows = (
+        token_rows(runs, budgets, bootstrap, unit)
+        if budgets
+        else curve_rows(runs, ks, bootstrap, unit)
+    )
+
+    smooth = None if ks or budgets else partial(_every_k, runs, bootstrap, unit)
+    return _with_figure(Table(rows), "curves", plot, smooth)
 
 
 def compare(
-    a: Files,
-    b: Files,
+    data_a: Data,
+    data_b: Data,
+    /,
     *settings: str,
     k: Budgets = None,
     tokens: Budgets = None,
-    plot: File | None = None,
+    plot: PathName | None = None,
+    **options: Unpack[CompareOptions],
 ) -> Table:
-    """Paired differences, B minus A, for each task that both have."""
-    chosen = compose(schema.CompareSettings, settings)
+    """Returns paired differences in coverage, B minus A, for each task that both sides have.
+
+    Args:
+        data_a: The draws of side A, in any form that `coverage` takes.
+        data_b: The draws of side B.
+        settings: Options as `key=value` text, as on the command line.
+        k: One number of attempts or several. By default all that both sides have draws for.
+        tokens: Budgets of output tokens for an instance, in place of `k`.
+        plot: A .png, .svg or .pdf file to save the result's figure in.
+        options: Those of `coverage`. `a` and `b` choose among a side's configurations, as in
+            `a={"model": "small", "temperature": 0.6}`.
+    """
+    chosen = parse_options(CompareOptions, settings, options)
     ks, budgets = _budgets(k, tokens)
-    sides = paths_of(a), paths_of(b)
-    first = _side("a", _runs(sides[0], chosen), chosen.a)
-    second = _side("b", _runs(sides[1], chosen), chosen.b)
+    bootstrap, unit = bootstrap_of(chosen), chosen.get("unit", OUTCOMES)
+    table_a = load(data_a, chosen)
+    is_same = data_b is data_a or (
+        isinstance(data_a, str) and isinstance(data_b, str) and data_a == data_b
+    )
+    table_b = table_a if is_same else load(data_b, chosen)
+    sides = [[source.name for source in table.sources] for table in (table_a, table_b)]
+    first = _side("a", runs_of(table_a), chosen.get("a", {}))
+    second = _side("b", runs_of(table_b), chosen.get("b", {}))
     if not (tasks := [task for task in first if task in second]):
         raise InputError(f"the sides share no task: A has {some(first)}, and B {some(second)}")
     if alone := sorted(first.keys() ^ second.keys()):
@@ -72,78 +108,54 @@ def compare(
     rows, names, summaries = [], [], []
     for task in tasks:
         pair = first[task], second[task]
-        rows += paired_rows(*pair, ks, budgets, chosen.bootstrap, chosen.unit)
+        rows += paired_rows(*pair, ks, budgets, bootstrap, unit)
         alike = pair[0].configuration == pair[1].configuration
         names += [
             f"{side}: {run.configuration}{f' in {some(files)}' * alike}, {describe_size([run])}"
             for side, run, files in zip("AB", pair, sides, strict=True)
         ]
         if not budgets:
-            summaries.append(f"{task}: {_describe_leads(leads(*pair, chosen.unit))}")
-    table = Table(rows, [*names, *summaries])
-    if plot:
-        from vtc.report import drawing, figures
+            summaries.append(f"{task}: {_describe_leads(leads(*pair, unit))}")
+    return _with_figure(Table(rows, [*names, *summaries]), "differences", plot)
 
-        drawing.save(figures.differences(table), [Path(plot)])
+
+def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]) -> Table:
+    """Returns how many of k attempts to take from each configuration, and what that gains.
+
+    Args:
+        data: The draws of two or more configurations, in any form that `coverage` takes.
+        settings: Options as `key=value` text, as on the command line.
+        k: The number of attempts to share, or several such numbers.
+        options: Those of `coverage`, but for `unit`.
+    """
+    chosen = parse_options(MixOptions, settings, options)
+    if not (ks := _budgets(k, None)[0]):
+        raise InputError("a mix needs a k")
+    bootstrap, tasks = bootstrap_of(chosen), mixable(runs_of(load(data, chosen)))
+    rows = [row for runs in tasks for each in ks for row in mix_rows(runs, each, bootstrap)]
+    method = "The mix and the best single configuration are chosen on half of the instances."
+    return _with_figure(
+        Table(rows, [f"{method} The figures are from the other half."]), "shares", None
+    )
+
+
+def _with_figure(
+    table: Table, kind: str, plot: PathName | None, plotted: Callable[[], Table] | None = None
+) -> Table:
+    """Gives a table its figure, which shows the table itself unless `plotted` makes another."""
+    table = replace(table, draw=partial(_draw, kind, plotted or table))
+    if plot:
+        from vtc.report.drawing import save
+
+        save(table.figure(), [Path(plot)])
     return table
 
 
-def mix(files: Files, *settings: str, k: Sequence[int]) -> Table:
-    """For each task and k, how many draws to take from each configuration, and what that gains."""
-    chosen = compose(schema.MixSettings, settings)
-    if not (ks := _budgets(k, None)[0]):
-        raise InputError("a mix needs a k")
-    tasks = mixable(_runs(files, chosen))
-    rows = [
-        row for members in tasks for each in ks for row in mix_rows(members, each, chosen.bootstrap)
-    ]
-    method = "The mix and the best single configuration are chosen on half of the instances."
-    return Table(rows, [f"{method} The figures are from the other half."])
+def _draw(kind: str, plotted: Table | Callable[[], Table]) -> "Figure":
+    from vtc.report import figures  # late, since matplotlib is slow to import
 
-
-def reproduce(exhibit: str, *settings: str, paper: bool = False) -> Table:
-    """One of the paper's exhibits. For `tables` and `all`, a row says what became of each.
-
-    With `paper`, Table 10 also shows the printed rows.
-    """
-    chosen = compose(schema.ReproduceSettings, settings)
-    group = GROUPS.get(exhibit.lower())
-    found = None if group else find_exhibit(exhibit)
-    if paper and not (found and found.name == "table10"):
-        raise InputError("--paper goes with table10")
-    if found and not found.needs_draws:
-        return found.build(Study([], chosen.bootstrap))
-    folder = chosen.release or reference_release()
-    own_bootstrap = any(each.startswith("bootstrap") for each in settings)
-    study = open_study(folder, chosen.k, chosen.bootstrap, own_bootstrap=own_bootstrap)
-    if found:
-        table = found.build(study, compare_with_paper if paper else None)
-        for path in found.write(table, chosen.out) if found.is_figure else ():
-            notice(f"Wrote {path}")
-        return table
-
-    made = write_exhibits(group or (), study, chosen.out)
-    rows = [_outcome(name, result, chosen.out) for name, result in made.items()]
-    if exhibit.lower() == "all":
-        from vtc.html_report.inputs import report_inputs
-        from vtc.html_report.page import write_report
-
-        page = write_report(study, made, report_inputs(folder), chosen.out)
-        rows.append({"exhibit": "report", "made": True, "details": str(page)})
-    return Table(rows, [study.origin])
-
-
-def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, object]:
-    if isinstance(result, InputError):
-        return {"exhibit": name, "made": False, "details": str(result.__cause__ or result)}
-    endings = ",".join(path.suffix[1:] for path in find_exhibit(name).files(folder))
-    return {"exhibit": name, "made": True, "details": f"{folder / name}.{{{endings}}}"}
-
-
-def _runs(files: Files, options: schema.Reading) -> list[ScoredRun]:
-    runs = collect(Sources(paths_of(files), options).blocks())
-    account_for_absent_draws(runs, count_as_empty=options.errors == "empty")
-    return runs
+    draw: Callable[[Table], Figure] = getattr(figures, kind)
+    return draw(plotted if isinstance(plotted, Table) else plotted())
 
 
 def _describe_leads(ahead: dict[int, str]) -> str:
@@ -153,17 +165,40 @@ def _describe_leads(ahead: dict[int, str]) -> str:
     return f"{leader}, and the lead does not change"
 
 
+def _every_k(runs: Sequence[ScoredRun], bootstrap: Bootstrap, unit: str) -> Table:
+    groups = groupby(runs, lambda run: run.largest_k)
+    return Table(
+        [
+            row
+            for k, same in groups
+            for row in curve_rows(list(same), every_budget(k), bootstrap, unit)
+        ]
+    )
+
+
 def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:
-    if k and tokens:
+    ks, spent = _whole_numbers("k", k), _whole_numbers("tokens", tokens)
+    if ks and spent:
         raise InputError("give budgets of attempts or of tokens, not both")
-    if (least := min(k or tokens or [1])) < 1:
-        raise InputError(f"{'k' if k else 'tokens'} must be 1 or more, not {least}")
-    return sorted(set(k or ())), sorted(set(tokens or ()))
+    return ks, spent
 
 
-def _side(name: str, runs: Sequence[ScoredRun], choice: schema.Choice) -> dict[str, ScoredRun]:
+def _whole_numbers(name: str, given: Budgets) -> list[int]:
+    value: Any = given.tolist() if given is not None and hasattr(given, "tolist") else given
+    values = [] if value is None else list(value) if isinstance(value, Iterable) else [value]
+    if any(
+        isinstance(each, bool) or not isinstance(each, SupportsIndex) or index(each) < 1
+        for each in values
+    ):
+        raise InputError(
+            f"{name} must be one or several whole numbers of 1 or more, not {value!r:.60}"
+        )
+    return sorted(set(map(index, values)))
+
+
+def _side(name: str, runs: Sequence[ScoredRun], choice: Choice) -> dict[str, ScoredRun]:
     """Its one configuration of each task."""
-    wanted = choice.model_dump(exclude_none=True).items()
+    wanted = choice.items()
     tasks: dict[str, list[ScoredRun]] = {}
     for run in runs:
         if wanted <= run.configuration._asdict().items():

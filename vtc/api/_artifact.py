@@ -1,50 +1,109 @@
-"""Freezing results, and checking them."""
+"""The paper's exhibits, and freezing and checking results."""
 
 from pathlib import Path
+from typing import Unpack
 
 from vtc.api._doctor import diagnose
-from vtc.api._files import File, Files, paths_of
+from vtc.errors import InputError
 from vtc.paper.audit import audit_paper, audit_rerun
+from vtc.paper.compare_with_paper import compare_with_paper
+from vtc.paper.exhibits import GROUPS, find_exhibit, write_exhibits
 from vtc.paper.opening import open_study
-from vtc.records.manifest import read_manifest, reference_release
+from vtc.paper.study import Study
+from vtc.readers import Data, load
+from vtc.records.manifest import reference_release
 from vtc.release.archive import write_archive
 from vtc.release.freeze import freeze
 from vtc.release.verify import verify_release
 from vtc.report.table import Table
-from vtc.settings import schema
-from vtc.settings.compose import compose
+from vtc.settings.options import (
+    ArchiveOptions,
+    PathName,
+    ReleaseOptions,
+    ReproduceOptions,
+    VerifyOptions,
+    bootstrap_of,
+    parse_options,
+)
 from vtc.utils.checks import FAILURES
+from vtc.utils.console import notice
 
 
-def release(files: Files, out: File, *settings: str) -> Table:
+def reproduce(
+    exhibit: str, *settings: str, paper: bool = False, **options: Unpack[ReproduceOptions]
+) -> Table:
+    """Returns one of the paper's exhibits. For `tables` and `all`, a row says what became of each.
+
+    With `paper`, Table 10 also shows the printed rows.
+    """
+    chosen = parse_options(ReproduceOptions, settings, options)
+    group = GROUPS.get(exhibit.lower())
+    found = None if group else find_exhibit(exhibit)
+    if paper and not (found and found.name == "table10"):
+        raise InputError("--paper goes with table10")
+    if found and not found.needs_draws:
+        return found.build(Study([], bootstrap_of(chosen)))
+    path, out = (
+        Path(chosen.get("release", reference_release())),
+        Path(chosen.get("out", "output/exhibits")),
+    )
+    draws = load(path, chosen)
+    study = open_study(draws, path, chosen)
+    if found:
+        table = found.build(study, compare_with_paper if paper else None)
+        for file in found.write(table, out) if found.is_figure else ():
+            notice(f"Wrote {file}")
+        return table
+
+    made = write_exhibits(group or (), study, out)
+    rows = [_outcome(name, result, out) for name, result in made.items()]
+    if exhibit.lower() == "all":
+        from vtc.html_report.inputs import report_inputs
+        from vtc.html_report.page import write_report
+
+        page = write_report(study, made, report_inputs(draws, path), out)
+        rows.append({"exhibit": "report", "made": True, "details": str(page)})
+    return Table(rows, [study.origin])
+
+
+def release(data: Data, out: PathName, *settings: str, **options: Unpack[ReleaseOptions]) -> Table:
     """Freezes scored draws in the new folder `out`. A row has a file and its checksum."""
-    written = freeze(paths_of(files), Path(out), compose(schema.ReleaseSettings, settings))
-    return _checksums(written.sha256)
+    return _checksums(
+        freeze(data, Path(out), parse_options(ReleaseOptions, settings, options)).sha256
+    )
 
 
-def verify(*settings: str, rescore: bool = False, paper: bool = False) -> Table:
-    """A row for each check. All is sound if no row's verdict is "fail" or "disagrees"."""
-    chosen = compose(schema.VerifySettings, settings)
-    folder = chosen.release or reference_release()
+def verify(
+    *settings: str, rescore: bool = False, paper: bool = False, **options: Unpack[VerifyOptions]
+) -> Table:
+    """Returns a row for each check. All is sound if no row's verdict is "fail" or "disagrees"."""
+    chosen = parse_options(VerifyOptions, settings, options)
+    folder = Path(chosen.get("release", reference_release()))
     checks = verify_release(folder, chosen, rescore=rescore)
     if paper:
         is_sound = not any(check.verdict in FAILURES for check in checks)
         checks += audit_paper()
         if is_sound:
-            bootstrap = read_manifest(folder).bootstrap
-            checks += audit_rerun(open_study(folder, None, bootstrap, own_bootstrap=False))
+            checks += audit_rerun(open_study(load(folder), folder, {}))
     return Table([check._asdict() for check in checks])
 
 
-def archive(*settings: str) -> Table:
+def archive(*settings: str, **options: Unpack[ArchiveOptions]) -> Table:
     """Writes a bundle for deposit. A row has a file and its checksum."""
-    return _checksums(write_archive(compose(schema.ArchiveSettings, settings)))
+    return _checksums(write_archive(parse_options(ArchiveOptions, settings, options)))
 
 
 def doctor() -> Table:
-    """A row for each job: whether this machine can do it, and if not the step that it needs."""
+    """Returns a row for each job: whether this machine can do it, and the step that it needs."""
     return Table([finding._asdict() for finding in diagnose()])
 
 
 def _checksums(sha256: dict[str, str]) -> Table:
     return Table([{"file": name, "sha256": digest} for name, digest in sha256.items()])
+
+
+def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, object]:
+    if isinstance(result, InputError):
+        return {"exhibit": name, "made": False, "details": str(result.__cause__ or result)}
+    endings = ",".join(path.suffix[1:] for path in find_exhibit(name).files(folder))
+    return {"exhibit": name, "made": True, "details": f"{folder / name}.{{{endings}}}"}

@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from vtc.errors import VtcError
-from vtc.readers.sources import Sources
-from vtc.records.editions import DEFAULT_EDITION, prepared_editions
+from vtc.readers import load
+from vtc.records.draws import DEFAULT_EDITION
+from vtc.records.editions import prepared_editions
 from vtc.records.manifest import reference_release
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import installed_tasks, load_task
@@ -21,7 +22,7 @@ class Finding(NamedTuple):
 
 
 def diagnose() -> Iterator[Finding]:
-    yield _finding("reproduce", lambda: Sources([reference_release()]))
+    yield _finding("reproduce", lambda: load(reference_release()))
     yield _finding("generate", partial(require, "inspect_ai", "generate"))
     yield _finding("executor=ray", partial(require, "ray", "ray"))
     for settings in sorted(map(task_settings, installed_tasks()), key=lambda each: each.position):

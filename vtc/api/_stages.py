@@ -1,20 +1,26 @@
 """From instances to scored draws."""
 
+import asyncio
+import threading
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Unpack
+
+import polars as pl
 
 from vtc.analysis.curves import Rows, curve_rows
-from vtc.analysis.runs import collect
-from vtc.api._files import File, Files, paths_of
+from vtc.analysis.runs import runs_of
+from vtc.executor import Executor, isolated
 from vtc.generate.plan import PlannedRun, describe_runs, plan_runs
 from vtc.generate.run import check_runs, generate_draws, lock_output_folder
-from vtc.readers import Reader
-from vtc.records.blocks import as_blocks
-from vtc.records.files import read_scored
+from vtc.readers import Data, load
 from vtc.report.table import Table
 from vtc.scoring.files import score_files
 from vtc.settings import schema
 from vtc.settings.compose import compose
+from vtc.settings.options import PathName, ScoreOptions, parse_options
 from vtc.settings.study import compose_study
 from vtc.tasks.prepare import prepare_edition
 from vtc.utils.console import notice
@@ -26,6 +32,8 @@ def prepare(task: str, *settings: str) -> Table:
     chosen = compose(schema.PrepareSettings, [f"task={task}", *settings])
     coder = None
     if chosen.coder:
+        if _needs_own_process():
+            return isolated(partial(prepare, task, *settings))
         require("inspect_ai", "generate")
         from vtc.generate.assistant import open_assistant
 
@@ -39,6 +47,8 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
 
     With `check` it draws nothing, and a row is a check as in `verify`.
     """
+    if not dry_run and _needs_own_process():
+        return isolated(partial(generate, *settings, check=check))
     runs = plan_runs(compose_study(settings))
     chosen = runs[0].settings
     if check:
@@ -50,8 +60,8 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
             generate_draws(runs)
             notice(f"Draws: {chosen.out / 'draws'}")
             if chosen.score:
-                files = {run.file("scored"): [run.file("draws")] for run in runs}
-                score_files(files, None, chosen.executor, Reader(schema.Reading()).draws)
+                files = {run.file("scored"): run.file("draws") for run in runs}
+                score_files(files, {"uneven": "allow"}, chosen.executor)
                 notice(f"Scored: {chosen.out / 'scored'}")
                 return Table([row for run in runs for row in _coverage_of(run)])
     rows = describe_runs(runs)
@@ -59,22 +69,27 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
     return Table(rows, [f"{len(rows)} runs, {draws:,} draws, at most {tokens:,} output tokens"])
 
 
-def score(files: Files, out: File, *settings: str) -> Table:
+def score(data: Data, out: PathName, *settings: str, **options: Unpack[ScoreOptions]) -> Table:
     """Writes scored draws to `out`. A row has a status and the number of draws with it."""
-    chosen = compose(schema.ScoreSettings, settings)
-    sources = {Path(out): paths_of(files)}
-    statuses = score_files(sources, chosen.edition, chosen.executor, Reader(chosen).draws)
+    chosen = parse_options(ScoreOptions, settings, options)
+    statuses = score_files({Path(out): data}, chosen, Executor(**chosen.get("executor", {})))
     return Table([{"status": status, "draws": draws} for status, draws in statuses.most_common()])
 
 
+def _needs_own_process() -> bool:
+    """Inspect needs the main thread and its own event loop, and in a notebook also ipywidgets."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return threading.current_thread() is not threading.main_thread()
+    return True
+
+
 def _coverage_of(run: PlannedRun) -> Rows:
-    """Of the draws that were asked for. The file may hold more, from an earlier command."""
-    asked, (draws, chains) = run.settings.instances, run.grid
-    chosen = (
-        (place, each)
-        for place, each in read_scored(run.file("scored"))
-        if (asked is None or each.instance in asked)
-        and each.draw < draws
-        and (each.chain or 0) < (chains or 1)
-    )
-    return curve_rows(collect(as_blocks(chosen)), None, run.settings.bootstrap)
+    """Covers the draws that were asked for. The file may hold more, from an earlier command."""
+    table, (draws, chains) = load(run.file("scored"), {"uneven": "allow"}), run.grid
+    asked = (pl.col("draw") < draws) & (pl.col("chain").fill_null(0) < (chains or 1))
+    if run.settings.instances:
+        asked &= pl.col("instance").is_in(run.settings.instances)
+    table = replace(table, draws=table.draws.filter(asked), outcomes=table.outcomes.filter(asked))
+    return curve_rows(runs_of(table), None, run.settings.bootstrap)

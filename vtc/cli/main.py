@@ -1,15 +1,15 @@
-"""Thin commands over `vtc.api`, which each imports late so that `--help` is quick."""
+"""Thin commands over `vtc.api`, whose functions are imported only when they are called."""
 
 import errno
 import gc
 import sys
 from collections import Counter
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vtc import api
 from vtc.cli.arguments import budgets, files_and_settings
 from vtc.errors import CheckFailed, VtcError
 from vtc.report.formats import Format, render
@@ -41,6 +41,8 @@ Style = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"vtc {version('vtc')}")
         raise typer.Exit
 
@@ -60,8 +62,6 @@ def prepare(task: str, settings: Settings = None, style: Style = Format.TABLE) -
     vtc prepare molecule
     vtc prepare molecule edition=mine source=molecules.smi
     """
-    from vtc import api
-
     _show(api.prepare(task, *settings or []), style)
 
 
@@ -84,8 +84,6 @@ def generate(
         base_url=http://127.0.0.1:8080/v1 temperature=[0.6,1.2] draws=20
     vtc generate study=paper model=glm-4.7 task=[molecule,bugs]
     """
-    from vtc import api
-
     table = api.generate(*settings or [], dry_run=dry_run, check=check)
     _show(table, style)
     if check:
@@ -103,8 +101,6 @@ def score(
     \b
     vtc score draws.jsonl --out scored.jsonl
     """
-    from vtc import api
-
     files, settings = files_and_settings(arguments)
     _show(api.score(files, out, *settings), style)
 
@@ -123,8 +119,6 @@ def coverage(
     vtc coverage scored.jsonl --k 1,5,20
     vtc coverage a.csv b.eval --plot curves.png
     """
-    from vtc import api
-
     files, settings = files_and_settings(arguments)
     ks, spent = budgets(k, "--k"), budgets(tokens, "--tokens")
     _show(api.coverage(files, *settings, k=ks, tokens=spent, plot=plot), style)
@@ -146,8 +140,6 @@ def compare(
     vtc compare a.csv b.csv --k 1..20
     vtc compare output output a.temperature=0.6 b.temperature=1.2
     """
-    from vtc import api
-
     ks, spent = budgets(k, "--k"), budgets(tokens, "--tokens")
     _show(api.compare(a, b, *settings or [], k=ks, tokens=spent, plot=plot), style)
 
@@ -163,8 +155,6 @@ def mix(
     \b
     vtc mix a.csv b.csv --k 20
     """
-    from vtc import api
-
     files, settings = files_and_settings(arguments)
     _show(api.mix(files, *settings, k=budgets(k, "--k")), style)
 
@@ -188,8 +178,6 @@ def reproduce(
     vtc reproduce table11 release=output --format latex
     vtc reproduce all out=exhibits
     """
-    from vtc import api
-
     _show(api.reproduce(exhibit, *settings or [], paper=paper), style)
 
 
@@ -204,8 +192,6 @@ def release(
     \b
     vtc release output/scored --out my-release description="Our model, March run"
     """
-    from vtc import api
-
     files, settings = files_and_settings(arguments)
     _show(api.release(files, out, *settings), style)
 
@@ -228,8 +214,6 @@ def verify(
     vtc verify --paper
     vtc verify release=my-release
     """
-    from vtc import api
-
     table = api.verify(*settings or [], rescore=rescore, paper=paper)
     _show(table, style)
     _conclude(table, "verification failed")
@@ -242,16 +226,12 @@ def archive(settings: Settings = None, style: Style = Format.TABLE) -> None:
     \b
     vtc archive out=deposit
     """
-    from vtc import api
-
     _show(api.archive(*settings or []), style)
 
 
 @app.command()
 def doctor(style: Style = Format.TABLE) -> None:
     """Say what this machine can run, and the step that each of the rest needs."""
-    from vtc import api
-
     _show(api.doctor(), style)
 
 

@@ -1,11 +1,10 @@
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from math import nan
 
 from inspect_ai.scorer import Metric, SampleScore, Value, metric
 
 from vtc import stats
-from vtc.records.inspect_scores import outcomes_of
 
 
 @metric(scores="unreduced")
@@ -23,20 +22,29 @@ def vtc_at(k: int | Sequence[int] = 1) -> Metric:
     """
 
     def compute(scores: list[SampleScore]) -> Value:
-        draws: Counter[object] = Counter()
-        hits: defaultdict[object, Counter[tuple[str, float]]] = defaultdict(Counter)
-        for each in scores:
-            outcomes = outcomes_of(each.score.value, each.score.answer, each.score.metadata)
-            weighted = outcomes if isinstance(outcomes, Mapping) else dict.fromkeys(outcomes, 1.0)
-            draws[each.sample_id] += 1
-            hits[each.sample_id].update(weighted.items())
+        # Inspect imports this module whenever it starts, and most runs never need polars.
+        from vtc.analysis.runs import runs_of
+        from vtc.readers import load
+        from vtc.readers.inspect_logs import outcomes_of
+        from vtc.readers.json_rows import Objects
 
-        def coverage(k: int) -> float:
-            if len(sizes := set(draws.values())) != 1 or (size := sizes.pop()) < k:
-                return nan
-            found = ([(n, weight) for (_, weight), n in hits[name].items()] for name in draws)
-            return stats.mean([stats.subset_coverage(outcomes, size, k) for outcomes in found])
-
-        return {f"VTC@{each}": coverage(each) for each in ([k] if isinstance(k, int) else k)}
+        ks = [k] if isinstance(k, int) else list(k)
+        values = dict.fromkeys(ks, nan)
+        if len(set(Counter(each.sample_id for each in scores).values())) == 1:
+            rows = [
+                (
+                    f"sample {each.sample_id!r}",
+                    {
+                        "instance": repr(each.sample_id),
+                        "outcomes": outcomes_of(
+                            each.score.value, each.score.answer, each.score.metadata
+                        ),
+                    },
+                )
+                for each in scores
+            ]
+            (run,) = runs_of(load(Objects(name="the scores", make=lambda: rows, is_exact=True)))
+            values |= {n: stats.mean(run.coverages(n) or ()) for n in ks if n <= run.largest_k}
+        return {f"VTC@{n}": value for n, value in values.items()}
 
     return compute

@@ -17,9 +17,9 @@ from vtc.generate.inspect_patches import given_base_url, guarded, has_fixed_seed
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import SELF_STARTING
 from vtc.generate.server import service_variable
+from vtc.readers.inspect_logs import DRAW
 from vtc.records.draws import REPLY_FIELDS, Submission
 from vtc.records.editions import Edition, find_edition
-from vtc.records.inspect_scores import DRAW
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings

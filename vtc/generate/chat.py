@@ -25,7 +25,7 @@ from inspect_ai.tool import ToolDef, ToolError, ToolInfo
 
 from vtc.generate.prompts import CHAIN, Prompts
 from vtc.tasks.interface import Tool, ToolMisuse
-from vtc.thinking import mentions_thinking, shows_thinking
+from vtc.thinking import mark_cut_off_thinking, shows_thinking
 
 # vLLM's and llama.cpp's words, which Inspect's openai-api provider does not know.
 _CONTEXT_OVERFLOW = re.compile(
@@ -142,8 +142,7 @@ class InspectChat:
         text, content = output.completion, output.message.content
         thought_apart = any(isinstance(part, ContentReasoning) for part in content)
         if self.thinking and output.stop_reason not in ("stop", "tool_calls") and not thought_apart:
-            # Many chat templates write the opening tag, so cut-off thinking has no tag at all.
-            return text if mentions_thinking(text) else f"<think>{text}"
+            return mark_cut_off_thinking(text)
         return text
 
 

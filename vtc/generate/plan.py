@@ -9,8 +9,8 @@ from typing import Any
 from vtc.errors import InputError
 from vtc.generate.prompts import Prompts
 from vtc.generate.store import Grid, relative_path
-from vtc.records.draws import BASELINE_PREFIX, Configuration
-from vtc.records.editions import DEFAULT_EDITION, Edition, find_edition, is_prepared
+from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, Configuration
+from vtc.records.editions import Edition, find_edition, is_prepared
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.interface import Task

@@ -8,7 +8,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from vtc.errors import InputError
 from vtc.utils.fingerprint import fingerprint
-from vtc.utils.jsonl import read_text
+from vtc.utils.text_files import read_text
 
 CHAIN = "chain"
 _SUFFIX = ".jinja"

@@ -62,7 +62,7 @@ def relative_path(configuration: Configuration) -> Path:
 def stored_server(path: Path) -> str | None:
     """The kind of server that a configuration's earlier draws came from."""
     for file in (path, path.with_suffix(".partial")):
-        with suppress(InputError):  # absent, or torn in its first line
+        with suppress(InputError, StopIteration):  # absent, or torn in its first line
             return (next(read_draws(file))[1].generator or {}).get("server")
     return None
 

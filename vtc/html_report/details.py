@@ -30,36 +30,37 @@ class ReportInputs:
     """An SVG of a task's outcome."""
 
 
-def details(study: Study, material: ReportInputs) -> dict[str, Any]:
-    pools = sum(len(run.pools) for run in study.runs)
-    draws = _raw_draws(study, material, pools)
+def details(study: Study, inputs: ReportInputs) -> dict[str, Any]:
+    pools = sum(len(run.instances) for run in study.runs)
+    draws = _raw_draws(study, inputs, pools)
     texts: dict[tuple[str, str], int] = {}
     runs = []
     for run in study.runs:
         k = _budget(study, run)
-        is_private = material.is_private(run.configuration)
-        instances = []
-        for name, pool in run.pools.items():
-            found = sorted(pool.outcomes().items(), key=lambda pair: (-pair[1][0], pair[0]))
+        is_private = inputs.is_private(run.configuration)
+        found: list[list[tuple[int, str]]] = [[] for _ in run.instances]
+        for index, outcome, hits, _ in zip(*run.found(), strict=True):
+            found[index].append((-int(hits), outcome))
+        coverages, instances = run.per_instance([k])[:, 0].tolist(), []
+        for index, name in enumerate(run.instances):
+            commonest = [] if is_private else sorted(found[index])[: max(3, MAX_OUTCOMES // pools)]
             shown = [
-                [texts.setdefault((run.configuration.task, outcome), len(texts)), hits]
-                for outcome, (hits, _) in (
-                    [] if is_private else found[: max(3, MAX_OUTCOMES // pools)]
-                )
+                [texts.setdefault((run.configuration.task, outcome), len(texts)), -rank]
+                for rank, outcome in commonest
             ]
-            quality = pool.quality()
+            quality = round(run.qualities[index], 4) if run.qualities else None
             numbers = [
-                pool.draws,
-                quality and round(quality, 4),
-                round(pool.coverage(k), 4),
-                len(found),
+                int(run.sizes[index]),
+                quality,
+                round(coverages[index], 4),
+                len(found[index]),
             ]
             instances.append([name, *numbers, shown, draws.get((run.configuration, name), [])])
         runs.append({"title": title_of(run), "k": k, "private": is_private, "instances": instances})
     return {
         "runs": runs,
         "outcomes": [_cut(outcome, OUTCOME_CHARACTERS) for _, outcome in texts],
-        "pictures": _pictures(texts, material),
+        "pictures": _pictures(texts, inputs),
     }
 
 
@@ -78,23 +79,21 @@ def _budget(study: Study, run: ScoredRun) -> int:
     return min(budgets.get(run.configuration.task, run.largest_k), run.largest_k)
 
 
-def _raw_draws(
-    study: Study, material: ReportInputs, pools: int
-) -> dict[object, list[list[object]]]:
+def _raw_draws(study: Study, inputs: ReportInputs, pools: int) -> dict[object, list[list[object]]]:
     """The first draws of the first instances, so that nothing is picked by its verdict."""
     each = min(MAX_DRAWS_PER_INSTANCE, max(2, MAX_DRAWS // pools))
     instances = None if each * pools <= MAX_DRAWS else max(1, MAX_DRAWS // each // len(study.runs))
     found: dict[object, list[list[object]]] = {
         (run.configuration, name): []
         for run in study.runs
-        if not material.is_private(run.configuration)
-        for name in list(run.pools)[:instances]
+        if not inputs.is_private(run.configuration)
+        for name in run.instances[:instances]
     }
 
     def is_wanted(configuration: Configuration, instance: str) -> bool:
         return len(found.get((configuration, instance), range(each))) < each
 
-    for draw in material.draws(is_wanted):
+    for draw in inputs.draws(is_wanted):
         name = f"Draw {draw.draw}" + ("" if draw.chain is None else f" of chain {draw.chain}")
         trace = (
             "" if draw.trace is None else f"\n\nTrace: {json.dumps(draw.trace, ensure_ascii=False)}"
@@ -104,10 +103,10 @@ def _raw_draws(
     return found
 
 
-def _pictures(texts: dict[tuple[str, str], int], material: ReportInputs) -> dict[int, str]:
+def _pictures(texts: dict[tuple[str, str], int], inputs: ReportInputs) -> dict[int, str]:
     pictures: dict[int, str] = {}
     for (task, outcome), index in texts.items():
-        if len(pictures) < MAX_PICTURES and (svg := material.picture(task, outcome)):
+        if len(pictures) < MAX_PICTURES and (svg := inputs.picture(task, outcome)):
             pictures[index] = svg_address(svg.encode())
     return pictures
 

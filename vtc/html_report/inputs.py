@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vtc.errors import CheckFailed, InputError, Unavailable
 from vtc.html_report.details import ReportInputs
-from vtc.readers.sources import Sources
+from vtc.readers import DrawTable
+from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
 from vtc.records.draws import Configuration, ScoredDraw
 from vtc.records.files import read_draws, read_scored
@@ -16,7 +19,7 @@ from vtc.tasks.registry import installed_tasks, is_restricted, load_task
 Wanted = Callable[[Configuration, str], bool]
 
 
-def report_inputs(folder: Path) -> ReportInputs:
+def report_inputs(table: DrawTable, folder: Path) -> ReportInputs:
     restricted = cache(is_restricted)
 
     def is_private(each: Configuration) -> bool:
@@ -26,7 +29,7 @@ def report_inputs(folder: Path) -> ReportInputs:
     def draws(wanted: Wanted) -> Iterator[ScoredDraw]:
         if layout.is_release(folder):
             return _released_draws(folder, wanted)
-        scored = (draw for _, draw in Sources([folder]).scored_draws() if draw.output is not None)
+        scored = (draw for _, draw in scored_draws(table) if draw.output is not None)
         return (draw for draw in scored if wanted(draw.configuration, draw.instance))
 
     return ReportInputs(draws, is_private, _painter())
@@ -43,7 +46,7 @@ def _released_draws(folder: Path, wanted: Wanted) -> Iterator[ScoredDraw]:
         if (score := next((each for each in scores if each.key == draw.key), None)) is None:
             raise InputError(f"{place}: this draw has no score; run `vtc verify`")
         if wanted(draw.configuration, draw.instance):
-            yield score.model_copy(update={"output": draw.output, "trace": draw.trace})
+            yield replace(score, output=draw.output, trace=draw.trace)
 
 
 def _painter() -> Callable[[str, str], str | None]:

@@ -27,7 +27,7 @@ _PAGE = Path(__file__).with_name("assets")
 
 
 def write_report(
-    study: Study, made: Mapping[str, Table | InputError], material: ReportInputs, folder: Path
+    study: Study, made: Mapping[str, Table | InputError], inputs: ReportInputs, folder: Path
 ) -> Path:
     """The figures' files must be in `folder` already."""
     anchors: dict[object, str] = {r.configuration: f"run-{n}" for n, r in enumerate(study.runs)}
@@ -48,7 +48,7 @@ def write_report(
         exhibits=[_exhibit(name, result, folder) for name, result in made.items()],
         tasks=[_task(study, task, members) for task, members in tasks.items()],
         anchors=anchors,
-        details=details(study, material),
+        details=details(study, inputs),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

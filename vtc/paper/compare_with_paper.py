@@ -7,7 +7,7 @@ from vtc.paper.configuration_tables import Entry, as_table, main_entries, qualit
 from vtc.paper.headings import scope, task_title
 from vtc.paper.printed import read_cells
 from vtc.paper.study import Study
-from vtc.records.editions import DEFAULT_EDITION
+from vtc.records.draws import DEFAULT_EDITION
 from vtc.report.table import Table
 from vtc.settings.compose import task_settings
 
@@ -42,7 +42,7 @@ def compare_with_paper(study: Study) -> Table:
 
     heading = [*scope(study, tasks), _CAVEAT]
     for task, runs in tasks.items():
-        if (count := len(runs[0].pools)) != (whole := task_settings(task).paper_instances):
+        if (count := len(runs[0].instances)) != (whole := task_settings(task).paper_instances):
             heading.append(
                 f"{task_title(task)}: {count} of the {whole} instances, so not like for like"
             )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vtc.errors import InputError
 from vtc.paper import configuration_tables, figure_data, task_tables
@@ -14,6 +14,9 @@ from vtc.paper.study import Study
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
 from vtc.utils.atomic import write_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TABLE_FILES = {
     "txt": Format.TABLE,
@@ -44,7 +47,8 @@ class Exhibit(NamedTuple):
             table = (compute or self.compute)(study)
         except InputError as error:
             raise InputError(f"{self.name} cannot be made: {error}") from error
-        return replace(table, heading=[self.title, *table.heading])
+        table = replace(table, heading=[self.title, *table.heading])
+        return replace(table, draw=partial(_draw, self.name, table)) if self.is_figure else table
 
     def files(self, folder: Path) -> list[Path]:
         endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
@@ -53,14 +57,19 @@ class Exhibit(NamedTuple):
     def write(self, table: Table, folder: Path) -> list[Path]:
         files = self.files(folder)
         if self.is_figure:
-            from vtc.paper.figures import draw
             from vtc.report.drawing import save
 
-            save(draw(self.name, table), files[: len(IMAGE_FILES)])
+            save(table.figure(), files[: len(IMAGE_FILES)])
         for path in files:
             if style := TABLE_FILES.get(path.suffix[1:]):
                 write_text(path, render(table, style))
         return files
+
+
+def _draw(name: str, table: Table) -> "Figure":
+    from vtc.paper.figures import draw  # late, since matplotlib is slow to import
+
+    return draw(name, table)
 
 
 def _chained(measure: str) -> Callable[[Study], Table]:

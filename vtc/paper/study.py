@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.runs import ScoredRun, check_same_instances
+from vtc.analysis.runs import ScoredRun, check_paired
 from vtc.errors import InputError
 from vtc.paper.claims import Results
 from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings
-from vtc.settings.schema import Bootstrap
+from vtc.settings.options import Bootstrap
 from vtc.stats import Array
 
 Measure = Callable[[ScoredRun, int], list[float] | None]  # of each instance, at a budget
@@ -84,7 +84,7 @@ class Study:
                 if lacking := next((each for each in arms if each not in found), None):
                     raise InputError(f"there are no draws of {lacking}")
                 if configuration.arm == "chain":
-                    check_same_instances(found[arms[0]], found[arms[1]])
+                    check_paired(found[arms[0]], found[arms[1]])
                     tasks.setdefault(task, []).append((found[arms[0]], found[arms[1]]))
         if not tasks:
             raise InputError("these draws have no chain and control arms: see study=chained")
@@ -101,7 +101,7 @@ class Study:
         """`results` with a first axis of resamples, paired within a task and not across tasks."""
         tasks = {}
         for task, runs in self.main(baselines=False).items():
-            lacking = [np.nan] * len(runs[0].pools)
+            lacking = [np.nan] * len(runs[0].instances)
             k = self.budgets[task]
             columns = [measure(run, k) or lacking for measure in MEASURES.values() for run in runs]
             seed = [self.bootstrap.seed, zlib.crc32(task.encode(errors="replace"))]

@@ -1,5 +1,12 @@
-"""Reads draws from our own files and from other tools'. docs/own-draws.md lists the formats."""
+"""`load()` turns any file, folder, release or DataFrame into one table of draws.
 
-from vtc.readers._reader import Reader
+A format's reader only maps that format to columns of text (`source`). Which columns are read
+(`column_names`), what each row earned (`rows`, `outcomes`), and what duplicate or missing draws
+mean (`duplicates`, `missing_draws`) are decided once, for all formats.
+"""
 
-__all__ = ["Reader"]
+from vtc.readers.inputs import Data
+from vtc.readers.loading import load, load_replies
+from vtc.readers.table import DrawTable
+
+__all__ = ["Data", "DrawTable", "load", "load_replies"]

@@ -3,43 +3,28 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+import msgspec
+from msgspec import Meta
 
-from vtc.records.editions import DEFAULT_EDITION
-from vtc.settings.schema import Arm
+from vtc.errors import InputError
+from vtc.settings.options import Arm, NonNegative
+from vtc.utils.jsonl import check_version
 
 DRAW_FORMAT = 1
+DEFAULT_EDITION = "paper"
 BASELINE_PREFIX = "baseline/"
 MAX_REPLY_CHARACTERS = 8_000_000
+OUTCOMES = "outcomes"  # the unit that VTC counts, as opposed to those in a draw's `units`
 OWN_LABELS = {"outcomes": "numbered within a configuration"}  # in a toolchain
 COUNTED_AS_EMPTY = "counted_as_empty"  # the trace and the status of an imported error
-LEAST_WITH_THE_SAME_SEEDS = 3  # instances, for equal draw numbers with gaps to pass as seeds
+THOUGHT_APART = "thought_apart"  # marks an imported reply whose thinking was given apart from it
 REPLY_FIELDS = ("output", "trace", "answer")
-_CUT_OFF = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
+CUT_OFF_REASONS = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 
-
-def check_outcomes(value: object) -> list[str] | dict[str, float]:
-    if isinstance(value, list):
-        # Whole numbers are common labels of a partition. Any other type is a mistake.
-        keys = [str(key) if type(key) is int else key for key in value]
-    elif isinstance(value, dict):
-        keys = list(value)
-        if not all(type(w) in (int, float) and 0 <= w < 1e100 for w in value.values()):
-            raise ValueError("each weight must be a number of 0 or more")
-    else:
-        raise ValueError("must be a list of outcomes ([] for none) or a map to weights")
-    if not all(isinstance(key, str) and key.strip() for key in keys):
-        raise ValueError("each outcome must be text that is not empty")
-    return value if isinstance(value, dict) else keys
-
-
-def _whole_number_as_text(value: object) -> object:
-    return str(value) if type(value) is int else value
-
-
-Outcomes = Annotated[list[str] | dict[str, float], BeforeValidator(check_outcomes)]
-Label = Annotated[str, Field(min_length=1), BeforeValidator(_whole_number_as_text)]
-Count = Annotated[int, Field(ge=0, lt=2**63)]
+Label = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Number = Annotated[float, Meta(ge=-1e300, le=1e300)]  # the bounds keep out NaN and infinity
+Outcomes = list[str] | dict[str, NonNegative]
 
 
 class Variant(NamedTuple):
@@ -119,7 +104,7 @@ class Submission(NamedTuple):
 
     @classmethod
     def of(cls, draw: Mapping[str, Any]) -> "Submission":
-        cut_off = draw.get("stop_reason") in _CUT_OFF
+        cut_off = draw.get("stop_reason") in CUT_OFF_REASONS
         return cls(draw["output"], draw.get("trace"), draw.get("answer"), cut_off)
 
 
@@ -134,9 +119,8 @@ class Verdict(NamedTuple):
     set_measures: dict[str, float] | None = None  # added to draw 0, from `Task.measure_set`
 
 
-class Record(BaseModel):
-    # Users' own fields are kept, so that scoring loses nothing.
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False, protected_namespaces=())
+class Draw(msgspec.Struct, kw_only=True):
+    """One attempt. This is the only definition of its fields and their types."""
 
     version: int = DRAW_FORMAT
     task: Label
@@ -144,7 +128,7 @@ class Record(BaseModel):
     arm: Arm = "main"
     model: Label
     thinking: bool = False
-    temperature: Annotated[float, Field(ge=0)] | None = None
+    temperature: NonNegative | None = None
     instance: Label
     chain: Count | None = None
     draw: Count
@@ -158,12 +142,26 @@ class Record(BaseModel):
     stop_reason: str | None = None
     input_tokens: Count | None = None
     output_tokens: Count | None = None
+    extra: dict[str, Any] = {}  # the user's own fields, kept so that scoring loses nothing
 
-    @model_validator(mode="after")
-    def _chain_goes_with_its_arm(self) -> Self:
-        if (self.arm == "chain") != (self.chain is not None):
-            raise ValueError("a draw has a 'chain' number if, and only if, its 'arm' is 'chain'")
-        return self
+    @classmethod
+    def from_json(cls, fields: dict[str, Any], place: str) -> Self:
+        """Checks a JSON object, and names `place` if it is not a valid record."""
+        check_version(fields, DRAW_FORMAT, place)
+        extra = {name: value for name, value in fields.items() if name not in FIELD_TYPES}
+        try:
+            draw = msgspec.convert(fields | {"extra": {}}, cls, strict=False)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise InputError(f"{place}: not a valid draw: {error}") from error
+        if (
+            len(draw.output or "") > MAX_REPLY_CHARACTERS
+            or len(draw.answer or "") > MAX_REPLY_CHARACTERS
+        ):
+            raise InputError(
+                f"{place}: the reply is longer than {MAX_REPLY_CHARACTERS:,} characters"
+            )
+        draw.extra = extra
+        return draw
 
     @property
     def configuration(self) -> Configuration:
@@ -180,33 +178,29 @@ class Record(BaseModel):
     def key(self) -> DrawKey:
         return DrawKey(self.configuration, self.instance, self.chain, self.draw)
 
-    def as_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in self.__dict__.items() if value is not None}
-        return fields | (self.model_extra or {})
-
-
-class Draw(Record):
-    output: str
-
-    @model_validator(mode="after")
-    def _is_of_a_size_that_models_write(self) -> Self:
-        if max(len(self.output), len(self.answer or "")) > MAX_REPLY_CHARACTERS:
-            raise ValueError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
-        return self
-
     @property
     def submission(self) -> Submission:
-        return Submission.of(self.__dict__)
+        return Submission(
+            self.output or "", self.trace, self.answer, self.stop_reason in CUT_OFF_REASONS
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        fields = msgspec.structs.asdict(self)
+        extra: dict[str, Any] = fields.pop("extra")
+        return {name: value for name, value in fields.items() if value is not None} | extra
 
 
-class ScoredDraw(Record):
+class ScoredDraw(Draw, kw_only=True):
+    """A draw with the fields that scoring adds."""
+
     status: str | None = None
-    quality: float | None = None
+    quality: Number | None = None
     outcomes: Outcomes
-    units: dict[str, Outcomes] = Field(default_factory=dict)
+    units: dict[str, Outcomes] = {}
     toolchain: dict[str, str] | None = None
     environment: str | None = None
-    set_measures: dict[str, float] | None = None
+    set_measures: dict[str, Number] | None = None
 
 
-VERDICT_FIELDS = frozenset(ScoredDraw.model_fields) - frozenset(Record.model_fields)
+FIELD_TYPES = {f.name: f.type for f in msgspec.structs.fields(ScoredDraw) if f.name != "extra"}
+VERDICT_FIELDS = frozenset(ScoredDraw.__struct_fields__) - frozenset(Draw.__struct_fields__)

@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field
 from vtc.errors import InputError
 from vtc.utils.console import some
 from vtc.utils.fingerprint import fingerprint
-from vtc.utils.jsonl import check_version, read_objects, validate, write_objects
+from vtc.utils.jsonl import check_version, read_objects, write_objects
 from vtc.utils.paths import bundled, data_dir
+from vtc.utils.validation import validate
 
 EDITION_FORMAT = 1
-DEFAULT_EDITION = "paper"
 _FILE_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PositiveInt
 
 from vtc.errors import InputError
-from vtc.settings.schema import Bootstrap
+from vtc.settings.options import Bootstrap
 from vtc.utils.fingerprint import file_sha256
-from vtc.utils.jsonl import check_version, read_document, validate
+from vtc.utils.jsonl import check_version, read_document
 from vtc.utils.paths import bundled
+from vtc.utils.validation import validate
 
 RELEASE_FORMAT = 2
 MANIFEST = "manifest.json"

@@ -16,8 +16,8 @@ from vtc.errors import CheckFailed, Incomplete, InputError, Unavailable
 from vtc.records import manifest as layout
 from vtc.records.editions import edition_path, read_edition
 from vtc.release.verify import verify_release
-from vtc.settings.compose import compose, task_settings
-from vtc.settings.schema import ArchiveSettings, VerifySettings
+from vtc.settings.compose import task_settings
+from vtc.settings.options import ArchiveOptions
 from vtc.tasks.registry import installed_tasks, load_task
 from vtc.utils.atomic import new_folder
 from vtc.utils.checks import FAILURES
@@ -27,21 +27,22 @@ from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import read_document, write_document
 from vtc.utils.paths import bundled
 
+# The compose services whose images are saved by default. Each has an image of its own.
+SERVICES = ("reproduce", "molecule", "bugs", "repair", "diagnosis", "evidence", "verify")
 
-def write_archive(settings: ArchiveSettings) -> dict[str, str]:
+
+def write_archive(options: ArchiveOptions) -> dict[str, str]:
     """Returns each file's checksum."""
     require("hatchling", "archive")
-    clone, release = bundled(), settings.release or layout.reference_release()
+    clone, release = bundled(), Path(options.get("release", layout.reference_release()))
+    out, services = Path(options.get("out", "output/archive")), options.get("services", SERVICES)
     commit = _clean_commit(clone)
-    if any(
-        c.verdict in FAILURES
-        for c in verify_release(release, compose(VerifySettings, []), rescore=False)
-    ):
+    if any(c.verdict in FAILURES for c in verify_release(release, {}, rescore=False)):
         raise CheckFailed(f"{release} does not verify; `vtc verify release={release}` says why")
     version = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     # Compose names the images after the folder, so these never stand in for another clone's.
     name = f"vtc-{commit[:12]}"
-    with new_folder(settings.out) as folder, tempfile.TemporaryDirectory() as scratch:
+    with new_folder(out) as folder, tempfile.TemporaryDirectory() as scratch:
         packed = folder / "source.tar.gz"
         _run(clone, "git", "archive", f"--prefix={name}/", f"--output={packed}", commit)
         _run(Path(scratch), "tar", "-xzf", packed)
@@ -52,8 +53,8 @@ def write_archive(settings: ArchiveSettings) -> dict[str, str]:
         kept = [layout.MANIFEST, *layout.read_manifest(release).sha256]
         _pack(folder / "release.tar.gz", {f"release/{each}": release / each for each in kept})
 
-        images = _build_images(source, settings.services)
-        images += _images_of_instances(release, settings.services)
+        images = _build_images(source, services)
+        images += _images_of_instances(release, services)
         _save_images(images, folder / "images.tar.gz")
         write_document(folder / "images.json", _describe_images(images))
         shutil.copy(source / "CITATION.cff", folder)

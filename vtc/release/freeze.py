@@ -1,18 +1,18 @@
 """Writes a release."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from vtc.analysis.runs import collect
+from vtc.analysis.runs import runs_of
 from vtc.errors import InputError
 from vtc.paper.study import Study
-from vtc.readers.sources import Sources
+from vtc.readers import Data, load
+from vtc.readers.inputs import released_scores
+from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
-from vtc.records.blocks import as_blocks
-from vtc.records.draws import REPLY_FIELDS, VERDICT_FIELDS, Draw, ScoredDraw
+from vtc.records.draws import REPLY_FIELDS, Draw, ScoredDraw
 from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.records.files import write_records
 from vtc.records.manifest import EditionEntry, Manifest
@@ -24,7 +24,7 @@ from vtc.release.results import (
     describe_configurations,
 )
 from vtc.scoring.scorer import check_instance
-from vtc.settings.schema import ReleaseSettings
+from vtc.settings.options import ReleaseOptions, bootstrap_of
 from vtc.tasks.registry import installed_tasks
 from vtc.utils.atomic import new_folder
 from vtc.utils.console import notice
@@ -32,34 +32,35 @@ from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import write_document, write_objects
 
 
-def freeze(paths: Sequence[Path], out: Path, settings: ReleaseSettings) -> Manifest:
+def freeze(data: Data, out: Path, options: ReleaseOptions) -> Manifest:
     with new_folder(out) as folder:
-        placed = sorted(_read(paths), key=lambda pair: pair[1].key.order())
-        collect(as_blocks(placed))  # while fingerprints can still show a mix-up
-        placed = without_restricted_content(placed)
-        study = Study(collect(as_blocks(placed)), settings.bootstrap)
+        placed = without_restricted_content(
+            sorted(_read(data, options), key=lambda pair: pair[1].key.order())
+        )
+        draws = {place: _raw(score) for place, score in placed if score.output is not None}
+        editions = _editions(draws)
+        if draws:
+            write_records(folder / layout.DRAWS, draws.values())
+        scores = (_without_reply(score, draws.get(place)) for place, score in placed)
+        write_objects(folder / layout.SCORES, scores)
+
+        # The results come from the file as it is frozen, just as they will for `verify`.
+        study = Study(runs_of(load(released_scores(folder / layout.SCORES))), bootstrap_of(options))
         results = compute_results(study, layout.RELEASE_FORMAT)
         if unsupported := [name for name, rows in results.items() if not rows]:
             notice(
                 f"These draws cannot support {', '.join(unsupported)}; `vtc reproduce` says why."
             )
-        draws = {place: _raw(score) for place, score in placed if score.output is not None}
-        editions = _editions(draws)
-
-        if draws:
-            write_records(folder / layout.DRAWS, draws.values())
-        scores = (_without_reply(score, draws.get(place)) for place, score in placed)
-        write_objects(folder / layout.SCORES, scores)
         write_document(folder / layout.RESULTS, {"version": layout.RELEASE_FORMAT, **results})
         for edition in editions:
             write_edition(folder, edition)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
             version=layout.RELEASE_FORMAT,
-            name=settings.name or out.resolve().name,
-            description=settings.description,
+            name=options.get("name") or out.resolve().name,
+            description=options.get("description", ""),
             made_with={package: version(package) for package in ("vtc", "numpy")},
-            bootstrap=settings.bootstrap,
+            bootstrap=study.bootstrap,
             budgets=study.budgets,
             chain_budgets=study.chain_budgets,
             editions=[_entry(edition) for edition in editions],
@@ -79,11 +80,11 @@ def _entry(edition: Edition) -> EditionEntry:
     )
 
 
-def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
+def _read(data: Data, options: ReleaseOptions) -> list[tuple[str, ScoredDraw]]:
     # Places serve as keys, and another tool's file has one for several draws.
-    placed = [(f"{place} (draw {s.draw})", s) for place, s in Sources(paths).scored_draws()]
+    placed = [(f"{place} (draw {s.draw})", s) for place, s in scored_draws(load(data, options))]
     for place, score in placed:
-        if DRAW_FINGERPRINT in (score.model_extra or {}):
+        if DRAW_FINGERPRINT in score.extra:
             raise InputError(
                 f"{place}: a release's scores lack their replies; "
                 f"run `vtc score` on its {layout.DRAWS} and release that"
@@ -92,8 +93,7 @@ def _read(paths: Sequence[Path]) -> list[tuple[str, ScoredDraw]]:
 
 
 def _raw(score: ScoredDraw) -> Draw:
-    fields = {name: value for name, value in score.as_json().items() if name not in VERDICT_FIELDS}
-    return Draw.model_validate(fields)
+    return Draw(**{name: getattr(score, name) for name in Draw.__struct_fields__})
 
 
 def _without_reply(score: ScoredDraw, draw: Draw | None) -> dict[str, object]:

@@ -1,15 +1,17 @@
 """Scores a release's raw draws again and compares the verdicts with the stored ones."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from vtc.analysis.curves import Rows
-from vtc.analysis.runs import collect
+from vtc.analysis.runs import runs_of
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
 from vtc.paper.study import Study
-from vtc.records.blocks import as_blocks
+from vtc.readers import load
+from vtc.readers.json_rows import Objects
 from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
 from vtc.release.compare import compare_rows
@@ -57,14 +59,10 @@ def _verdicts(
     with open_pending_draws() as pending:
         for draw in draws:
             check_instance(draw, scorer.edition, str(draw.key))
-            pending.add(draw, str(draw.key))
+            pending.add(draw)
         scorer.score(pending, executor)
-        for row in pending.scored():
-            if row.verdict is None:
-                yield scorer.refusals[row.target.instance]
-            else:
-                measures = row.measures and json.loads(row.measures)
-                yield Verdict(**json.loads(row.verdict))._replace(set_measures=measures or None)
+        for _, draw, verdict in pending.scored():
+            yield verdict or scorer.refusals[draw.instance]
 
 
 def _require_same_scorer(name: str, stored: Sequence[ScoredDraw]) -> None:
@@ -90,7 +88,7 @@ def _compare(
         if isinstance(verdict, Unavailable):
             left_out.setdefault(str(verdict), []).append(score.instance)
         elif differences := _differences(score, verdict):
-            changed[score.key] = score.model_copy(update=verdict._asdict())
+            changed[score.key] = replace(score, **verdict._asdict())
             before = brief({field: getattr(score, field) for field in differences})
             check = Check(f"{name}: {score.key}", before, brief(differences), "fail")
             yield check if tolerance is None else check._replace(verdict="tolerated")
@@ -127,7 +125,8 @@ def _compare_cells(
     tolerance: float,
 ) -> Iterator[Check]:
     def tables(scores: Iterable[ScoredDraw]) -> dict[str, Rows]:
-        runs = collect(as_blocks((name, score) for score in scores))
+        rows = [(name, score.as_json()) for score in scores]
+        runs = runs_of(load(Objects(name=name, make=lambda: rows, is_exact=True, is_release=True)))
 
         def within_reach(budgets: Mapping[str, int], arm: str) -> dict[str, int]:
             """A release with fewer draws than the task's budget still has cells to compare."""

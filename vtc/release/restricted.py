@@ -7,8 +7,9 @@ and an instance's fingerprint guessed at. So outcomes become numbers in a shuffl
 from collections import defaultdict
 from collections.abc import Sequence
 
-from vtc.analysis.pool import OUTCOMES
-from vtc.records.draws import REPLY_FIELDS, ScoredDraw
+from msgspec.structs import replace
+
+from vtc.records.draws import OUTCOMES, REPLY_FIELDS, ScoredDraw
 from vtc.tasks.registry import is_restricted
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
@@ -33,14 +34,13 @@ def _conceal(scores: Sequence[ScoredDraw]) -> list[ScoredDraw]:
     numbers = _shuffled_numbers(scores)
     concealed = []
     for score in scores:
-        known = {name: getattr(score, name) for name in ScoredDraw.model_fields}
         hidden = dict.fromkeys([*REPLY_FIELDS, "instance_fingerprint"]) | {
             "outcomes": _numbered(score.outcomes, numbers[score.instance, OUTCOMES]),
             "units": {
                 u: _numbered(keys, numbers[score.instance, u]) for u, keys in score.units.items()
             },
         }
-        concealed.append(ScoredDraw(**(known | hidden)))
+        concealed.append(replace(score, extra={}, **hidden))
     # Two releases' numbers mean different things, and must not be matched.
     numbering = fingerprint([(score.key, score.outcomes) for score in concealed])
     for score in concealed:

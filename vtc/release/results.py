@@ -48,10 +48,10 @@ def describe_configurations(runs: Sequence[ScoredRun], scores: Iterable[ScoredDr
 def _describe(run: ScoredRun, scores: Sequence[ScoredDraw]) -> dict[str, Any]:
     return {
         **run.configuration._asdict(),
-        "instances": len(run.pools),
+        "instances": len(run.instances),
         "draws": len(scores),
         "statuses": dict(sorted(Counter(s.status for s in scores if s.status).items())),
-        "settings": run.settings,
+        "settings": run.provenance.settings,
         "generators": _distinct(score.generator for score in scores),
         "toolchains": _distinct(score.toolchain for score in scores),
     }

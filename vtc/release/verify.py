@@ -6,12 +6,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from vtc.analysis.curves import Rows
-from vtc.analysis.runs import collect
-from vtc.errors import InputError
+from vtc.analysis.runs import runs_of
+from vtc.errors import InputError, MissingDraws
+from vtc.executor import Executor
 from vtc.paper.study import Study
+from vtc.readers import load
+from vtc.readers.inputs import released_scores
 from vtc.records import manifest as layout
-from vtc.records.blocks import as_blocks
-from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, Record, ScoredDraw
+from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, ScoredDraw
 from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import read_draws, read_scored
 from vtc.records.manifest import Manifest
@@ -24,9 +26,13 @@ from vtc.release.results import (
     describe_configurations,
 )
 from vtc.scoring.scorer import check_instance
-from vtc.settings.schema import VerifySettings
+from vtc.settings.options import VerifyOptions
 from vtc.utils.checks import Check, expect
-from vtc.utils.jsonl import read_document, validate
+from vtc.utils.jsonl import read_document
+from vtc.utils.validation import validate
+
+# Relative and absolute. Analysis is exact but for the order of additions.
+ANALYSIS_TOLERANCE = 1e-12
 
 
 class _Results(BaseModel, extra="allow"):
@@ -34,7 +40,7 @@ class _Results(BaseModel, extra="allow"):
     __pydantic_extra__: dict[str, Rows]
 
 
-def verify_release(folder: Path, settings: VerifySettings, *, rescore: bool) -> list[Check]:
+def verify_release(folder: Path, options: VerifyOptions, *, rescore: bool) -> list[Check]:
     if not folder.is_dir():
         raise InputError(f"release={folder} is not a folder")
     if not layout.is_release(folder):
@@ -44,9 +50,9 @@ def verify_release(folder: Path, settings: VerifySettings, *, rescore: bool) -> 
     if all(check.actual != "missing" for check in checks):
         # Going on after a wrong checksum shows what was changed.
         try:
-            for check in _check_contents(folder, manifest, settings, rescore):
+            for check in _check_contents(folder, manifest, options, rescore):
                 checks.append(check)
-        except InputError as error:
+        except (InputError, MissingDraws) as error:
             checks.append(expect("contents", "readable and consistent", str(error)))
     return checks
 
@@ -63,12 +69,11 @@ def _check_files(folder: Path, manifest: Manifest) -> Iterator[Check]:
 
 
 def _check_contents(
-    folder: Path, manifest: Manifest, settings: VerifySettings, rescore: bool
+    folder: Path, manifest: Manifest, options: VerifyOptions, rescore: bool
 ) -> Iterator[Check]:
-    placed = list(read_scored(folder / layout.SCORES))
-    runs = collect(as_blocks(placed))
+    runs = runs_of(load(released_scores(folder / layout.SCORES)))
     study = Study(runs, manifest.bootstrap, manifest.budgets, manifest.chain_budgets)
-    scores = {score.key: score for _, score in placed}
+    scores = {score.key: score for _, score in read_scored(folder / layout.SCORES)}
     draws = _read_draws(folder) if layout.DRAWS in manifest.sha256 else {}
     yield from _check_pairs(draws, scores)
 
@@ -77,9 +82,12 @@ def _check_contents(
         yield _check_edition(entry.fingerprint, edition, draws)
     described = describe_configurations(runs, scores.values())
     yield from compare_rows("configurations", manifest.configurations, described, 0)
-    yield from _check_results(folder, manifest.version, study, settings.analysis_tolerance)
+    tolerance = options.get("analysis_tolerance", ANALYSIS_TOLERANCE)
+    yield from _check_results(folder, manifest.version, study, tolerance)
     if rescore:
-        yield from rescore_checks(draws, scores, editions, study, settings.executor)
+        yield from rescore_checks(
+            draws, scores, editions, study, Executor(**options.get("executor", {}))
+        )
 
 
 def _read_draws(folder: Path) -> dict[DrawKey, Draw]:
@@ -94,7 +102,7 @@ def _check_pairs(draws: dict[DrawKey, Draw], scores: dict[DrawKey, ScoredDraw]) 
     failures = [expect(str(key), "a score", "none") for key in draws if key not in scores]
     for key, score in scores.items():
         draw = draws.get(key)
-        scored_reply = (score.model_extra or {}).get(DRAW_FINGERPRINT)
+        scored_reply = score.extra.get(DRAW_FINGERPRINT)
         if draw is None:
             if scored_reply:
                 failures.append(expect(str(key), "a raw draw", "none"))
@@ -108,7 +116,7 @@ def _check_pairs(draws: dict[DrawKey, Draw], scores: dict[DrawKey, ScoredDraw]) 
 
 
 def _changed_details(draw: Draw, score: ScoredDraw) -> str:
-    details = (name for name in Record.model_fields if name not in REPLY_FIELDS)
+    details = (name for name in Draw.__struct_fields__ if name not in (*REPLY_FIELDS, "extra"))
     return ", ".join(name for name in details if getattr(draw, name) != getattr(score, name))
 
 

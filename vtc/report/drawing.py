@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -42,12 +43,20 @@ _MARKERS = "osD^vP<>p*h"
 _DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 4)))
 MAX_PANELS = 30
 MAX_NAME_LENGTH = 40
+_style_lock = threading.RLock()  # matplotlib has one set of settings for all threads
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even if pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return as_bytes(self, "png")
 
 
 @contextmanager
 def figure_style() -> Iterator[None]:
     """The user's matplotlibrc changes nothing."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _style_lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -77,7 +86,7 @@ def panels(
     lines = [
         part for line in heading for part in textwrap.wrap(printable(line), int(width * 14))[:3]
     ]
-    figure = Figure(figsize=(width, size[1] * rows + 0.15 * len(lines)))
+    figure = NotebookFigure(figsize=(width, size[1] * rows + 0.15 * len(lines)))
     if lines:
         figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=8)
     axes = list(figure.subplots(rows, columns, squeeze=False).ravel())

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from vtc.records.draws import Variant
 from vtc.report.drawing import LineStyles, Row, figure_style, panels, short
 from vtc.report.table import Table
 
@@ -52,6 +53,19 @@ def differences(table: Table) -> Figure:
             _plot_curve(panel, rows, "difference", look, bands=True)
             panel.axhline(0, color="0.5", linewidth=0.8, linestyle="dashed")
             panel.set(title=short(task), ylabel="VTC of B minus A, with 95% band")
+    return figure
+
+
+def shares(table: Table) -> Figure:
+    """Draws how many of the attempts each best mix takes from each configuration."""
+    mixes = grouped(table.rows, itemgetter("task", "k"))
+    with figure_style():
+        figure, axes = panels(len(mixes), [], (5, 1 + 0.25 * max(map(len, mixes.values()))))
+        for panel, ((task, k), rows) in zip(axes, mixes.items(), strict=True):
+            names = [short(Variant(*itemgetter(*Variant._fields)(row))) for row in rows]
+            panel.barh(range(len(rows)), [row["draws"] for row in rows], tick_label=names)
+            panel.set(title=short(task), xlabel=f"Attempts, of {k}")
+            panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure
 
 

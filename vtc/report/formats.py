@@ -1,16 +1,19 @@
 """Renders a table. In every format, text from users and models stays text."""
 
 import csv
+import html
 import io
 import json
 import re
+import textwrap
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from vtc.report.table import Cell, Column, Table
 from vtc.utils.console import printable
 
 _PROSE_WIDTH = 42
+_GAP = "   "
 
 
 class Format(StrEnum):
@@ -41,32 +44,81 @@ def render(table: Table, style: Format | str = Format.TABLE, *, terminal: bool =
 
 
 def _text(table: Table, terminal: bool) -> str:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table as RichTable
-    from rich.text import Text
+    """Never cuts a cell off: a line that is too long for the terminal is the lesser evil."""
+    grid = table.grid()
+    starts_group = [
+        not n or c.group != grid.columns[n - 1].group for n, c in enumerate(grid.columns)
+    ]
+    headers = [
+        [printable(c.group) * new] * bool(c.group) + [printable(c.title)]
+        for c, new in zip(grid.columns, starts_group, strict=True)
+    ]
+    depth = max(map(len, headers), default=0)
+    rows = [[[""] * (depth - len(header)) + header for header in headers]]
+    rows += [
+        [_wrapped(cell.text, c) for cell, c in zip(line, grid.columns, strict=True)]
+        for line in grid.lines
+    ]
+    widths = [
+        max(_width(part) for cell in cells for part in cell) for cells in zip(*rows, strict=True)
+    ]
+
+    def padded(text: str, index: int, bold: bool) -> str:
+        space = " " * (widths[index] - _width(text))
+        text = f"\x1b[1m{text}\x1b[0m" if bold and terminal else text
+        return space + text if grid.columns[index].numeric else text + space
+
+    lines = [*map(printable, table.heading), ""] if table.heading else []
+    for cells, line in zip(rows, [None, *grid.lines], strict=True):
+        for parts in zip_longest(*cells, fillvalue=""):
+            lines.append(
+                _GAP.join(padded(p, n, bool(line and line[n].bold)) for n, p in enumerate(parts))
+            )
+        if line is None and widths:
+            lines.append("─" * len(_GAP.join(" " * width for width in widths)))
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _wrapped(text: str, column: Column) -> list[str]:
+    return (column.prose and textwrap.wrap(printable(text), _PROSE_WIDTH)) or [printable(text)]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def as_html(table: Table) -> str:
+    """Renders a table for a notebook."""
+
+    def element(tag: str, text: str, column: Column | None = None, bold: bool = False) -> str:
+        style = (
+            f"text-align: {'right' if column and column.numeric else 'left'}"
+            + "; font-weight: bold" * bold
+        )
+        # Notebooks would typeset the text between two dollar signs, unless each stands alone.
+        escaped = html.escape(printable(text)).replace("$", "<span>$</span>")
+        return f'<{tag} style="{style}">{escaped}</{tag}>'
 
     grid = table.grid()
-    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="")
-    for group, members in groupby(grid.columns, lambda column: column.group):
-        for index, column in enumerate(members):
-            above = [group if index == 0 else ""] if group else []
-            header = Text("\n".join(map(printable, [*above, column.title])))
-            width = _PROSE_WIDTH if column.prose else None
-            drawn.add_column(
-                header,
-                justify="right" if column.numeric else "left",
-                max_width=width,
-                overflow="fold",
-            )
-    for line in grid.lines:
-        drawn.add_row(*(Text(printable(c.text), style="bold" if c.bold else "") for c in line))
-    # A narrow console would cut digits and names off; a long line is the lesser evil.
-    console = Console(file=io.StringIO(), width=100_000, force_terminal=terminal)
-    with console.capture() as captured:
-        console.print(drawn)
-    heading = [*map(printable, table.heading), ""] if table.heading else []
-    return "".join(f"{line.rstrip()}\n" for line in [*heading, *captured.get().splitlines()])
+    header = "".join(
+        element("th", f"{c.group}: {c.title}" if c.group else c.title, c) for c in grid.columns
+    )
+    rows = (
+        "".join(
+            element("td", cell.text, c, cell.bold)
+            for cell, c in zip(line, grid.columns, strict=True)
+        )
+        for line in grid.lines
+    )
+    heading, body = (
+        "".join(element("p", line) for line in table.heading),
+        "".join(f"<tr>{row}</tr>" for row in rows),
+    )
+    return f"{heading}<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def _csv(table: Table) -> str:

@@ -1,8 +1,15 @@
 """A result, once as rows for programs and once as a grid for people."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vtc.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
 
 
 class Column(NamedTuple):
@@ -24,13 +31,42 @@ class Grid(NamedTuple):
     lines: list[list[Cell]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
+    """What a command returns. It prints as the command does, and shows as HTML in a notebook."""
+
     rows: list[dict[str, Any]]
     """At full precision. Every row has the same keys."""
     heading: list[str] = field(default_factory=list)
     layout: Grid | None = None
     """How people see it, if not row by row."""
+    draw: "Callable[[], Figure] | None" = field(default=None, compare=False)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """Returns the rows as a polars DataFrame."""
+        import polars as pl
+
+        return pl.DataFrame(self.rows, infer_schema_length=None)
+
+    def to_pandas(self) -> Any:
+        """Returns the rows as a pandas DataFrame. It needs pandas, which vtc does not install."""
+        return import_module("pandas").DataFrame(self.rows)
+
+    def figure(self) -> "Figure":
+        """Returns a new matplotlib figure of the result."""
+        if self.draw is None:
+            raise InputError("this table has no figure")
+        return self.draw()
+
+    def __repr__(self) -> str:
+        from vtc.report.formats import render
+
+        return render(self).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        from vtc.report.formats import as_html
+
+        return as_html(self)
 
     def grid(self) -> Grid:
         if self.layout:

@@ -1,30 +1,29 @@
 """Draws while they are scored. They wait on disk, so memory does not grow with their number."""
 
 import hashlib
-import json
+import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
-from vtc.errors import Incomplete, InputError
-from vtc.records.blocks import configuration_of
-from vtc.records.draws import Draw, DrawKey, Submission
-from vtc.utils.jsonl import from_json
+from vtc.errors import Incomplete
+from vtc.records.draws import Configuration, Draw, DrawKey, Submission, Verdict
 
+# The pickles never leave this process's own nameless database.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -16000;
 CREATE TABLE draws (
     target INTEGER, configuration INTEGER, chain INTEGER, draw INTEGER, digest TEXT,
-    destination INTEGER, place BLOB, fields TEXT, UNIQUE (target, configuration, chain, draw)
+    destination INTEGER, record BLOB, UNIQUE (target, configuration, chain, draw)
 );
 CREATE TABLE verdicts (
-    target INTEGER, digest TEXT, verdict TEXT, PRIMARY KEY (target, digest)
+    target INTEGER, digest TEXT, verdict BLOB, PRIMARY KEY (target, digest)
 ) WITHOUT ROWID;
-CREATE TABLE measures (row INTEGER PRIMARY KEY, measures TEXT);
+CREATE TABLE measures (row INTEGER PRIMARY KEY, measures BLOB);
 """
 _NO_CHAIN = -1
 
@@ -36,40 +35,43 @@ class Target(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """The last three are JSON."""
-
     destination: int
-    target: Target
-    fields: str
-    verdict: str | None
-    measures: str | None
+    draw: Draw
+    verdict: Verdict | None  # None if this machine cannot score its instance
 
 
 class PendingDraws:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._configurations: dict[object, int] = {}
+        self._configurations: dict[Configuration, int] = {}
         self.targets: dict[Target, int] = {}
 
-    def add(self, draw: Draw, place: str, destination: int = 0) -> None:
-        # Plain tuples find their named equals, and are made faster.
-        names, whose = (draw.task, draw.task_edition[1], draw.instance), configuration_of(draw)
-        if (target := self.targets.get(cast(Target, names))) is None:
-            target = self.targets[Target(*names)] = len(self.targets)
-        configuration = self._configurations.setdefault(whose, len(self._configurations))
+    def add(self, draw: Draw, destination: int = 0) -> None:
+        target = self.targets.setdefault(
+            Target(*draw.task_edition, draw.instance), len(self.targets)
+        )
+        configuration = self._configurations.setdefault(
+            draw.configuration, len(self._configurations)
+        )
         key = (target, configuration, *_position(draw.chain, draw.draw))
-        fields = json.dumps(draw.as_json())
-        row = (*key, digest(draw.submission), destination, _encoded(place), fields)
-        try:
-            self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-        except sqlite3.IntegrityError:
-            other = self._find("place", draw.key)[0].decode(errors="surrogatepass")
-            raise InputError(f"{place}: duplicate: {draw.key} is also at {other}") from None
+        row = (*key, digest(draw.submission), destination, pickle.dumps(draw))
+        self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def output_of(self, key: DrawKey, destination: int) -> str | None:
-        """The reply, if that draw is here and goes there."""
-        found = self._find("destination, fields", key)
-        return json.loads(found[1])["output"] if found and found[0] == destination else None
+        """Returns the reply, if that draw is here and goes there."""
+        task, edition = key.configuration[:2]
+        target = self.targets.get(Target(task, str(edition), key.instance))
+        found = self._database.execute(
+            "SELECT record FROM draws "
+            "WHERE target = ? AND configuration = ? AND chain = ? AND draw = ? AND destination = ?",
+            (
+                target,
+                self._configurations.get(key.configuration),
+                *_position(key.chain, key.draw),
+                destination,
+            ),
+        ).fetchone()
+        return _draw(found[0]).output if found else None
 
     def count_answers(self, targets: Iterable[Target]) -> int:
         query = "SELECT COUNT(DISTINCT digest) FROM draws WHERE target = ?"
@@ -77,12 +79,12 @@ class PendingDraws:
 
     def answers(self, target: Target) -> Iterator[tuple[str, Submission]]:
         """The distinct ones, by digest."""
-        query = "SELECT digest, fields FROM draws WHERE target = ?"
+        query = "SELECT digest, record FROM draws WHERE target = ?"
         seen = set()
-        for name, fields in self._database.execute(query, [self.targets[target]]):
+        for name, record in self._database.execute(query, [self.targets[target]]):
             if name not in seen:
                 seen.add(name)
-                yield name, Submission.of(from_json(fields))
+                yield name, _draw(record).submission
 
     def sets(self, target: Target) -> Iterator[tuple[int, list[Submission]]]:
         """Each configuration's independent draws 0, 1, 2 and so on, after the row of the first."""
@@ -96,42 +98,34 @@ class PendingDraws:
             if unbroken:
                 yield rows[0], unbroken
 
-    def set_verdicts(self, target: Target, verdicts: dict[str, str]) -> None:
-        rows = ((self.targets[target], *pair) for pair in verdicts.items())
+    def set_verdicts(self, target: Target, verdicts: dict[str, Verdict]) -> None:
+        number = self.targets[target]
+        rows = ((number, name, pickle.dumps(tuple(each))) for name, each in verdicts.items())
         self._database.executemany("INSERT INTO verdicts VALUES (?, ?, ?)", rows)
 
     def has_credit(self, target: Target) -> bool:
-        rows = self._database.execute(
-            "SELECT verdict FROM verdicts WHERE target = ?", [self.targets[target]]
-        )
-        return any(json.loads(verdict)["outcomes"] for (verdict,) in rows)
+        query = "SELECT verdict FROM verdicts WHERE target = ?"
+        rows = self._database.execute(query, [self.targets[target]])
+        return any(Verdict(*pickle.loads(verdict)).outcomes for (verdict,) in rows)
 
     def set_measures(self, row: int, measures: dict[str, float]) -> None:
-        self._database.execute("INSERT INTO measures VALUES (?, ?)", (row, json.dumps(measures)))
+        self._database.execute("INSERT INTO measures VALUES (?, ?)", (row, pickle.dumps(measures)))
 
     def scored(self) -> Iterator[Scored]:
-        """In the order in which they were added."""
-        targets = list(self.targets)
-        for destination, target, *rest in self._database.execute(
-            "SELECT destination, target, fields, verdict, measures FROM draws "
+        """Yields the draws with their verdicts, in the order in which they were added."""
+        for destination, record, stored, measures in self._database.execute(
+            "SELECT destination, record, verdict, measures FROM draws "
             "LEFT JOIN verdicts USING (target, digest) "
             "LEFT JOIN measures ON row = draws.rowid ORDER BY draws.rowid"
         ):
-            yield Scored(destination, targets[target], *rest)
+            verdict = Verdict(*pickle.loads(stored)) if stored else None
+            if verdict and measures:
+                verdict = verdict._replace(set_measures=pickle.loads(measures))
+            yield Scored(destination, _draw(record), verdict)
 
     def _submission(self, row: int) -> Submission:
-        query = "SELECT fields FROM draws WHERE rowid = ?"
-        return Submission.of(from_json(self._database.execute(query, [row]).fetchone()[0]))
-
-    def _find(self, columns: str, key: DrawKey) -> tuple[Any, ...]:
-        task, edition = key.configuration[:2]
-        target = self.targets.get(Target(task, str(edition), key.instance))
-        found = self._database.execute(
-            f"SELECT {columns} FROM draws "
-            "WHERE target = ? AND configuration = ? AND chain = ? AND draw = ?",
-            (target, self._configurations.get(key.configuration), *_position(key.chain, key.draw)),
-        )
-        return tuple(found.fetchone() or ())
+        query = "SELECT record FROM draws WHERE rowid = ?"
+        return _draw(self._database.execute(query, [row]).fetchone()[0]).submission
 
 
 @contextmanager
@@ -156,6 +150,5 @@ def _position(chain: int | None, draw: int) -> tuple[int, int]:
     return _NO_CHAIN if chain is None else chain, draw
 
 
-def _encoded(text: str) -> bytes:
-    """A file's name need not be valid Unicode."""
-    return text.encode(errors="surrogatepass")
+def _draw(record: bytes) -> Draw:
+    return pickle.loads(record)  # type: ignore[no-any-return]

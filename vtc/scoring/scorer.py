@@ -1,6 +1,5 @@
-"""Gives a pending's draws their verdicts. Equal submissions to an instance are scored once."""
+"""Gives pending draws their verdicts. Equal submissions to an instance are scored once."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -128,7 +127,7 @@ class EditionScorer:
 
         for digest, submission in pending.answers(target):
             if digest in known:
-                pending.set_verdicts(target, {digest: known[digest]})
+                pending.set_verdicts(target, {digest: Verdict(*known[digest])})
                 done(1)
             else:
                 new[digest] = submission
@@ -138,12 +137,19 @@ class EditionScorer:
             yield take()
 
     def _keep(self, pending: PendingDraws, batch: Batch, verdicts: list[Verdict]) -> None:
-        texts = dict(zip(batch.digests, map(_as_json, verdicts), strict=True))
-        pending.set_verdicts(Target(self.edition.task, self.edition.name, batch.instance.id), texts)
+        by_digest = dict(zip(batch.digests, verdicts, strict=True))
+        pending.set_verdicts(
+            Target(self.edition.task, self.edition.name, batch.instance.id), by_digest
+        )
         if cache := self._cache(batch.instance):
             # A verdict caused by a scorer's crash is not cached.
-            pairs = zip(texts.items(), verdicts, strict=True)
-            cache.add(dict(p for p, v in pairs if not v.status.startswith(SCORER_FAILURE_PREFIX)))
+            cache.add(
+                {
+                    d: v
+                    for d, v in by_digest.items()
+                    if not v.status.startswith(SCORER_FAILURE_PREFIX)
+                }
+            )
 
     def _cache(self, instance: Instance) -> CacheFile | None:
         folder = self._cache_folder
@@ -175,8 +181,3 @@ def _load(task: Task) -> None:
 def _share(path: Path, executor: Executor) -> SharedFile:
     with path.open("rb") as file:
         return path.name, list(map(executor.share, iter(partial(file.read, _PART_BYTES), b"")))
-
-
-def _as_json(verdict: Verdict) -> str:
-    fields = zip(verdict._fields, verdict, strict=True)
-    return json.dumps({name: value for name, value in fields if value is not None})

@@ -1,1 +1,1 @@
-"""Each command's settings: conf/ with the user's `key=value` overrides, checked and typed."""
+"""Each command's settings, checked and typed."""

@@ -1,43 +1,44 @@
 """Builds a command's settings with Hydra."""
 
-import re
+import threading
 from collections.abc import Sequence
 from functools import cache, reduce
 from operator import getitem
 from typing import Any, TypeVar, cast
 
-import hydra
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vtc.errors import InputError
+from vtc.settings.options import split_list, split_setting
 from vtc.settings.schema import Settings, TaskSettings
-from vtc.utils.jsonl import validate
 from vtc.utils.paths import bundled
+from vtc.utils.validation import validate
 
 Chosen = TypeVar("Chosen", bound=Settings)
 
 # Hydra's grammar would read `007` as a number and refuse most punctuation in a path.
 _VERBATIM = frozenset(
-    {"edition", "source", "prompts", "out", "release", "name", "description", "base_url"}
-    | {"coder", "model.name", "model.inspect", "task.options.vocabulary", "executor.address"}
-    | {"ids", "scorer", "a.model", "b.model", "model.address"}
+    {"edition", "source", "prompts", "out", "base_url", "coder", "executor.address"}
+    | {"model.name", "model.inspect", "model.address", "task.options.vocabulary"}
+    | {"bootstrap.resamples", "bootstrap.seed"}
 )
 # These name a file of the group if there is one, and otherwise take the group's default.
 _OPEN_GROUPS = ("task", "model")
-_LIST_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
+_hydra_lock = threading.Lock()
 
 
 def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
-    """`ScoreSettings` comes from conf/score.yaml, and so on."""
+    """Composes `PrepareSettings` from conf/prepare.yaml, or `GenerateSettings` likewise."""
     command = schema.__name__.removesuffix("Settings").lower()
     known = [*_keys(command), *(["study"] if command == "generate" else [])]
     for override in overrides:
-        key, equals, _ = override.partition("=")
-        if not equals:
-            raise InputError(f"{override!r} is not a setting; settings are written key=value")
-        if key.lstrip("+").split(".")[0] not in known:
+        key, _ = split_setting(override)
+        if key.split(".")[0] not in known:
             raise InputError(f"`vtc {command}` has no setting {key!r}; it has {', '.join(known)}")
     return validate(schema, _resolve(command, overrides), "settings")
 
@@ -53,39 +54,34 @@ def paper_tasks() -> list[TaskSettings]:
     return sorted((task for task in every if task.definition), key=lambda task: task.position)
 
 
-def split_list(value: str) -> list[str]:
-    items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
-    return [item.strip().strip("'\"") for item in items]
-
-
 @cache
 def _keys(command: str) -> list[str]:
-    """Those of the command's file, and of the files and groups that it takes in."""
+    """Those of the command's file, and of the groups that it takes in."""
     own = cast(
         dict[str, Any], OmegaConf.to_container(OmegaConf.load(bundled("conf", f"{command}.yaml")))
     )
-    keys: list[str] = []
-    for entry in own.pop("defaults", []):
-        if entry != "_self_":
-            keys += (
-                [key for key in entry if entry[key]] if isinstance(entry, dict) else _keys(entry)
-            )
-    return [*keys, *own]
+    groups = [entry for entry in own.pop("defaults") if isinstance(entry, dict)]
+    return [*(key for entry in groups for key in entry if entry[key]), *own]
 
 
 def _options(group: str) -> list[str]:
     return sorted(path.stem for path in bundled("conf", group).glob("*.yaml"))
 
 
+@cache
+def _loader() -> ConfigLoaderImpl:
+    """Makes our own loader, as Hydra's public one is global and may be the user's program's."""
+    return ConfigLoaderImpl(create_config_search_path(str(bundled("conf"))))
+
+
 def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
-    groups = _OPEN_GROUPS if command in ("prepare", "generate") else ()
-    for_hydra, texts, names = _sort_overrides(overrides, groups)
+    for_hydra, texts, names = _sort_overrides(overrides)
     try:
-        with hydra.initialize_config_dir(str(bundled("conf")), version_base="1.3"):
-            config = hydra.compose(command, for_hydra, return_hydra_config=True)
+        with _hydra_lock:
+            config = _loader().load_configuration(command, for_hydra, RunMode.RUN, from_shell=False)
         chosen = config.hydra.runtime.choices
         config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        for group in groups:
+        for group in _OPEN_GROUPS:
             if group in config and OmegaConf.is_missing(config[group], "name"):
                 if group not in names and chosen[group] == "default":
                     raise InputError(f"say which {group} to use, with {group}=NAME")
@@ -101,7 +97,7 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
 
 
 def _sort_overrides(
-    overrides: Sequence[str], groups: Sequence[str]
+    overrides: Sequence[str],
 ) -> tuple[list[str], dict[str, object], dict[str, str]]:
     """Those for Hydra, those whose value is plain text, and the open groups' names."""
     for_hydra: list[str] = []
@@ -109,9 +105,7 @@ def _sort_overrides(
     names: dict[str, str] = {}
     for override in overrides:
         key, _, value = override.partition("=")
-        if not value:
-            raise InputError(f"the setting {key!r} has no value")
-        if key in _VERBATIM or (key in _OPEN_GROUPS and not groups):
+        if key in _VERBATIM:
             texts[key] = value
         elif key == "instances":
             texts[key] = split_list(value)

@@ -1,4 +1,4 @@
-"""The types of the settings. Their defaults and meanings stand in conf/."""
+"""The types of the settings of `prepare` and `generate`. Their defaults stand in conf/."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from vtc.executor import Executor
+from vtc.settings.options import Arm, Bootstrap
 
-Arm = Literal["main", "chain", "control"]
 Item = TypeVar("Item")
 OneOrMore = Annotated[
     list[Item],
@@ -77,11 +77,6 @@ class ModelSettings(Settings):
     serve: dict[str, Any]
 
 
-class Bootstrap(Settings):
-    resamples: Annotated[int, Field(ge=1, le=1_000_000)]
-    seed: Annotated[int, Field(ge=0, lt=2**32)]
-
-
 class _EditionSettings(Settings):
     task: TaskSettings
     executor: Executor
@@ -125,66 +120,3 @@ class GenerateSettings(_EditionSettings):
     long_run: NonNegativeInt
     out: UserPath
     score: bool
-
-
-class Reading(Settings):
-    """Each command has those of these that apply to it."""
-
-    errors: Literal["refuse", "empty"] = "refuse"
-    outcome: Literal["answer", "pass"] = "answer"
-    scorer: str | None = None
-    ids: UserPath | None = None
-    task: str | None = None
-    model: str | None = None
-    thinking: bool | None = None
-    temperature: NonNegativeFloat | None = None
-
-
-class ScoreSettings(Reading):
-    executor: Executor
-    edition: str | None
-
-
-class MixSettings(Reading):
-    bootstrap: Bootstrap
-
-
-class CoverageSettings(MixSettings):
-    unit: str
-
-
-class Choice(Settings):
-    model: str | None
-    thinking: bool | None
-    temperature: NonNegativeFloat | None
-    arm: Arm | None
-
-
-class CompareSettings(CoverageSettings):
-    a: Choice
-    b: Choice
-
-
-class ReproduceSettings(Settings):
-    bootstrap: Bootstrap
-    out: UserPath
-    release: UserPath | None
-    k: PositiveInt | None
-
-
-class ReleaseSettings(Settings):
-    bootstrap: Bootstrap
-    name: str | None
-    description: str
-
-
-class VerifySettings(Settings):
-    executor: Executor
-    release: UserPath | None
-    analysis_tolerance: NonNegativeFloat
-
-
-class ArchiveSettings(Settings):
-    out: UserPath
-    release: UserPath | None
-    services: OneOrMore[Annotated[str, Field(pattern=r"^\w[\w-]*$")]]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from vtc.errors import InputError
-from vtc.settings.compose import compose, split_list
+from vtc.settings.compose import compose
+from vtc.settings.options import split_list
 from vtc.settings.schema import GenerateSettings
 
 

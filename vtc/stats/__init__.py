@@ -3,7 +3,6 @@
 from vtc.stats._bootstrap import Array, bootstrap_interval, mean, percentile_interval, resample
 from vtc.stats._coverage import (
     chain_coverage,
-    inclusion_probabilities,
     inclusion_probability,
     subset_coverage,
 )
@@ -24,7 +23,6 @@ __all__ = [
     "bootstrap_interval",
     "chain_coverage",
     "difference",
-    "inclusion_probabilities",
     "inclusion_probability",
     "mean",
     "percentile_interval",

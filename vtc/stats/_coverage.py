@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from math import comb, fsum
 
@@ -25,20 +25,6 @@ def inclusion_probability(draws: int, hits: int, k: int) -> float:
     fewer, more = sorted((hits, k))
     subsets = comb(draws, fewer)
     return (subsets - comb(draws - more, fewer)) / subsets
-
-
-class _ByHits(dict[int, float]):
-    def __init__(self, draws: int, k: int) -> None:
-        self._draws, self._k = draws, k
-
-    def __missing__(self, hits: int) -> float:
-        return self.setdefault(hits, inclusion_probability(self._draws, hits, self._k))
-
-
-@lru_cache(maxsize=1 << 12)
-def inclusion_probabilities(draws: int, k: int) -> Callable[[int], float]:
-    """`inclusion_probability` as a function of the hits alone, at the cost of a look-up."""
-    return _ByHits(draws, k).__getitem__
 
 
 def chain_coverage(outcomes: Iterable[tuple[int, float]], chains: int, k: int) -> float:

@@ -50,7 +50,8 @@ def _imported_files(source: bytes) -> list[Path]:
         parent = _VTC.joinpath(*module.split(".")[1:])
         for path in [parent, *(parent / name for name in re.findall(r"\w+", names))]:
             paths += [path.with_suffix(".py"), path / "__init__.py"]
-    return [path for path in dict.fromkeys(paths) if path.is_file()]
+    # The root only passes on the API, which would bring in all of vtc.
+    return [p for p in dict.fromkeys(paths) if p.is_file() and p != _VTC / "__init__.py"]
 
 
 def _files(path: Path) -> Iterator[Path]:

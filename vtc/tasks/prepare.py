@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from vtc.errors import CheckFailed, InputError
+from vtc.records.draws import DEFAULT_EDITION
 from vtc.records.editions import (
-    DEFAULT_EDITION,
     Edition,
     Instance,
     edition_path,

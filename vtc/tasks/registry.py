@@ -5,7 +5,8 @@ from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
 from vtc.errors import InputError
-from vtc.records.editions import DEFAULT_EDITION, find_edition, is_prepared
+from vtc.records.draws import DEFAULT_EDITION
+from vtc.records.editions import find_edition, is_prepared
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task

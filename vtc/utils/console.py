@@ -3,13 +3,16 @@
 import sys
 from collections.abc import Iterable
 from itertools import islice
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 def printable(text: str) -> str:
     """`text` with escape codes, line breaks and other invisible characters spelled out."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -20,6 +23,8 @@ def notice(message: str) -> None:
 
 def progress(description: str, total: int, unit: str, done: int = 0) -> "tqdm[NoReturn]":
     """A bar that appears once a job has taken a while, and stays sparse in a log file."""
+    from tqdm import tqdm
+
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
         desc=printable(description),

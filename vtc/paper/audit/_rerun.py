@@ -14,7 +14,7 @@ from vtc.paper import claims
 from vtc.paper.claims import ALL, Tasks
 from vtc.paper.printed import printed_label, read_cells, read_claims, read_leaders
 from vtc.paper.study import Study
-from vtc.records.editions import DEFAULT_EDITION
+from vtc.records.draws import DEFAULT_EDITION
 from vtc.settings.compose import task_settings
 from vtc.utils.checks import Check, verdict_of
 
@@ -61,7 +61,7 @@ def _as_in_the_paper(
             for run in study.by_task(*arms).get(task, [])
             if (label := printed_label(run.configuration.variant, names)) in labels
             and run.configuration.edition == DEFAULT_EDITION
-            and len(run.pools) == task_settings(task).paper_instances
+            and len(run.instances) == task_settings(task).paper_instances
         ]
         if len(runs) == len({run.configuration for run in runs}) == len(labels) * len(arms):
             runs.sort(key=lambda run: run.configuration.order())

@@ -15,7 +15,6 @@ from vtc.tasks.bugs.problem import FrozenProblem, Problem, Test
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.utils.cache import CacheFile
 from vtc.utils.console import progress, some
-from vtc.utils.extras import require
 from vtc.utils.fingerprint import file_sha256, fingerprint
 from vtc.utils.paths import task_workspace
 
@@ -59,7 +58,6 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Problem], dict
     if request.edition == "sample":
         files = sorted((Path(__file__).parent / "sample").glob("*.toml"))
         return list(map(_sample_problem, files)), {"source": "model-written"}
-    require("polars", "bugs")
     from vtc.tasks.bugs import contests
 
     files = contests.find_files(request.source, workspace)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars
 
 from vtc.errors import InputError
-from vtc.utils.jsonl import Model, validate
+from vtc.utils.validation import Model, validate
 
 
 def read_rows(path: Path, model: type[Model]) -> Iterator[tuple[str, Model]]:

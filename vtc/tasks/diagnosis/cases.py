@@ -10,10 +10,11 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field
 
 from vtc.errors import InputError
-from vtc.records.draws import Label
 from vtc.tasks.diagnosis.history import cut_history
 from vtc.utils.console import notice, some
-from vtc.utils.jsonl import read_document, read_objects, read_text, validate
+from vtc.utils.jsonl import read_document, read_objects
+from vtc.utils.text_files import read_text
+from vtc.utils.validation import Label, validate
 
 
 class Case(NamedTuple):

@@ -10,7 +10,7 @@ import fastobo
 
 from vtc.errors import InputError
 from vtc.tasks.diagnosis.concepts import DEFINITION, Vocabulary
-from vtc.utils.jsonl import read_text
+from vtc.utils.text_files import read_text
 
 _UMLS = re.compile(r"UMLS(?:_CUI)?:(C\d{7})")
 

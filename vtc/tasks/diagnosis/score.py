@@ -7,7 +7,7 @@ from vtc.tasks.diagnosis.concepts import Concepts, normalise
 from vtc.tasks.diagnosis.differential import diagnoses
 from vtc.tasks.interface import Submission, Verdict
 from vtc.thinking import final_reply
-from vtc.utils.jsonl import validate
+from vtc.utils.validation import validate
 
 
 class _Trace(BaseModel):

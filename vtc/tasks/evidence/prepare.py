@@ -11,12 +11,12 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from vtc.errors import InputError
-from vtc.records.draws import Label
 from vtc.tasks.evidence.corpus import write_corpus
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.utils.console import notice, some
 from vtc.utils.download import download, hub_url
+from vtc.utils.validation import Label
 
 DATA_SET = "yale-nlp/Bright-Pro"
 REVISION = "dbdc22babbef310210e267b99249e7cec86d5edf"

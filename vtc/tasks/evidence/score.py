@@ -6,7 +6,7 @@ from vtc.tasks.evidence.attempt import are_queries, is_selection
 from vtc.tasks.evidence.corpus import Corpus
 from vtc.tasks.evidence.question import Question
 from vtc.tasks.interface import Verdict
-from vtc.utils.jsonl import validate
+from vtc.utils.validation import validate
 
 
 class _Trace(BaseModel):

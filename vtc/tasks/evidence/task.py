@@ -19,7 +19,6 @@ from vtc.tasks.interface import (
     shortened,
 )
 from vtc.thinking import final_reply
-from vtc.utils.extras import require
 
 if TYPE_CHECKING:
     from vtc.tasks.evidence.corpus import Corpus
@@ -35,7 +34,6 @@ class EvidenceTask(IndexedTask):
 
     def prepare(self, request: PrepareRequest) -> Prepared:
         self.toolchain()
-        require("polars", "evidence")
         from vtc.tasks.evidence.prepare import prepare
 
         return prepare(request, self.workspace)

@@ -10,7 +10,7 @@ from vtc.errors import InputError
 from vtc.utils.atomic import atomic_path
 from vtc.utils.download import download
 from vtc.utils.fingerprint import file_sha256
-from vtc.utils.jsonl import read_lines
+from vtc.utils.text_files import read_lines
 
 URL = (
     "https://raw.githubusercontent.com/wenhao-gao/mol_opt/"

@@ -19,7 +19,8 @@ from vtc.tasks.repair.build import build_context
 from vtc.tasks.repair.target import Recipe, Target
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
-from vtc.utils.jsonl import read_document, validate, write_document
+from vtc.utils.jsonl import read_document, write_document
+from vtc.utils.validation import validate
 
 DISK_VARIABLE = "VTC_REPAIR_DISK_GB"
 DEFAULT_DISK_GB = "50"

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from vtc.errors import InputError
 from vtc.tasks.repair.target import Target
 from vtc.utils.download import download
-from vtc.utils.jsonl import read_text, validate
+from vtc.utils.text_files import read_text
+from vtc.utils.validation import validate
 
 COMMIT = "1da99730c0185252bdce6dde822d84931d6b7344"
 URL = (

@@ -12,7 +12,8 @@ from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.target import Target
 from vtc.utils.console import some
 from vtc.utils.fingerprint import fingerprint
-from vtc.utils.jsonl import read_text, validate
+from vtc.utils.text_files import read_text
+from vtc.utils.validation import validate
 
 RECIPES = Path(__file__).parent / "recipes"
 

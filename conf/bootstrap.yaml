@@ -1,3 +1,0 @@
-bootstrap:
-  resamples: 10000
-  seed: 0

@@ -1,4 +1,0 @@
-# The bootstrap's seed also splits the instances.
-defaults:
-  - bootstrap
-  - reading

@@ -1,0 +1,269 @@
+"""Users' own tables: their columns, their verdicts and their draw numbers."""
+
+import gzip
+import random
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import vtc as package
+from tests.support import molecule_draws, read_jsonl, scored_draws, write_jsonl
+from vtc import api
+from vtc.errors import InputError, MissingDraws
+from vtc.readers.csv_rows import Csv
+
+CSV = "instance,draw,outcome\n007,0,NA\n007,0,1.0\n007,1,1\n7,0,\n7,1,null\n"
+SAME = {
+    "plain.csv": CSV,
+    "excel.CSV": "\ufeff" + CSV.replace(",", ";").replace("\n", "\r\n") + ";;\r\n",
+    "tabs.tsv": CSV.replace(",", "\t"),
+    "titled.csv": "My run\n\n" + CSV.replace("instance,draw", '"Instance", Draw '),
+    "joined.csv": CSV.replace("\n7,0", "\ninstance,draw,outcome\n7,0"),
+    "by-outcome.csv": "instance,draw,outcome\n7,0,\n007,0,1.0\n007,1,1\n007,0,NA\n7,1,null\n",
+    "lists.csv": 'instance,outcomes\n007,"[""NA"", ""1.0""]"\n007,[1]\n7,\n7,"[""null""]"\n',
+    "flags.csv": "instance,draw,outcome,passed\n007,1,NA,TRUE\n007,1,1.0,TRUE\n007,2,1,1\n"
+    "7,1,x,FALSE\n7,2,null,yes\n",
+}
+REFUSED = {
+    "instance,draw,outcome\na,0,x\na,2,y\n": (1, "draw 1 of instance 'a' by 'a' (own) is missing"),
+    "instance,draw,outcome\na,0,x\na,1,x\nb,1,y\n": (1, "draw 0 of instance 'b'"),
+    "instance,outcome\na,x\na,x\nb,x\n": (1, "draw 1 of instance 'b'"),
+    "instance,draw,seed,outcome\na,0,1,x\na,0,2,y\n": (2, "has another 'seed'"),
+    'instance\toutcome\na\t"x\na\t\na\ty"\n': (2, "a quotation mark joins several rows"),
+    "instance,outcome,status\na,x,ERROR\n": (1, "line 2 (its status is ERROR)"),
+    "instance,outcome,error\na,x,\na,,timeout\n": (1, "line 3 (timeout)"),
+    "instance,outcomes\na,x;y\n": (2, "line 2: 'outcomes' is 'x;y': it must be JSON"),
+    "instance,outcomes\na,['x' 'y']\n": (2, "it must be JSON"),
+    "instance,outcome\na,x,y\n": (2, "line 2: 3 cells, and the header has 2"),
+    'instance,outcome,note\na,"x,\ny",n\na,x\n': (2, "line 4: 2 cells, and the header has 3"),
+    'instance,outcome\na,"x\n': (2, "unexpected end of data"),
+    "instance,outcome,passed\na,x,maybe\n": (2, "'passed' is 'maybe'"),
+    "instance,outcome,passed\na,x,\n": (2, "line 2: 'passed' is empty"),
+    "instance,outcome,passed\na,,true\n": (2, "a valid draw needs an outcome"),
+    "instance,draw,outcome\na,,x\n": (2, "'draw' is empty"),
+    'instance,outcome,output_tokens\na,x,"1,000"\n': (2, "'output_tokens' is '1,000'"),
+    "instance,outcome\n,x\n": (2, "line 2: the field 'instance' is missing"),
+    "instance,draw,outcome,quality\na,0,x,1\na,0,y,0\n": (2, "line 3: another row of this draw"),
+    "instance,draw,outcome\na,0,x\ninstance,draw,outcome\na,0,y\n": (2, "two runs had been joined"),
+    "instance,draw,outcome\na,0,x\na,1,y\na,0,z\na,1,y\n": (2, "line 5: duplicate"),
+    "instance,draw,outcome\na,0,\na,0,z\n": (2, "line 3: duplicate"),
+    "instance,outcomes,weight\na,[1],0.5\n": (2, "'weight' goes with the column 'outcome'"),
+    "instance,outcome\na,Pass\na,FAIL\n": (2, "columns.valid=NAME"),
+    "instance,outcome\na,1\na,0\n": (2, "every outcome is '0', '1'"),
+    "instance,outcome\na,[1]\na,[]\n": (2, "columns.outcomes=NAME"),
+    "instance,outcome,status\na,x,OK\na,y,invalid\n": (2, "line 3: has an outcome, and the status"),
+    "instance,outcome,isCorrect\na,x,1\n": (2, "'isCorrect' looks like a verdict"),
+    "instance,outcome,reward\na,x,0.5\na,y,0.0\n": (2, "'reward' looks like a verdict"),
+    "instance,outcome,works\na,x,TRUE\na,y,FALSE\n": (2, "'works' looks like a verdict"),
+    "instance,outcome,valid,score\na,x,1,0\n": (2, "'score' looks like a verdict"),
+    "instance,outcome,temp\na,x,0.2\na,y,0.8\n": (2, "columns.temperature=temp"),
+    "prompt,outcome\na,x\n": (2, "columns.instance=NAME"),
+    "instance,output\na,x\n": (2, "run `vtc score` on it first"),
+    "instance,outcome\n": (2, "holds no draws"),
+}
+
+
+def at_1(data, **options):
+    return [row["vtc"] for row in package.coverage(data, k=1, **options).rows]
+
+
+def numbered(**instances):
+    return [
+        {"instance": name, "draw": n, "outcome": "x"}
+        for name, numbers in instances.items()
+        for n in numbers
+    ]
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_ids_and_outcomes_in_a_csv_stay_text(curve, tmp_path, name):
+    (tmp_path / name).write_bytes(SAME[name].encode())
+    assert curve(name, "na=[]") == [(1.5 + 0.5) / 2, (3 + 1) / 2]
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_a_csv_that_could_mislead_is_refused(vtc, tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    result = vtc("coverage", "a.csv")
+    assert (result.code, REFUSED[text][1] in result.err) == (REFUSED[text][0], True), result.err
+
+
+def test_the_quick_csv_reader_agrees_with_python_s(tmp_path):
+    chance, path, quick = random.Random(0), tmp_path / "a.csv", 0
+    cells = [
+        "x",
+        "x",
+        "y z",
+        "",
+        '"a,b"',
+        '"a\nb"',
+        '"a""b"',
+        '5" x',
+        '"a"b',
+        '"',
+        " ",
+        '""',
+        ' "a"',
+        "a\rb",
+    ]
+    for _ in range(1500):
+        rows = [
+            ["q", *chance.choices(cells, k=chance.choice([2] * 9 + [1, 3]))]
+            for _ in range(chance.randint(1, 3))
+        ]
+        ending = chance.choice(["\n", "\r\n"])
+        path.write_bytes(
+            ending.join(
+                map(",".join, [["instance", "a", "b"], *rows, *[[]] * chance.randint(0, 1)])
+            ).encode()
+        )
+        source = Csv(name="a.csv", file=path, key="instance")
+        if columns := source._regular_columns(source._header()):
+            quick += 1
+            found = pl.DataFrame({name: each.expand(each.texts) for name, each in columns.items()})
+            assert found.to_dicts() == [row for _, row in source.objects()], path.read_bytes()
+    assert quick > 200
+
+
+def test_decimal_commas_and_weights_are_read(curve, tmp_path):
+    text = "instance;draw;outcome;weight;temperature\na;0;x;0,5;0,8\na;2;x;0,5;0,8\n"
+    text += "b;0;;NA;0,8\nb;1;y;1;0,8\n"
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
+    assert curve("a.csv.gz", "errors=empty", "--k=1") == [1 / 3]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "expected"),
+    [
+        (numbered(a=[1, 2, 3, 4], b=[2, 4]), {}, 6 / 8),  # counted from 1
+        (numbered(a=[3], b=[5]), {}, 2 / 12),
+        (numbered(a=[0, 1, 42], b=[0, 1, 42]), {}, 1),  # seeds
+        (numbered(a=[0, 1, 42], b=[0, 1, 42]), {"draws": 6}, 0.5),
+        (numbered(a=[0, 1], b=[0, 1]), {"draws": 8}, 0.25),
+        (numbered(a=[100, 200], b=[300]), {"draws": 2}, 0.75),  # ids
+        (numbered(a=[0, 1], b=[2, 3]), {"draws": 2}, 1),  # one counter for all
+        (
+            [*numbered(a=[0, 3], b=[0]), {"instance": "b", "draw": 1, "error": "lost"}],
+            {"uneven": "allow"},
+            0.75,
+        ),
+    ],
+)
+def test_missing_draws_can_be_counted(rows, options, expected):
+    assert at_1(rows, errors="empty", **options) == [pytest.approx(expected)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (numbered(a=[0, 1], b=[2, 3]), {"errors": "empty"}, "look like ids"),
+        (numbered(a=[1000, 1001], b=[1000]), {"errors": "empty"}, "look like ids"),
+        (numbered(a=[0, 2**63 - 1], b=[0]), {"errors": "empty"}, "over 10,000,000"),
+        (numbered(a=[0, 1]), {"draws": 3}, "draw 2 of instance 'a'"),
+        (numbered(a=[0, 9], b=[0]), {"draws": 5, "errors": "empty"}, "draws=5 is too few"),
+        (
+            [row | {"settings_fingerprint": "f"} for row in numbered(a=[0, 2], b=[0, 2])],
+            {},
+            "draw 1",
+        ),
+        (
+            [row | {"arm": "chain", "chain": 0} for row in numbered(a=[0, 2])],
+            {"uneven": "allow"},
+            "draw 1 of chain 0",
+        ),
+    ],
+)
+def test_the_number_of_draws_is_never_guessed(rows, options, message):
+    with pytest.raises((MissingDraws, InputError), match=message):
+        at_1(rows, **options)
+
+
+def test_a_missing_chain_counts_as_failed_attempts():
+    rows = [row | {"arm": "chain", "chain": 0} for row in numbered(a=[0, 1], b=[1])]
+    rows += [row | {"arm": "chain", "chain": 1} for row in numbered(a=[0, 1])]
+    found = package.coverage(rows, k=[1, 2], errors="empty").rows
+    assert [row["vtc"] for row in found] == [(1 + 0) / 2, (1 + 0.5) / 2]
+
+
+def test_scoring_follows_the_rule_for_missing_draws(score, tmp_path):
+    rows = molecule_draws(["Oc1ccccc1", None, "Oc1ccccc1"]) + molecule_draws(
+        ["no"], "MolWt:280..330"
+    )
+    write_jsonl(tmp_path / "d.jsonl", rows)
+    refused = score("d.jsonl")
+    assert (refused.code, "line 2 (it has no reply)" in refused.err) == (1, True)
+    empty = "counted_as_empty"
+    statuses = [row["status"] for row in score("d.jsonl", "errors=empty")]
+    assert statuses == ["ok", empty, "ok", "no_answer", empty, empty]
+
+
+def test_a_column_of_verdicts_gives_pass_at_k(curve, tmp_path):
+    for column in ("outcome", "passed"):
+        (tmp_path / f"{column}.csv").write_text(f"instance,{column}\na,1\na,0\na,0\na,0\n")
+    assert curve("passed.csv", "outcome=pass", "--k=1,2") == [0.25, 0.5]
+    assert curve("outcome.csv", "outcome=pass", "columns.valid=outcome", "--k=1") == [0.25]
+    assert curve("outcome.csv", "columns.outcome=outcome", "--k=4") == [2]
+    write_jsonl(tmp_path / "a.jsonl", scored_draws([["x"], {"y": 0.5}, []]))
+    assert curve("a.jsonl", "outcome=pass", "--k=1,3") == [2 / 3, 1]
+
+
+def test_columns_that_decide_nothing_do_not_stop_it():
+    own = {"model_output": "t", "cached": False, "model_name": "one"}
+    rows = [{"instance": "a", "outcome": "x", "seed": n, "seconds": n / 2} | own for n in (0, 1)]
+    assert at_1(rows) == [1]
+
+
+def test_a_mistyped_column_is_not_passed_over():
+    with pytest.raises(InputError, match="has no column 'okay'"):
+        at_1([{"instance": "a", "outcome": "x"}], columns={"valid": "okay"})
+
+
+def test_a_scorer_s_verdict_is_final():
+    stored = {"toolchain": {"scorer": "1"}, "status": "partial", "correct": False, "score": 0}
+    assert at_1(scored_draws([["None", "a", "a "]], **stored)) == [3]
+
+
+def test_a_release_keeps_what_it_was_frozen_with(tmp_path):
+    rows = [
+        row | {"outcome": "NA", "is_correct": row["draw"] != 1} for row in numbered(a=[0, 1], b=[0])
+    ]
+    api.release(rows, tmp_path / "r", uneven="allow", na=[], columns={"valid": "is_correct"})
+    assert at_1(tmp_path / "r") == [0.75]
+    assert [row["outcomes"] for row in read_jsonl(tmp_path / "r/scores.jsonl.gz")] == [
+        ["NA"],
+        [],
+        ["NA"],
+    ]
+    assert "fail" not in {row["verdict"] for row in api.verify(release=tmp_path / "r").rows}
+
+
+def test_pandas_missing_values_and_arrays_are_read():
+    frame = pd.DataFrame({"instance": ["a"] * 4, "outcome": ["x", None, np.nan, pd.NA]})
+    assert (
+        at_1(frame) == at_1(frame.set_index("instance")) == at_1(frame.convert_dtypes()) == [0.25]
+    )
+    arrays = [np.array(["x", "y"]), np.array([]), {"z"}, ("x",)]
+    assert at_1(pd.DataFrame({"instance": np.int64(7), "outcomes": arrays})) == [1]
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "table", "values", "index"])
+def test_other_layouts_of_pandas_json_are_refused(tmp_path, orient):
+    pd.DataFrame(numbered(a=[0, 1])).to_json(tmp_path / "a.json", orient=orient)
+    with pytest.raises(InputError):
+        at_1(tmp_path / "a.json")
+
+
+def test_half_of_a_surrogate_pair_is_an_outcome_like_any_other(tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", scored_draws([["\ud83d"], ["\ud83e"], ["\ud83d"]]))
+    assert package.coverage(tmp_path / "a.jsonl", k=3).rows[0]["vtc"] == 2
+
+
+def test_a_fault_far_into_a_file_is_named_by_its_line(tmp_path):
+    rows = scored_draws([["x"]] * 30_000)
+    rows[25_000] |= {"quality": "high"}
+    path = write_jsonl(tmp_path / "a.jsonl", rows)
+    path.write_text("\n" + path.read_text())
+    with pytest.raises(InputError, match=r"a.jsonl, line 25002: 'quality' is 'high'"):
+        at_1(path)

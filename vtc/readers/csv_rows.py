@@ -1,0 +1,147 @@
+"""Reads a table of text with any usual separator. Cells stay text."""
+
+import csv
+import io
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from vtc.errors import InputError
+from vtc.readers.column_names import plain_name
+from vtc.readers.source import Column, Source
+from vtc.utils import text_files
+from vtc.utils.text_files import File, is_compressed, opened, read_parts, read_text
+
+MAX_TITLE_LINES = 20
+_BYTES_IN_A_PART = 1 << 18  # so that a part stays in the processor's cache
+_SEPARATORS = ",;\t|"
+
+
+class _Header(NamedTuple):
+    line: int  # from 0
+    separator: str
+    names: list[str]
+
+
+@dataclass(kw_only=True)
+class Csv(Source):
+    file: File
+    key: str
+    """A column that every row fills. It shows which line is the header."""
+
+    def objects(self) -> Iterator[tuple[str, dict[str, str]]]:
+        header = self._header()
+        csv.field_size_limit(text_files.MAX_LINE_CHARACTERS)
+        lines = islice(io.StringIO(read_text(self.file)), header.line + 1, None)
+        reader = csv.reader(lines, delimiter=header.separator, strict=True)
+        width, count, restarts = len(header.names), 0, []
+        try:
+            for cells in reader:
+                place = f"{self.name}, line {header.line + 1 + reader.line_num}"
+                if [cell.strip().lstrip("\ufeff") for cell in cells] == header.names:
+                    restarts.append(count)
+                elif "".join(cells).strip():
+                    _check_cells(cells, width, header.separator, place)
+                    yield place, dict(zip(header.names, cells, strict=False))
+                    count += 1
+        except csv.Error as error:
+            line = header.line + 1 + reader.line_num
+            raise InputError(f"{self.name}, line {line}: {error}") from error
+        self.restarts = restarts
+
+    def columns(self, is_read: Callable[[str], bool]) -> dict[str, Column]:
+        header = self._header()
+        if regular := self._regular_columns(header):
+            return regular
+        cells = zip(*(row.values() for _, row in self.objects()), strict=True)
+        named = zip(dict.fromkeys(header.names), cells, strict=False)
+        return {name: Column.of(pl.Series(values, dtype=pl.String)) for name, values in named}
+
+    def _header(self) -> _Header:
+        """Finds the first line that has the key column, or else takes the first with most cells."""
+        lines = next(read_parts(self.file), "").split("\n")[:MAX_TITLE_LINES]
+        candidates = [
+            _Header(number, separator, [cell.strip().strip('"') for cell in cells])
+            for number, line in enumerate(lines)
+            for separator in _SEPARATORS
+            for cells in csv.reader([line[:100_000]], delimiter=separator)
+        ]
+        header = max(
+            candidates,
+            key=lambda each: (
+                self._key_index(each) is not None,
+                each.line == 0 or -each.line,
+                len(each.names),
+            ),
+            default=_Header(0, ",", []),
+        )
+        if twice := [name for name in header.names if name and header.names.count(name) > 1]:
+            raise InputError(f"{self.name}: the column {twice[0]!r:.80} is there twice")
+        return header
+
+    def _key_index(self, header: _Header) -> int | None:
+        names = [plain_name(name) for name in header.names]
+        return names.index(self.key) if self.key in names and len(names) > 1 else None
+
+    def _regular_columns(self, header: _Header) -> dict[str, Column] | None:
+        """Reads a file with polars, unless it has a row that polars would take without a word."""
+        if (key := self._key_index(header)) is None or header.line:
+            return None
+        with opened(self.file) as raw:
+            is_plain = (
+                not is_compressed(self.file)
+                and raw.seek(0, 2) <= text_files.MAX_DOCUMENT_CHARACTERS
+            )
+            raw.seek(0)
+            data = raw.read() if is_plain else read_text(self.file).encode()
+        schema = {str(index): pl.Categorical() for index in range(len(header.names))}
+        try:
+            frame = pl.read_csv(data, separator=header.separator, schema=schema)
+        except pl.exceptions.PolarsError:
+            return None
+        columns = [Column.of(series) for series in frame]
+        columns = [each._replace(texts=each.texts.fill_null("")) for each in columns]
+        if (
+            not _is_regular(data, columns, header)
+            or columns[key].texts.str.strip_chars().is_in(["", header.names[key]]).any()
+        ):
+            return None
+        return {
+            name: each._replace(texts=each.texts.str.replace_all("\r\n", "\n"))
+            for name, each in zip(header.names, columns, strict=True)
+        }
+
+
+def _is_regular(data: bytes, columns: list[Column], header: _Header) -> bool:
+    """Tells whether no row is short, and every quotation mark opens or closes a whole cell."""
+    rows, separator = len(columns[0].codes), header.separator
+    expected = (rows + 1) * (len(columns) - 1) + "".join(header.names).count(separator)
+    for texts, codes, _ in columns:
+        # Python takes a lone CR for a line break, and a tab in a cell is often a joined row.
+        if texts.str.contains("\r(?:[^\n]|$)" + "|\t" * (separator == "\t")).any():
+            return False
+        if (counts := texts.str.count_matches(separator, literal=True).to_numpy()).any():
+            expected += int(counts.take(codes).sum())
+    octets, found, marks = np.frombuffer(data.removeprefix(BOM_UTF8), np.uint8), 0, []
+    for start in range(0, len(octets), _BYTES_IN_A_PART):
+        part = octets[start : start + _BYTES_IN_A_PART]
+        found += int(np.count_nonzero(part == ord(separator)))
+        marks.append(np.flatnonzero(part == ord('"')) + start)
+    quotes = np.concatenate(marks)
+    outside = octets.take(np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]), mode="clip")
+    are_paired = len(quotes) % 2 == 0 and np.isin(outside, list(f'{separator}"\r\n'.encode())).all()
+    return bool(rows and found == expected and are_paired)
+
+
+def _check_cells(cells: list[str], width: int, separator: str, place: str) -> None:
+    if len(cells) < width or "".join(cells[width:]).strip():
+        raise InputError(f"{place}: {len(cells)} cells, and the header has {width}")
+    # Many programs write tab-separated files without quoting, and a quotation mark as it is.
+    inner = (line for cell in cells for line in cell.split("\n")[1:]) if separator == "\t" else ()
+    if any(line.count("\t") == width - 1 and not line.startswith("\t") for line in inner):
+        raise InputError(f"{place}: a quotation mark joins several rows into one cell")

@@ -1,0 +1,122 @@
+"""Reads UTF-8 text from files and pipes, plain or compressed, within the limits on input."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from vtc.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+MAX_LINE_CHARACTERS = 32_000_000
+MAX_DOCUMENT_CHARACTERS = 500_000_000
+# A compressed file may grow to this many characters, and beyond that by this factor.
+FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
+_BLOCK_CHARACTERS = 1 << 20
+_MIN_COST_OF_A_LINE = 16
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".zst": zstd.open}
+_SIGNATURES = {b"\x1f\x8b": ".gz", b"\x28\xb5": ".zst"}
+
+
+class Pipe:
+    """A copy of what came through a pipe, which can be read more than once, like a path."""
+
+    name = "stdin"
+
+    def __init__(self, shown_as: str, stream: IO[bytes]) -> None:
+        self._shown_as = shown_as
+        with tempfile.NamedTemporaryFile(delete=False) as copy:
+            self._path = Path(copy.name)
+            weakref.finalize(self, self._path.unlink, missing_ok=True)
+            shutil.copyfileobj(stream, copy)
+        with self.open("rb") as file:
+            self.suffix = _SIGNATURES.get(file.read(2), "")
+
+    def open(self, mode: str) -> IO[bytes]:
+        return self._path.open(mode)
+
+    def __str__(self) -> str:
+        return self._shown_as
+
+
+File = Path | Pipe
+
+
+def is_compressed(file: File) -> bool:
+    return file.suffix.lower() in _UNPACKERS
+
+
+def unpacked_name(file: File) -> Path:
+    """Returns a file's name without the ending of its compression."""
+    return Path(file.name).with_suffix("") if is_compressed(file) else Path(file.name)
+
+
+@contextmanager
+def opened(file: File) -> Iterator[IO[bytes]]:
+    """Opens a file's bytes, and explains any failure to read, unpack or decode them."""
+    try:
+        with file.open("rb") as raw:
+            yield raw
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+    except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
+        raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_text(file: File) -> str:
+    parts, size = [], 0
+    for part in read_parts(file):
+        parts.append(part)
+        if (size := size + len(part)) > MAX_DOCUMENT_CHARACTERS:
+            raise InputError(f"{file}: longer than {MAX_DOCUMENT_CHARACTERS:,} characters")
+    return "".join(parts)
+
+
+def read_lines(file: File) -> Iterator[tuple[int, str]]:
+    """Yields the lines that are not blank, each after its number."""
+    return (pair for block in read_blocks(file) for pair in lines_of(*block))
+
+
+def lines_of(first: int, block: str) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(io.StringIO(block), first)
+    return ((number, line) for number, line in numbered if not line.isspace())
+
+
+def read_blocks(file: File) -> Iterator[tuple[int, str]]:
+    """Yields runs of whole lines, each after the number of its first line."""
+    number, rest = 1, ""
+    for part in read_parts(file):
+        first_break = part.find("\n")
+        if len(rest) + (len(part) if first_break < 0 else first_break) >= MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{file}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters"
+            )
+        if end := part.rfind("\n") + 1:
+            yield number, rest + part[:end]
+            number, rest = number + part.count("\n"), ""
+        rest += part[end:]
+    if rest:
+        yield number, rest
+
+
+def read_parts(file: File) -> Iterator[str]:
+    unpack = _UNPACKERS.get(file.suffix.lower())
+    with opened(file) as raw, io.TextIOWrapper(unpack(raw) if unpack else raw, "utf-8-sig") as text:
+        cost = 0
+        while part := text.read(_BLOCK_CHARACTERS):
+            if unpack:
+                cost += max(len(part), _MIN_COST_OF_A_LINE * part.count("\n"))
+                if cost > FREE_EXPANSION + MAX_EXPANSION * raw.tell():
+                    raise InputError(f"{file}: unpacks to over {MAX_EXPANSION} times its size")
+            yield part

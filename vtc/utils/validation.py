@@ -1,0 +1,27 @@
+"""Checks a JSON value against a pydantic model, and explains the first fault in one line."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from vtc.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+Label = Annotated[
+    str, Field(min_length=1), BeforeValidator(lambda v: str(v) if type(v) is int else v)
+]
+"""Text that is not empty. A whole number is taken as its digits."""
+
+
+def validate(model: type[Model], fields: object, place: str) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(str(part) for part in first["loc"])
+        if first["type"] == "missing":
+            raise InputError(f"{place}: the field '{field}' is missing") from error
+        cause = first["msg"].removeprefix("Value error, ")
+        if field:
+            cause = f"'{field}' is {first['input']!r:.60}: {cause}"
+        raise InputError(f"{place}: {cause}") from error
