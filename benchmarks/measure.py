@@ -28,6 +28,7 @@ class Inputs(NamedTuple):
     folder: Path  # empty, and removed afterwards
     zinc: Path | None
     bugs: str
+    cruxeval: Path | None
 
 
 class Cost(NamedTuple):

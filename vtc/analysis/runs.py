@@ -38,18 +38,15 @@ class ScoredRun:
 
     configuration: Configuration
     provenance: Provenance
+    names: pl.Series  # of its instances, in their order
     draws: pl.DataFrame
     outcomes: pl.DataFrame
     _found: dict[str, Found] = field(default_factory=dict)
     _columns: dict[tuple[int, str], list[float]] = field(default_factory=dict)
 
     @cached_property
-    def _instances(self) -> pl.Series:
-        return self.draws["instance"].unique().sort()
-
-    @cached_property
     def instances(self) -> list[str]:
-        return self._instances.to_list()
+        return self.names.to_list()
 
     @cached_property
     def sizes(self) -> Integers:
@@ -171,9 +168,8 @@ class ScoredRun:
         )
 
     def _of_unit(self, unit: str) -> pl.DataFrame:
-        return self.outcomes.filter(
-            (self.outcomes["unit"] == unit) & self.outcomes["outcome"].is_not_null()
-        )
+        wanted = (self.outcomes["unit"] == unit) & self.outcomes["outcome"].is_not_null()
+        return self.outcomes if wanted.all() else self.outcomes.filter(wanted)
 
     def _has(self, unit: str) -> bool:
         """Tells whether some draw names a unit, and every draw with an outcome does."""
@@ -183,10 +179,10 @@ class ScoredRun:
         return len(naming) > 0 and self._of_unit(OUTCOMES)["row"].is_in(naming.implode()).all()
 
     def _index_of(self, rows: pl.DataFrame) -> Integers:
-        codes = self._instances.to_physical().to_numpy()
+        codes = self.names.to_physical().to_numpy()
         index = np.zeros(codes.max() + 1, np.int64)
         index[codes] = np.arange(len(codes))
-        return index.take(rows["instance"].to_physical().to_numpy())
+        return np.asarray(index[rows["instance"].to_physical().to_numpy()])
 
 
 class Chances:
@@ -207,6 +203,7 @@ def runs_of(table: DrawTable) -> list[ScoredRun]:
         ScoredRun(
             table.configurations[index],
             table.provenance[index],
+            table.instances[index],
             rows,
             outcomes.get(index, table.outcomes.clear()),
         )

@@ -73,7 +73,7 @@ def join_rows(
 
     leader = np.arange(len(draws), dtype=np.uint32)
     leader[row] = first
-    outcomes = outcomes.with_columns(row=leader.take(outcomes["row"].to_numpy()))
+    outcomes = outcomes.with_columns(row=leader[outcomes["row"].to_numpy()])
     return draws.filter(pl.col("row") == pl.Series(leader)), outcomes.unique(maintain_order=True)
 
 

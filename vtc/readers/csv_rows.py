@@ -2,11 +2,13 @@
 
 import csv
 import io
+import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,7 +20,7 @@ from vtc.utils import text_files
 from vtc.utils.text_files import File, is_compressed, opened, read_parts, read_text
 
 MAX_TITLE_LINES = 20
-_BYTES_IN_A_PART = 1 << 18  # so that a part stays in the processor's cache
+_BYTES_IN_A_PART = 1 << 20  # so that a part stays in the processor's cache
 _SEPARATORS = ",;\t|"
 
 
@@ -92,22 +94,29 @@ class Csv(Source):
         """Reads a file with polars, unless it has a row that polars would take without a word."""
         if (key := self._key_index(header)) is None or header.line:
             return None
-        with opened(self.file) as raw:
-            is_plain = (
-                not is_compressed(self.file)
-                and raw.seek(0, 2) <= text_files.MAX_DOCUMENT_CHARACTERS
-            )
-            raw.seek(0)
-            data = raw.read() if is_plain else read_text(self.file).encode()
         schema = {str(index): pl.Categorical() for index in range(len(header.names))}
-        try:
-            frame = pl.read_csv(data, separator=header.separator, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-        columns = [Column.of(series) for series in frame]
-        columns = [each._replace(texts=each.texts.fill_null("")) for each in columns]
+        with opened(self.file) as raw:
+            is_small = os.fstat(raw.fileno()).st_size <= text_files.MAX_DOCUMENT_CHARACTERS
+            data = (
+                raw if is_small and not is_compressed(self.file) else read_text(self.file).encode()
+            )
+            try:
+                frame = pl.read_csv(data, separator=header.separator, schema=schema)
+            except pl.exceptions.PolarsError:
+                return None
+            raw.seek(0)
+            with ThreadPoolExecutor() as pool:
+                counting = pool.submit(
+                    _count_separators,
+                    io.BytesIO(data) if isinstance(data, bytes) else raw,
+                    header.separator,
+                )
+                columns = [
+                    each._replace(texts=each.texts.fill_null(""))
+                    for each in pool.map(Column.of, frame)
+                ]
         if (
-            not _is_regular(data, columns, header)
+            counting.result() != _expected_separators(columns, header)
             or columns[key].texts.str.strip_chars().is_in(["", header.names[key]]).any()
         ):
             return None
@@ -117,25 +126,32 @@ class Csv(Source):
         }
 
 
-def _is_regular(data: bytes, columns: list[Column], header: _Header) -> bool:
-    """Tells whether no row is short, and every quotation mark opens or closes a whole cell."""
+def _expected_separators(columns: list[Column], header: _Header) -> int | None:
+    """Returns how many separators the file has if no row is short, or None for a doubtful cell."""
     rows, separator = len(columns[0].codes), header.separator
     expected = (rows + 1) * (len(columns) - 1) + "".join(header.names).count(separator)
     for texts, codes, _ in columns:
         # Python takes a lone CR for a line break, and a tab in a cell is often a joined row.
-        if texts.str.contains("\r(?:[^\n]|$)" + "|\t" * (separator == "\t")).any():
-            return False
+        if not rows or texts.str.contains("\r(?:[^\n]|$)" + "|\t" * (separator == "\t")).any():
+            return None
         if (counts := texts.str.count_matches(separator, literal=True).to_numpy()).any():
-            expected += int(counts.take(codes).sum())
-    octets, found, marks = np.frombuffer(data.removeprefix(BOM_UTF8), np.uint8), 0, []
-    for start in range(0, len(octets), _BYTES_IN_A_PART):
-        part = octets[start : start + _BYTES_IN_A_PART]
-        found += int(np.count_nonzero(part == ord(separator)))
-        marks.append(np.flatnonzero(part == ord('"')) + start)
-    quotes = np.concatenate(marks)
-    outside = octets.take(np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]), mode="clip")
-    are_paired = len(quotes) % 2 == 0 and np.isin(outside, list(f'{separator}"\r\n'.encode())).all()
-    return bool(rows and found == expected and are_paired)
+            expected += int(counts[codes].sum())
+    return expected
+
+
+def _count_separators(file: IO[bytes], separator: str) -> int:
+    """Gives -1 unless every quotation mark opens or closes a whole cell, or is a doubled one."""
+    separators = quotes = 0
+    beside_a_cell = list(f'{separator}"\r\n'.encode())
+    while part := file.read(_BYTES_IN_A_PART) + file.readline():
+        octets = np.frombuffer(part.removeprefix(BOM_UTF8), np.uint8)
+        separators += int(np.count_nonzero(octets == ord(separator)))
+        marks = np.flatnonzero(octets == ord('"'))
+        outside = np.concatenate([marks[quotes % 2 :: 2] - 1, marks[1 - quotes % 2 :: 2] + 1])
+        if not np.isin(octets.take(outside, mode="clip"), beside_a_cell).all():
+            return -1
+        quotes += len(marks)
+    return -1 if quotes % 2 else separators
 
 
 def _check_cells(cells: list[str], width: int, separator: str, place: str) -> None:

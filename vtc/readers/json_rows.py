@@ -2,18 +2,19 @@
 
 import json
 import re
+import secrets
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
 from msgspec import Raw
+from msgspec.structs import astuple
 
 from vtc.errors import InputError
 from vtc.readers.source import Column, Source
@@ -23,12 +24,20 @@ from vtc.utils.text_files import File, lines_of, read_blocks, read_lines
 
 MAX_FIELDS = 1000
 _MAX_UNREAD_BYTES = 64
-_OBJECTS_IN_A_BLOCK = 2000
-_ABSENT = Raw(b"")
+_OBJECTS_IN_A_BLOCK = 500
+_BLOCKS_IN_A_FRAME = 40
+_ABSENT, _LINE_BREAK = Raw(b""), Raw(b"\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ANY_FIELDS = msgspec.json.Decoder(dict[str, Raw])
 
-Block = tuple[int, dict[str, bytes]]  # its number of rows, and each field's JSON values, joined
+Names = tuple[str, ...]
+
+
+class Block(NamedTuple):
+    """Some objects' values as JSON, in the order of `names`, as lines with NUL for a separator."""
+
+    names: Names
+    cells: bytes
 
 
 @dataclass(kw_only=True)
@@ -58,16 +67,14 @@ class JsonLines(Source):
         return f"{self.name}, line {next(islice(read_lines(self.file), row, None))[0]}"
 
     def _blocks(self) -> Iterator[Block]:
-        names: tuple[str, ...] = ()
+        names: Names = ()
         for first, text in read_blocks(self.file):
             try:
-                rows, fields = _split(text, names)
+                yield (block := _split(text, names))
+                names = block.names
             except (msgspec.DecodeError, RecursionError):
                 # The careful parser takes NaN and half of a surrogate pair, and names a bad line.
                 yield from _encoded_blocks(objects_of(self.file, lines_of(first, text)))
-            else:
-                names = tuple(fields)
-                yield rows, fields
 
 
 def as_json(value: object) -> bytes:
@@ -90,30 +97,32 @@ _ENCODER = msgspec.json.Encoder(enc_hook=_plain)
 
 
 def _encoded_blocks(placed: PlacedObjects) -> Iterator[Block]:
-    names: tuple[str, ...] = ()
+    names: Names = ()
     remaining = iter(placed)
     while lines := [as_json(fields) for _, fields in islice(remaining, _OBJECTS_IN_A_BLOCK)]:
-        rows, fields = _split(b"\n".join(lines), names)
-        names = tuple(fields)
-        yield rows, fields
+        yield (block := _split(b"\n".join(lines), names))
+        names = block.names
 
 
-def _split(lines: str | bytes, expected: tuple[str, ...]) -> Block:
-    # Decoding is twice as quick if the fields are known, as they mostly are from the last block.
-    with suppress(msgspec.ValidationError, ValueError):
-        rows = _decoder(expected).decode_lines(lines)
-        getters = {name: attrgetter(f"f{index}") for index, name in enumerate(expected)}
-        return len(rows), {name: b"\0".join(map(get, rows)) for name, get in getters.items()}
-    objects = _ANY_FIELDS.decode_lines(lines)
-    names = islice(
-        dict.fromkeys([*expected, *(n for each in objects for n in each)]), MAX_FIELDS + 1
-    )
-    return len(objects), {n: b"\0".join([each.get(n, _ABSENT) for each in objects]) for n in names}
+def _split(lines: str | bytes, expected: Names) -> Block:
+    # Decoding is much quicker if the fields are known, as they mostly are from the last block.
+    try:
+        names, rows = expected, list(map(astuple, _decoder(expected).decode_lines(lines)))
+    except ValueError:
+        objects = _ANY_FIELDS.decode_lines(lines)
+        names = tuple(dict.fromkeys(chain(expected, *objects)))[: MAX_FIELDS + 1]
+        rows = [(_LINE_BREAK, *(each.get(name, _ABSENT) for name in names)) for each in objects]
+    cells = b"\0".join(chain.from_iterable(rows))
+    if cells.count(b"\n") != len(rows):
+        raise msgspec.DecodeError("an object takes several lines")
+    return Block(names, cells)
 
 
 @lru_cache(maxsize=64)
-def _decoder(names: tuple[str, ...]) -> "msgspec.json.Decoder[Any]":
-    fields = [(f"f{i}", Raw, msgspec.field(default=_ABSENT, name=n)) for i, n in enumerate(names)]
+def _decoder(names: Names) -> "msgspec.json.Decoder[Any]":
+    # No object has the first field, so each row starts with its default.
+    defaults = [(secrets.token_hex(), _LINE_BREAK), *((name, _ABSENT) for name in names)]
+    fields = [(f"f{i}", Raw, msgspec.field(default=d, name=n)) for i, (n, d) in enumerate(defaults)]
     return msgspec.json.Decoder(
         msgspec.defstruct("Row", fields, forbid_unknown_fields=True, gc=False)
     )
@@ -123,49 +132,47 @@ def _as_columns(
     name: str, blocks: Iterable[Block], is_read: Callable[[str], bool]
 ) -> dict[str, Column]:
     frames: list[Future[pl.DataFrame]] = []
-    # polars works on one block while the next is decoded.
+    # polars works on some blocks while the next are decoded.
     with ThreadPoolExecutor(1) as worker:
-        for rows, fields in blocks:
-            if len(fields) > MAX_FIELDS:
+        for names, alike in groupby((each for each in blocks if each.cells), attrgetter("names")):
+            if len(names) > MAX_FIELDS:
                 raise InputError(f"{name}: has more than {MAX_FIELDS:,} different fields")
-            if len(frames) > 2:
-                frames[-3].result()  # so that blocks do not pile up in memory
-            if rows:
-                frames.append(worker.submit(_as_frame, fields or {"": b"\0" * (rows - 1)}, is_read))
-    if not frames:
-        return {}
-    whole = pl.concat([frame.result() for frame in frames], how="diagonal")
-    columns = {series.name[1:]: Column.of(series) for series in whole}
-    return {
-        field: Column(
-            each.texts.to_frame("json").select(_unquoted(pl.col("json"))).to_series(),
-            each.codes,
-            bool(each.texts.str.contains(r"^[\[{]").any()),
-        )
-        for field, each in columns.items()
-    }
+            while parts := [each.cells for each in islice(alike, _BLOCKS_IN_A_FRAME)]:
+                frames.append(worker.submit(_as_frame, names, parts, is_read))
+                wait(frames[-3:-2])  # so that blocks do not pile up in memory
+    whole = pl.concat([pl.DataFrame(), *(frame.result() for frame in frames)], how="diagonal")
+    columns = {}
+    for series in whole.drop("start", "end", strict=False):
+        texts, codes, _ = Column.of(series)
+        unquoted = texts.to_frame("json").select(_unquoted(pl.col("json"))).to_series()
+        columns[series.name[1:]] = Column(unquoted, codes, texts.str.contains(r"^[\[{]").any())
+    return columns
 
 
-def _as_frame(fields: dict[str, bytes], is_read: Callable[[str], bool]) -> pl.DataFrame:
-    columns = []
-    for name, joined in fields.items():
-        # The prefix keeps polars from taking a name for a pattern.
-        values = pl.Series(f"_{name}", [joined]).cast(pl.String).str.split("\0").item()
-        if not is_read(name) and values.str.len_bytes().max():
-            values = values.to_frame("json").select(_shortened(pl.col("json"))).to_series()
-        columns.append(values.cast(pl.Categorical).alias(f"_{name}"))
-    return pl.DataFrame(columns)
+def _as_frame(names: Names, parts: list[bytes], is_read: Callable[[str], bool]) -> pl.DataFrame:
+    # The prefix keeps polars from taking a name for a pattern.
+    schema = {f"_{name}": pl.Categorical() if is_read(name) else pl.String() for name in names}
+    frame = pl.read_csv(
+        b"\0".join([*parts, b""]),
+        separator="\0",
+        quote_char=None,
+        has_header=False,
+        skip_lines=1,
+        schema={"start": pl.Categorical(), **schema, "end": pl.Categorical()},
+    )
+    unread = [f"_{name}" for name in names if not is_read(name)]
+    return frame.with_columns(_shortened(pl.col(n)).cast(pl.Categorical).alias(n) for n in unread)
 
 
 def _unquoted(value: pl.Expr) -> pl.Expr:
     is_text = value.str.starts_with('"')
     text = pl.when(is_text).then(value).str.json_decode(pl.String)
-    return pl.when(is_text).then(text).otherwise(value.replace({"": None, "null": ""}))
+    return pl.when(is_text).then(text).otherwise(value.replace("null", ""))
 
 
 def _shortened(value: pl.Expr) -> pl.Expr:
     """Replaces long values by a hash that is equal for a raw reply and for its scored copy."""
     text = _unquoted(value).str.strip_prefix(OPENING_TAG)
     is_long = text.str.len_bytes() > _MAX_UNREAD_BYTES
-    unmarked = value.str.replace(f'^"{OPENING_TAG}', '"').replace("null", "")
+    unmarked = value.str.replace(f'^"{OPENING_TAG}', '"').replace("null", None)
     return pl.when(is_long).then(pl.format('"#{}"', text.hash())).otherwise(unmarked)

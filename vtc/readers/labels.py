@@ -64,7 +64,7 @@ def read_configurations(
         indices.append(known[configuration])
         if scored and (conflict := _conflict(table, indices[-1], provenance)):
             raise InputError(f"{rows.source.place(row)}: {conflict}")
-    return np.array(indices, np.uint32).take(groups)
+    return np.array(indices, np.uint32)[groups]
 
 
 def _conflict(table: DrawTable, index: int, new: Provenance) -> str | None:
@@ -109,8 +109,7 @@ def with_draw_numbers(rows: Rows, draws: pl.DataFrame, table: DrawTable) -> pl.D
     is_chained = np.array([each.arm == "chain" for each in table.configurations])
     if is_chained.any() or "chain" in rows.columns:
         wrong = (
-            is_chained.take(draws["configuration"].to_numpy())
-            != draws["chain"].is_not_null().to_numpy()
+            is_chained[draws["configuration"].to_numpy()] != draws["chain"].is_not_null().to_numpy()
         )
         rows.refuse(wrong, "a draw has a 'chain' number if, and only if, its 'arm' is 'chain'")
     if not draws["draw"].has_nulls():

@@ -12,7 +12,7 @@ from vtc.readers.inputs import Data, open_sources
 from vtc.readers.missing_draws import settle_missing_draws
 from vtc.readers.outcomes import read_outcomes
 from vtc.readers.rows import Rows
-from vtc.readers.table import KEY, DrawTable, by_configuration
+from vtc.readers.table import KEY, DrawTable
 from vtc.readers.unread_columns import check_unread_labels, check_unread_verdicts
 from vtc.records.draws import DEFAULT_EDITION, Configuration
 from vtc.settings.options import LabelOptions, LoadOptions, ScoredOptions
@@ -48,9 +48,9 @@ def load(data: Data, options: ScoredOptions | None = None) -> DrawTable:
     conflicts.check_fingerprints(table)
     table.outcomes = conflicts.with_one_weight_each(table)
     rivals: dict[object, list[tuple[Configuration, set[str]]]] = {}
-    for index, draws in by_configuration(table.draws.select("configuration", "instance")).items():
-        configuration, instances = table.configurations[index], set(draws["instance"].unique())
-        rivals.setdefault(configuration[:3], []).append((configuration, instances))
+    for index, instances in table.instances.items():
+        configuration = table.configurations[index]
+        rivals.setdefault(configuration[:3], []).append((configuration, set(instances.to_list())))
     for each in rivals.values():
         conflicts.check_same_instances(each)
     return table
@@ -74,6 +74,7 @@ class _Builder:
         self._outcomes: list[pl.DataFrame] = []
         self._replies: list[pl.DataFrame] = []
         self._size = 0
+        self._has_joined_rows = False  # which leaves no duplicate within a source
 
     def add(self, rows: Rows) -> None:
         table, options = self.table, self._options
@@ -102,6 +103,7 @@ class _Builder:
             outcomes = outcomes.hstack(draws.select(KEY)[outcomes["row"]])
             if "outcome" in rows.columns and "draw" in rows.columns:
                 draws, outcomes = conflicts.join_rows(rows, draws, outcomes)
+                self._has_joined_rows = True
             self._outcomes.append(outcomes.with_columns(shifted))
         else:
             if replies is None and not errors.all():
@@ -122,7 +124,8 @@ class _Builder:
         table.draws = pl.concat(self._draws)
         if self._scored:
             table.outcomes = pl.concat(self._outcomes)
-        conflicts.check_for_duplicates(table)
+        if not (len(table.sources) == 1 and self._has_joined_rows):
+            conflicts.check_for_duplicates(table)
         table.draws = settle_missing_draws(table, self._options)
         return table
 

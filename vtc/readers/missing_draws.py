@@ -6,7 +6,6 @@ successes, so a draw that is silently left out would flatter its model.
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from vtc.errors import InputError, MissingDraws
@@ -71,7 +70,7 @@ def _missing(table: DrawTable, options: ReadOptions) -> Iterator[pl.DataFrame]:
         is_chained = table.configurations[index].arm == "chain"
         if may_differ and not is_chained:
             continue
-        instances = draws["instance"].unique(maintain_order=True)
+        instances = table.instances[index]
         chains = draws.partition_by("chain") if is_chained else [draws]
         for chain in chains:
             if may_differ:  # a chain may end early, but a gap in it would move later attempts
@@ -97,7 +96,7 @@ def _expected_span(
     table: DrawTable, index: int, draws: pl.DataFrame, instances: int, options: ReadOptions
 ) -> range | None:
     """Returns the numbers that each instance should have, or None if nothing is missing."""
-    numbers = np.unique(draws["draw"].to_numpy())
+    numbers = draws["draw"].unique().sort()
     low, high = int(numbers[0]), int(numbers[-1])
     # Chains and runs of `vtc generate` count from 0. Other files may count from 1, or use seeds.
     from_zero = (

@@ -44,9 +44,7 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
         blank = column.where([truth is None for truth in truths])
         rows.refuse(blank & answered & counts, f"'{name}' is empty, and must be true or false")
         counts = counts & column.where([truth is True for truth in truths])
-    found = _without_missing_values(
-        rows, found.filter(counts.take(found["row"].to_numpy())), options
-    )
+    found = _without_missing_values(rows, found.filter(counts[found["row"].to_numpy()]), options)
     earned = _flags(rows, found)
     if validity and "outcomes" not in rows.columns:
         if only_passing:
@@ -149,7 +147,7 @@ def _units(rows: Rows, counts: Flags) -> pl.DataFrame:
     ]
     texts, units, values = map(list, zip(*named, strict=True)) if named else ([], [], [])
     found = _flattened(rows, "units", values, texts, units)
-    return found.filter(counts.take(found["row"].to_numpy()))
+    return found.filter(counts[found["row"].to_numpy()])
 
 
 def _flattened(
@@ -181,10 +179,10 @@ def _flattened(
 def _expanded(entries: pl.DataFrame, codes: Codes) -> pl.DataFrame:
     """Gives each row the entries of its text. The entries are in the order of the texts."""
     sizes = np.bincount(entries["text"].to_numpy(), minlength=int(codes.max()) + 1)
-    row = np.flatnonzero((sizes > 0).take(codes))
-    picks = (np.cumsum(sizes) - sizes).take(codes[row])
+    row = np.flatnonzero((sizes > 0)[codes])
+    picks = (np.cumsum(sizes) - sizes)[codes[row]]
     if sizes.max() > 1:
-        repeats = sizes.take(codes[row])
+        repeats = sizes[codes[row]]
         row, picks = (
             np.repeat(row, repeats),
             np.repeat(picks - (np.cumsum(repeats) - repeats), repeats),

@@ -32,15 +32,16 @@ class Column(NamedTuple):
     def of(cls, series: pl.Series) -> Self:
         """Encodes text, numbers or truth values."""
         if series.dtype not in (pl.String, pl.Categorical):
-            codes, first_rows = group_rows([series.hash().to_numpy()])
-            return cls(series.gather(first_rows).cast(pl.String), codes)
+            distinct = series.unique().sort()
+            return cls(distinct.cast(pl.String), distinct.search_sorted(series).to_numpy())
         series = series.cast(pl.Categorical)
         distinct = series.unique()
         for_null = int(distinct.to_physical().max() or 0) + 1  # type: ignore[arg-type]
         index = np.zeros(for_null + 1, np.uint32)
         index[distinct.to_physical().fill_null(for_null).to_numpy()] = np.arange(len(distinct))
-        codes = index.take(series.to_physical().fill_null(for_null).to_numpy())
-        return cls(distinct.cast(pl.String), codes)
+        return cls(
+            distinct.cast(pl.String), index[series.to_physical().fill_null(for_null).to_numpy()]
+        )
 
     def text(self, row: int) -> str | None:
         return self.texts.item(int(self.codes[row]))  # type: ignore[no-any-return]
@@ -49,11 +50,11 @@ class Column(NamedTuple):
         """Turns a value for each text into a value for each row."""
         if len(values) == 1:
             return values.new_from_index(0, len(self.codes))
-        return values.gather(self.codes)
+        return values.gather(pl.Series(self.codes))
 
     def where(self, holds: pl.Series | Sequence[bool]) -> Flags:
         """Turns a flag for each text into a flag for each row."""
-        return pl.Series(holds, dtype=pl.Boolean).fill_null(False).to_numpy().take(self.codes)
+        return pl.Series(holds, dtype=pl.Boolean).fill_null(False).to_numpy()[self.codes]
 
 
 def group_rows(columns: Iterable[NDArray[np.unsignedinteger]]) -> tuple[Codes, NDArray[np.intp]]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from vtc.readers.column_names import ColumnNames
-from vtc.readers.source import Source
+from vtc.readers.source import Source, group_rows
 from vtc.records.draws import Configuration, DrawKey
 
 KEY = ["configuration", "instance", "chain", "draw"]
@@ -54,6 +55,14 @@ class DrawTable:
     """Each source's first `row`."""
     scorer_versions: dict[str, str] = field(default_factory=dict)
     """By task."""
+
+    @cached_property
+    def instances(self) -> dict[int, pl.Series]:
+        """Each configuration's instances, in the order of their names."""
+        pairs = self.draws.select("configuration", "instance")
+        _, first_rows = group_rows([each.to_physical().to_numpy() for each in pairs])
+        ordered = pairs[first_rows].sort(pairs.columns)
+        return {index: each["instance"] for index, each in by_configuration(ordered).items()}
 
     def place(self, row: int) -> str:
         index = bisect_right(self.first_rows, row) - 1

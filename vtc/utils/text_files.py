@@ -23,7 +23,7 @@ MAX_LINE_CHARACTERS = 32_000_000
 MAX_DOCUMENT_CHARACTERS = 500_000_000
 # A compressed file may grow to this many characters, and beyond that by this factor.
 FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 17  # so that what is decoded from a block stays in the processor's cache
 _MIN_COST_OF_A_LINE = 16
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".zst": zstd.open}
 _SIGNATURES = {b"\x1f\x8b": ".gz", b"\x28\xb5": ".zst"}
