@@ -31,6 +31,7 @@ SAME = {
 REFUSED = {
     "utf16.jsonl": (CLEAN.decode().encode("utf-16"), "not UTF-8"),
     "latin1.jsonl": (CLEAN.replace("é".encode(), b"\xe9"), "not UTF-8"),
+    "indented.jsonl": (CLEAN + CLEAN.replace(b"[", b"[\n", 1), "line 4: not JSON Lines"),
     "torn.jsonl": (CLEAN[:-9], "line 3: not JSON Lines"),
     "torn.jsonl.gz": (gzip.compress(CLEAN)[:-9], "ended before"),
     "torn.jsonl.zst": (text_files.zstd.compress(CLEAN)[:-3], "ended before"),
@@ -58,7 +59,7 @@ def test_a_broken_file_is_named_with_its_cause(tmp_path, name):
 
 def test_an_endless_line_is_refused(tmp_path):
     path = tmp_path / "bomb.jsonl.gz"
-    path.write_bytes(gzip.compress(b" " * (text_files.MAX_LINE_CHARACTERS + 1), 1))
+    path.write_bytes(gzip.compress(b"x" * (text_files.MAX_LINE_BYTES + 1), 1))
     with pytest.raises(InputError, match="line 1: longer than"):
         api.coverage(path)
 

@@ -196,7 +196,7 @@ def test_scoring_follows_the_rule_for_missing_draws(score, tmp_path):
     assert (refused.code, "line 2 (it has no reply)" in refused.err) == (1, True)
     empty = "counted_as_empty"
     statuses = [row["status"] for row in score("d.jsonl", "errors=empty")]
-    assert statuses == ["ok", empty, "ok", "no_answer", empty, empty]
+    assert statuses == ["ok", empty, "ok", "invalid_smiles", empty, empty]
 
 
 def test_a_column_of_verdicts_gives_pass_at_k(curve, tmp_path):

@@ -1,5 +1,6 @@
 """Thin commands over `vtc.api`, whose functions are imported only when they are called."""
 
+import atexit
 import errno
 import gc
 import sys
@@ -253,6 +254,7 @@ def _show(table: Table, style: Format) -> None:
 def main() -> None:
     # Draws are many and long-lived, so frequent collections would only walk them again and again.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # spares the exit a last collection
     try:
         app()
     except VtcError as error:

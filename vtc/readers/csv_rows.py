@@ -17,7 +17,15 @@ from vtc.errors import InputError
 from vtc.readers.column_names import plain_name
 from vtc.readers.source import Column, Source
 from vtc.utils import text_files
-from vtc.utils.text_files import File, is_compressed, opened, read_parts, read_text
+from vtc.utils.text_files import (
+    File,
+    decoded,
+    is_compressed,
+    opened,
+    read_bytes,
+    read_parts,
+    read_text,
+)
 
 MAX_TITLE_LINES = 20
 _BYTES_IN_A_PART = 1 << 20  # so that a part stays in the processor's cache
@@ -38,7 +46,7 @@ class Csv(Source):
 
     def objects(self) -> Iterator[tuple[str, dict[str, str]]]:
         header = self._header()
-        csv.field_size_limit(text_files.MAX_LINE_CHARACTERS)
+        csv.field_size_limit(text_files.MAX_LINE_BYTES)
         lines = islice(io.StringIO(read_text(self.file)), header.line + 1, None)
         reader = csv.reader(lines, delimiter=header.separator, strict=True)
         width, count, restarts = len(header.names), 0, []
@@ -65,41 +73,36 @@ class Csv(Source):
         return {name: Column.of(pl.Series(values, dtype=pl.String)) for name, values in named}
 
     def _header(self) -> _Header:
-        """Finds the first line that has the key column, or else takes the first with most cells."""
-        lines = next(read_parts(self.file), "").split("\n")[:MAX_TITLE_LINES]
-        candidates = [
+        """Finds the first line that has the key column and at least one other."""
+        lines = decoded(self.file, next(read_parts(self.file), b"")).split("\n")[:MAX_TITLE_LINES]
+        candidates = (
             _Header(number, separator, [cell.strip().strip('"') for cell in cells])
             for number, line in enumerate(lines)
             for separator in _SEPARATORS
             for cells in csv.reader([line[:100_000]], delimiter=separator)
-        ]
-        header = max(
-            candidates,
-            key=lambda each: (
-                self._key_index(each) is not None,
-                each.line == 0 or -each.line,
-                len(each.names),
-            ),
-            default=_Header(0, ",", []),
         )
+        header = next(
+            (h for h in candidates if h.names[1:] and self.key in map(plain_name, h.names)), None
+        )
+        if header is None:
+            raise InputError(
+                f"{self.name}: no header has the column {self.key!r} and at least one other. The "
+                f"first line is {lines[0]!r:.200}. Name the column of the prompt's id with "
+                "columns.instance=NAME"
+            )
         if twice := [name for name in header.names if name and header.names.count(name) > 1]:
             raise InputError(f"{self.name}: the column {twice[0]!r:.80} is there twice")
         return header
 
-    def _key_index(self, header: _Header) -> int | None:
-        names = [plain_name(name) for name in header.names]
-        return names.index(self.key) if self.key in names and len(names) > 1 else None
-
     def _regular_columns(self, header: _Header) -> dict[str, Column] | None:
         """Reads a file with polars, unless it has a row that polars would take without a word."""
-        if (key := self._key_index(header)) is None or header.line:
+        if header.line:
             return None
+        key = [plain_name(name) for name in header.names].index(self.key)
         schema = {str(index): pl.Categorical() for index in range(len(header.names))}
         with opened(self.file) as raw:
-            is_small = os.fstat(raw.fileno()).st_size <= text_files.MAX_DOCUMENT_CHARACTERS
-            data = (
-                raw if is_small and not is_compressed(self.file) else read_text(self.file).encode()
-            )
+            is_small = os.fstat(raw.fileno()).st_size <= text_files.MAX_DOCUMENT_BYTES
+            data = raw if is_small and not is_compressed(self.file) else read_bytes(self.file)
             try:
                 frame = pl.read_csv(data, separator=header.separator, schema=schema)
             except pl.exceptions.PolarsError:
@@ -121,7 +124,7 @@ class Csv(Source):
         ):
             return None
         return {
-            name: each._replace(texts=each.texts.str.replace_all("\r\n", "\n"))
+            name: each._replace(texts=each.texts.str.replace_all("\r\n", "\n", literal=True))
             for name, each in zip(header.names, columns, strict=True)
         }
 
@@ -135,7 +138,7 @@ def _expected_separators(columns: list[Column], header: _Header) -> int | None:
         if not rows or texts.str.contains("\r(?:[^\n]|$)" + "|\t" * (separator == "\t")).any():
             return None
         if (counts := texts.str.count_matches(separator, literal=True).to_numpy()).any():
-            expected += int(counts[codes].sum())
+            expected += int(counts[codes].sum(dtype=np.int64))
     return expected
 
 

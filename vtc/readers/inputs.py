@@ -27,7 +27,7 @@ Data = Any
 """A path, a list of dicts, a polars or pandas DataFrame, or a list of paths and DataFrames."""
 
 IN_MEMORY = "data"
-_SECOND_OBJECT = re.compile(r"\}[ \t]*\n\s*\{")  # never within one JSON document
+_SECOND_OBJECT = re.compile(rb"\}[ \t]*[\r\n]\s*\{")  # never within one JSON document
 # A field that only another tool's files have.
 _OTHER_TOOLS = {"raw_generations", "eval", "graded_list", "partition", "resps", "custom_id"}
 
@@ -168,7 +168,7 @@ def _open(file: File, options: LoadOptions, scored: bool) -> Source:
         from vtc.readers.inspect_logs import read_archive
 
         return Objects(name=name, make=partial(read_archive, file, options, scored), is_exact=True)
-    start = next((part.lstrip()[0] for part in read_parts(file) if not part.isspace()), "{")
+    start = next((chr(text[0]) for part in read_parts(file) if (text := part.lstrip())), "{")
     if suffix in (".csv", ".tsv") or (start not in "[{" and suffix not in (".json", ".jsonl")):
         return Csv(name=name, file=file, key=ColumnNames(options).theirs("instance"))
     source: Source = JsonLines(name=name, file=file)
@@ -178,7 +178,7 @@ def _open(file: File, options: LoadOptions, scored: bool) -> Source:
 
 
 def _has_several_objects(file: File) -> bool:
-    end = ""
+    end = b""
     for part in read_parts(file):
         if _SECOND_OBJECT.search(end + part):
             return True

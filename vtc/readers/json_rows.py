@@ -1,8 +1,8 @@
 """Turns JSON objects into columns, without making a Python object of each value."""
 
 import json
+import os
 import re
-import secrets
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -38,6 +38,7 @@ class Block(NamedTuple):
 
     names: Names
     cells: bytes
+    rows: int
 
 
 @dataclass(kw_only=True)
@@ -61,7 +62,11 @@ class JsonLines(Source):
         return read_objects(self.file)
 
     def columns(self, is_read: Callable[[str], bool]) -> dict[str, Column]:
-        return _as_columns(self.name, self._blocks(), is_read)
+        try:
+            return _as_columns(self.name, self._blocks(), is_read)
+        except pl.exceptions.PolarsError:
+            # The careful parser names the line that is not UTF-8, or not a whole object.
+            return _as_columns(self.name, _encoded_blocks(self.objects()), is_read)
 
     def place(self, row: int) -> str:
         return f"{self.name}, line {next(islice(read_lines(self.file), row, None))[0]}"
@@ -72,9 +77,9 @@ class JsonLines(Source):
             try:
                 yield (block := _split(text, names))
                 names = block.names
-            except (msgspec.DecodeError, RecursionError):
+            except (ValueError, RecursionError):
                 # The careful parser takes NaN and half of a surrogate pair, and names a bad line.
-                yield from _encoded_blocks(objects_of(self.file, lines_of(first, text)))
+                yield from _encoded_blocks(objects_of(self.file, lines_of(self.file, first, text)))
 
 
 def as_json(value: object) -> bytes:
@@ -104,7 +109,7 @@ def _encoded_blocks(placed: PlacedObjects) -> Iterator[Block]:
         names = block.names
 
 
-def _split(lines: str | bytes, expected: Names) -> Block:
+def _split(lines: bytes, expected: Names) -> Block:
     # Decoding is much quicker if the fields are known, as they mostly are from the last block.
     try:
         names, rows = expected, list(map(astuple, _decoder(expected).decode_lines(lines)))
@@ -112,16 +117,13 @@ def _split(lines: str | bytes, expected: Names) -> Block:
         objects = _ANY_FIELDS.decode_lines(lines)
         names = tuple(dict.fromkeys(chain(expected, *objects)))[: MAX_FIELDS + 1]
         rows = [(_LINE_BREAK, *(each.get(name, _ABSENT) for name in names)) for each in objects]
-    cells = b"\0".join(chain.from_iterable(rows))
-    if cells.count(b"\n") != len(rows):
-        raise msgspec.DecodeError("an object takes several lines")
-    return Block(names, cells)
+    return Block(names, b"\0".join(chain.from_iterable(rows)), len(rows))
 
 
 @lru_cache(maxsize=64)
 def _decoder(names: Names) -> "msgspec.json.Decoder[Any]":
     # No object has the first field, so each row starts with its default.
-    defaults = [(secrets.token_hex(), _LINE_BREAK), *((name, _ABSENT) for name in names)]
+    defaults = [(os.urandom(16).hex(), _LINE_BREAK), *((name, _ABSENT) for name in names)]
     fields = [(f"f{i}", Raw, msgspec.field(default=d, name=n)) for i, (n, d) in enumerate(defaults)]
     return msgspec.json.Decoder(
         msgspec.defstruct("Row", fields, forbid_unknown_fields=True, gc=False)
@@ -137,7 +139,7 @@ def _as_columns(
         for names, alike in groupby((each for each in blocks if each.cells), attrgetter("names")):
             if len(names) > MAX_FIELDS:
                 raise InputError(f"{name}: has more than {MAX_FIELDS:,} different fields")
-            while parts := [each.cells for each in islice(alike, _BLOCKS_IN_A_FRAME)]:
+            while parts := list(islice(alike, _BLOCKS_IN_A_FRAME)):
                 frames.append(worker.submit(_as_frame, names, parts, is_read))
                 wait(frames[-3:-2])  # so that blocks do not pile up in memory
     whole = pl.concat([pl.DataFrame(), *(frame.result() for frame in frames)], how="diagonal")
@@ -149,17 +151,19 @@ def _as_columns(
     return columns
 
 
-def _as_frame(names: Names, parts: list[bytes], is_read: Callable[[str], bool]) -> pl.DataFrame:
+def _as_frame(names: Names, parts: list[Block], is_read: Callable[[str], bool]) -> pl.DataFrame:
     # The prefix keeps polars from taking a name for a pattern.
     schema = {f"_{name}": pl.Categorical() if is_read(name) else pl.String() for name in names}
     frame = pl.read_csv(
-        b"\0".join([*parts, b""]),
+        b"\0".join([*(each.cells for each in parts), b""]),
         separator="\0",
         quote_char=None,
         has_header=False,
         skip_lines=1,
         schema={"start": pl.Categorical(), **schema, "end": pl.Categorical()},
     )
+    if len(frame) != sum(each.rows for each in parts):
+        raise pl.exceptions.ShapeError("an object takes several lines")
     unread = [f"_{name}" for name in names if not is_read(name)]
     return frame.with_columns(_shortened(pl.col(n)).cast(pl.Categorical).alias(n) for n in unread)
 

@@ -64,7 +64,7 @@ def read_configurations(
         indices.append(known[configuration])
         if scored and (conflict := _conflict(table, indices[-1], provenance)):
             raise InputError(f"{rows.source.place(row)}: {conflict}")
-    return np.array(indices, np.uint32)[groups]
+    return groups if indices == list(range(len(indices))) else np.array(indices, np.uint32)[groups]
 
 
 def _conflict(table: DrawTable, index: int, new: Provenance) -> str | None:

@@ -54,7 +54,8 @@ class Column(NamedTuple):
 
     def where(self, holds: pl.Series | Sequence[bool]) -> Flags:
         """Turns a flag for each text into a flag for each row."""
-        return pl.Series(holds, dtype=pl.Boolean).fill_null(False).to_numpy()[self.codes]
+        flags = pl.Series(holds, dtype=pl.Boolean).fill_null(False).to_numpy()
+        return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
 
 
 def group_rows(columns: Iterable[NDArray[np.unsignedinteger]]) -> tuple[Codes, NDArray[np.intp]]:

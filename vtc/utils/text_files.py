@@ -7,6 +7,7 @@ import sys
 import tempfile
 import weakref
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,12 +20,13 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
-MAX_LINE_CHARACTERS = 32_000_000
-MAX_DOCUMENT_CHARACTERS = 500_000_000
-# A compressed file may grow to this many characters, and beyond that by this factor.
+MAX_LINE_BYTES = 32_000_000
+MAX_DOCUMENT_BYTES = 500_000_000
+# A compressed file may grow to this many bytes, and beyond that by this factor.
 FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
-_BLOCK_CHARACTERS = 1 << 17  # so that what is decoded from a block stays in the processor's cache
+_BLOCK_BYTES = 1 << 17  # so that what is decoded from a block stays in the processor's cache
 _MIN_COST_OF_A_LINE = 16
+NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".zst": zstd.open}
 _SIGNATURES = {b"\x1f\x8b": ".gz", b"\x28\xb5": ".zst"}
 
@@ -64,59 +66,65 @@ def unpacked_name(file: File) -> Path:
 
 @contextmanager
 def opened(file: File) -> Iterator[IO[bytes]]:
-    """Opens a file's bytes, and explains any failure to read, unpack or decode them."""
+    """Opens a file's bytes, and explains any failure to read or unpack them."""
     try:
         with file.open("rb") as raw:
             yield raw
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
     except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
         raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def read_text(file: File) -> str:
+    return decoded(file, read_bytes(file))
+
+
+def read_bytes(file: File) -> bytes:
     parts, size = [], 0
     for part in read_parts(file):
         parts.append(part)
-        if (size := size + len(part)) > MAX_DOCUMENT_CHARACTERS:
-            raise InputError(f"{file}: longer than {MAX_DOCUMENT_CHARACTERS:,} characters")
-    return "".join(parts)
+        if (size := size + len(part)) > MAX_DOCUMENT_BYTES:
+            raise InputError(f"{file}: longer than {MAX_DOCUMENT_BYTES:,} bytes")
+    return b"".join(parts)
+
+
+def decoded(file: object, data: bytes) -> str:
+    """Returns a file's bytes as text, with any kind of line break as a line feed."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8").read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: {NOT_UTF8}") from error
 
 
 def read_lines(file: File) -> Iterator[tuple[int, str]]:
     """Yields the lines that are not blank, each after its number."""
-    return (pair for block in read_blocks(file) for pair in lines_of(*block))
+    return (pair for first, block in read_blocks(file) for pair in lines_of(file, first, block))
 
 
-def lines_of(first: int, block: str) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(io.StringIO(block), first)
+def lines_of(file: File, first: int, block: bytes) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(io.StringIO(decoded(file, block)), first)
     return ((number, line) for number, line in numbered if not line.isspace())
 
 
-def read_blocks(file: File) -> Iterator[tuple[int, str]]:
+def read_blocks(file: File) -> Iterator[tuple[int, bytes]]:
     """Yields runs of whole lines, each after the number of its first line."""
-    number, rest = 1, ""
+    number = 1
     for part in read_parts(file):
-        first_break = part.find("\n")
-        if len(rest) + (len(part) if first_break < 0 else first_break) >= MAX_LINE_CHARACTERS:
-            raise InputError(
-                f"{file}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters"
-            )
-        if end := part.rfind("\n") + 1:
-            yield number, rest + part[:end]
-            number, rest = number + part.count("\n"), ""
-        rest += part[end:]
-    if rest:
-        yield number, rest
+        if len(part) >= MAX_LINE_BYTES and len(part) - part.rfind(b"\n", 0, -1) > MAX_LINE_BYTES:
+            line = number + part.count(b"\n", 0, -1)
+            raise InputError(f"{file}, line {line}: longer than {MAX_LINE_BYTES:,} bytes")
+        yield number, part
+        number += len(part) - len(part.replace(b"\n", b""))  # quicker than `count`
 
 
-def read_parts(file: File) -> Iterator[str]:
+def read_parts(file: File) -> Iterator[bytes]:
+    """Yields a file's unpacked bytes, in parts that end with a line unless it is too long."""
     unpack = _UNPACKERS.get(file.suffix.lower())
-    with opened(file) as raw, io.TextIOWrapper(unpack(raw) if unpack else raw, "utf-8-sig") as text:
-        cost = 0
-        while part := text.read(_BLOCK_CHARACTERS):
+    with opened(file) as raw, unpack(raw) if unpack else raw as stream:
+        cost, mark = 0, BOM_UTF8
+        while part := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
             if unpack:
-                cost += max(len(part), _MIN_COST_OF_A_LINE * part.count("\n"))
+                cost += max(len(part), _MIN_COST_OF_A_LINE * part.count(b"\n"))
                 if cost > FREE_EXPANSION + MAX_EXPANSION * raw.tell():
                     raise InputError(f"{file}: unpacks to over {MAX_EXPANSION} times its size")
-            yield part
+            yield part.removeprefix(mark)
+            mark = b""
