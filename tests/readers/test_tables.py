@@ -59,6 +59,19 @@ REFUSED = {
     "instance,outcome,works\na,x,TRUE\na,y,FALSE\n": (2, "'works' looks like a verdict"),
     "instance,outcome,valid,score\na,x,1,0\n": (2, "'score' looks like a verdict"),
     "instance,outcome,temp\na,x,0.2\na,y,0.8\n": (2, "columns.temperature=temp"),
+    "instance,outcome,score\na,x,1.00\na,y,0.000e+00\n": (2, "'score' looks like a verdict"),
+    "instance,outcome,reward\na,x,1\na,y,-1\n": (2, "'reward' looks like a verdict"),
+    "instance,outcome,verdict\na,x,AC\na,y,WA\n": (2, "'verdict' looks like a verdict"),
+    "instance,outcome,failed\na,x,False\na,y,True\n": (2, "'failed' says that a draw failed"),
+    "instance,outcome,metrics\na,x,{'correct': False}\n": (2, "holds 'correct'"),
+    "instance,outcome\na,passed\na,failed\na,error\n": (2, "columns.valid=NAME"),
+    "instance,outcome\n" + "".join(f"a,failed: {n}\n" for n in range(30)): (2, "columns.valid="),
+    "instance,outcome\na,cat\na,dog\na,FAILED\n": (2, "line 4: the outcome 'FAILED' may be"),
+    "instance,outcome\na,[1]\na,[]\na,NA\n": (2, "columns.outcomes=NAME"),
+    "instance,model,outcome,error\na,m,x,\na,,,boom\n": (2, "line 3: 'model' is empty here"),
+    "instance,temperature,outcome\na,1,x\na,,\n": (2, "line 3: 'temperature' is empty here"),
+    "instance,temperature,outcome\na,hot,x\n": (2, "it must be a number"),
+    "instance,outcome,model_name_or_path\na,x,m\na,y,n\n": (2, "columns.model="),
     "prompt,outcome\na,x\n": (2, "columns.instance=NAME"),
     "instance,output\na,x\n": (2, "run `vtc score` on it first"),
     "instance,outcome\n": (2, "holds no draws"),
@@ -138,8 +151,10 @@ def test_decimal_commas_and_weights_are_read(curve, tmp_path):
     ("rows", "options", "expected"),
     [
         (numbered(a=[1, 2, 3, 4], b=[2, 4]), {}, 6 / 8),  # counted from 1
+        (numbered(a=[2, 5], b=[3]), {"draws": 5}, 3 / 10),
+        (numbered(a=[0, 3], b=[0, 3]), {}, 4 / 8),
         (numbered(a=[3], b=[5]), {}, 2 / 12),
-        (numbered(a=[0, 1, 42], b=[0, 1, 42]), {}, 1),  # seeds
+        (numbered(a=[0, 1, 42], b=[0, 1, 42]), {"draws": 3}, 1),  # seeds
         (numbered(a=[0, 1, 42], b=[0, 1, 42]), {"draws": 6}, 0.5),
         (numbered(a=[0, 1], b=[0, 1]), {"draws": 8}, 0.25),
         (numbered(a=[100, 200], b=[300]), {"draws": 2}, 0.75),  # ids
@@ -159,6 +174,7 @@ def test_missing_draws_can_be_counted(rows, options, expected):
     ("rows", "options", "message"),
     [
         (numbered(a=[0, 1], b=[2, 3]), {"errors": "empty"}, "look like ids"),
+        (numbered(a=[0, 1, 42], b=[0, 1, 42]), {"errors": "empty"}, "may be seeds"),
         (numbered(a=[1000, 1001], b=[1000]), {"errors": "empty"}, "look like ids"),
         (numbered(a=[0, 2**63 - 1], b=[0]), {"errors": "empty"}, "over 10,000,000"),
         (numbered(a=[0, 1]), {"draws": 3}, "draw 2 of instance 'a'"),
@@ -267,3 +283,69 @@ def test_a_fault_far_into_a_file_is_named_by_its_line(tmp_path):
     path.write_text("\n" + path.read_text())
     with pytest.raises(InputError, match=r"a.jsonl, line 25002: 'quality' is 'high'"):
         at_1(path)
+
+
+def test_a_column_that_another_replaces_may_still_hold_a_verdict():
+    rows = [
+        {"instance": "a", "answer": "x", "outcome": "pass", "compiles": True, "correct": True},
+        {"instance": "a", "answer": "y", "outcome": "fail", "compiles": True, "correct": False},
+    ]
+    columns = {"outcome": "answer", "valid": "compiles"}
+    for kept, ignored in [("outcome", "correct"), ("correct", "outcome")]:
+        with pytest.raises(InputError, match=f"'{kept}' looks like a verdict"):
+            at_1(rows, columns=columns, ignore=[ignored])
+    assert at_1(rows, columns=columns, ignore=["outcome", "correct"]) == [1]
+    assert at_1(rows, columns={"outcome": "answer"}) == [0.5]
+
+
+def test_columns_that_agree_with_the_verdict_are_no_reason_to_stop():
+    rows = [
+        {"instance": "a", "outcome": text, "correct": right, "failed": not right, "has_error": 0}
+        for text, right in [("x", "Accepted"), ("y", "")]
+    ]
+    rows[1] |= {"correct": "Runtime Error", "metrics": {"log": "x" * 200, "passed": False}}
+    assert at_1(rows) == [0.5]
+    with pytest.raises(InputError, match="'metrics' holds 'passed'"):
+        at_1(rows, ignore=["correct", "failed"])
+
+
+def test_whole_numbers_stay_the_same_outcome_when_pandas_makes_floats_of_them():
+    whole, floats = (
+        pd.DataFrame([{"instance": n, "outcome": each} for n in "abcd" for each in outcomes])
+        for outcomes in ([7, 7], [7, 7, None])
+    )
+    assert {row["gain"] for row in package.mix([whole, floats], k=2).rows} == {0}
+
+
+def test_values_that_json_lacks_can_be_scored_and_released(tmp_path):
+    draws = pd.DataFrame(molecule_draws(["Cc1ccccc1", "no"]))
+    draws = draws.assign(when=pd.Timestamp("2020"), answer=np.nan, seed=np.int64(3))
+    api.score(draws, tmp_path / "scored.jsonl")
+    assert [(row["seed"], row["when"][:4]) for row in read_jsonl(tmp_path / "scored.jsonl")] == [
+        (3, "2020")
+    ] * 2
+    own = [{"instance": "a", "outcome": "x", "answer": 4, "seed": np.int64(3)}]
+    api.release(own, tmp_path / "release")
+    assert at_1(tmp_path / "release") == [1]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"done_reason": "length"},
+        {"finishReason": "MAX_TOKENS"},
+        {"finish_reason": "FinishReason.MAX_TOKENS"},
+    ],
+)
+def test_other_providers_words_for_a_cut_off_reply_are_known(score, tmp_path, ending):
+    write_jsonl(tmp_path / "a.jsonl", [each | ending for each in molecule_draws(["Cc1ccccc1"])])
+    assert [row["status"] for row in score("a.jsonl")] == ["cut_off"]
+
+
+def test_a_raw_error_is_matched_with_its_score(vtc, curve, tmp_path):
+    draws = molecule_draws(["Cc1ccccc1", "no"])
+    draws[1] |= {"output": None, "error": "timeout"}
+    (tmp_path / "f").mkdir()
+    write_jsonl(tmp_path / "f/raw.jsonl", draws)
+    assert vtc("score", "f/raw.jsonl", "errors=empty", "--out", "f/scored.jsonl").code == 0
+    assert curve("f") == curve("f/scored.jsonl")

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from vtc.readers.column_names import VALIDITY, plain_name
 from vtc.records.draws import DRAW_FORMAT, FIELD_TYPES, Outcomes
 from vtc.settings.options import NonNegative, convert_value
 from vtc.utils.jsonl import from_json
@@ -22,21 +23,34 @@ NUMBER_FIELDS = (
     "output_tokens",
 )
 NESTED_FIELDS = ("settings", "generator", "toolchain", "set_measures", "units", "outcomes")
-_TRUE = "true t yes y 1 1.0 pass passed correct valid success ok accepted solved resolved"
-_FALSE = "false f no n 0 0.0 fail failed failure incorrect invalid wrong timeout timed rejected"
-_TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_YES_OR_NO = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(
+    ("false", "f", "no", "n"), False
+)
+_SUCCESS = re.compile(r"pass|passed|correct|valid|success|ok|accepted|solved|resolved")
+_FAILURE = re.compile(
+    r"(?:fail|failed|failure|error|incorrect|invalid|wrong|timeout|timed|rejected)(?:[ :_].*)?"
+    r"|(?:runtime|compile|compilation)[ _]error|\w+[ _]limit[ _]exceeded",
+    re.DOTALL,
+)
+_ZERO_OR_ONE = re.compile(r"([01])(?:[.,]0+)?(?:e[+-]0+)?")
 _NO_ERROR = ("0", "0.0", "false", "no", "[]", "{}")
 _OUTCOMES = msgspec.json.Decoder(Outcomes)
 _TYPES = FIELD_TYPES | {"weight": NonNegative, "error": str, "finish_reason": str}
 
 
-def truth_of(text: str) -> bool | None:
-    """Reads a verdict such as "TRUE", "0" or "failed: no output". Gives None for other text."""
+def yes_or_no(text: str) -> bool | None:
+    """Reads a truth value such as "TRUE", "no" or "1.00". Gives None for other text."""
     word = text.strip().lower()
-    if word in _TRUTH:
-        return _TRUTH[word]
-    start = re.match(r"([a-z]{4,})[ :_]", word)
-    return False if start and _TRUTH.get(start[1]) is False else None
+    number = _ZERO_OR_ONE.fullmatch(word)
+    return number[1] == "1" if number else _YES_OR_NO.get(word)
+
+
+def truth_of(text: str) -> bool | None:
+    """Reads a truth value, or a verdict such as "passed" or "failed: no output"."""
+    word = text.strip().lower()
+    if _SUCCESS.fullmatch(word):
+        return True
+    return False if _FAILURE.fullmatch(word) else yes_or_no(word)
 
 
 def is_missing(text: str | None) -> bool:
@@ -55,18 +69,21 @@ def parse_cell(name: str, text: str | None) -> Any:
     if name == "thinking":
         return convert_value(text if truth_of(text) is None else truth_of(text), bool)
     if name == "version" and text not in (str(DRAW_FORMAT), f"{DRAW_FORMAT}.0"):
-        raise ValueError(
-            "a later format needs a later vtc. If it is your own, add ignore=[version]"
-        )
+        raise ValueError("a later format needs a later vtc")
     if name == "units":
-        units = convert_value(_parse_nested(text), dict[str, Any])
+        units = convert_value(parse_nested(text), dict[str, Any])
         return {unit: check_outcomes(value) for unit, value in units.items() if value is not None}
-    value = (
-        _parse_nested(text) if name in NESTED_FIELDS else text.lower() if name == "arm" else text
-    )
+    value = parse_nested(text) if name in NESTED_FIELDS else text.lower() if name == "arm" else text
     if name != "settings" and isinstance(value, dict):  # a DataFrame gives all rows the same keys
         value = {key: each for key, each in value.items() if each is not None}
     return convert_value(value, _TYPES[name])
+
+
+def bad_cell(name: str, value: object, error: ValueError) -> str:
+    """Says why a cell was refused. A column may have one of our names only by chance."""
+    is_needed = plain_name(name) in ("draw", "outcomes", "weight", *VALIDITY)
+    advice = "" if is_needed else f". If the column means something else, add ignore=[{name}]"
+    return f"{name!r} is {value!r:.60}: {error}{advice}"
 
 
 def parse_outcomes(text: str | None) -> Outcomes:
@@ -77,7 +94,14 @@ def parse_outcomes(text: str | None) -> Outcomes:
         text = (text or "").strip()
         if is_missing(text):
             return [text] if text else []  # whether it is a failure is decided with other outcomes
-        return check_outcomes(_parse_nested(text))
+    try:
+        value = parse_nested(text)
+    except ValueError as error:
+        raise ValueError(
+            f'{error}, such as ["a", "b"]. If each row has one outcome, name its column with '
+            "columns.outcome=NAME"
+        ) from None
+    return check_outcomes(value)
 
 
 def check_outcomes(value: object) -> Outcomes:
@@ -98,14 +122,11 @@ def check_outcomes(value: object) -> Outcomes:
     return weights
 
 
-def _parse_nested(text: str) -> Any:
+def parse_nested(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return from_json(text)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         # pandas writes Python's notation. NumPy's ['a' 'b'] would be read as ['ab'].
         if repr(value := ast.literal_eval(text)).replace(" ", "") == text.replace(" ", ""):
             return value
-    raise ValueError(
-        'it must be JSON, such as ["a", "b"]. If each row has one outcome, name its column with '
-        "columns.outcome=NAME"
-    )
+    raise ValueError("it must be JSON")

@@ -9,11 +9,16 @@ from vtc.settings.options import ReadOptions
 
 VALIDITY = ("valid", "passed", "pass", "correct", "success")
 OURS = frozenset([*FIELD_TYPES, *VALIDITY, "outcome", "weight", "error", "finish_reason"])
+# Ollama's and Google's names, without which a cut-off reply would pass for a whole one.
+_SYNONYMS = dict.fromkeys(("done_reason", "finishreason"), "finish_reason") | {
+    "stopreason": "stop_reason"
+}
 
 
 def plain_name(name: str) -> str:
     """Spells " Output Tokens" as `output_tokens`."""
-    return "_".join(name.lower().split())
+    plain = "_".join(name.lower().split())
+    return _SYNONYMS.get(plain, plain)
 
 
 class ColumnNames:
@@ -50,6 +55,5 @@ class ColumnNames:
         return [plain] if plain in OURS and is_free else []
 
     def unread(self, names: Iterable[str]) -> list[str]:
-        """Lists the user's own columns, but for those that the settings have dealt with."""
-        settled = self.ignored | OURS
-        return [name for name in names if not self.ours(name) and plain_name(name) not in settled]
+        """Lists the columns that stand for none of ours, unless the user said to ignore them."""
+        return [n for n in names if not self.ours(n) and plain_name(n) not in self.ignored]

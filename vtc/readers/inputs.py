@@ -15,7 +15,7 @@ from vtc.errors import CheckFailed, InputError
 from vtc.readers.column_names import ColumnNames
 from vtc.readers.csv_rows import Csv
 from vtc.readers.data_frames import Frame, pandas_rows, read_parquet
-from vtc.readers.json_rows import JsonLines, Objects
+from vtc.readers.json_rows import InMemory, JsonLines, Objects
 from vtc.readers.source import Source
 from vtc.records.files import SUFFIXES
 from vtc.settings.options import LoadOptions
@@ -84,9 +84,9 @@ def _in_memory(data: Any, name: str, options: LoadOptions, scored: bool) -> Sour
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return Frame(name=name, frame=data.lazy().collect())
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return Objects(name=name, make=partial(pandas_rows, name, data))
+        return InMemory(name=name, make=partial(pandas_rows, name, data))
     if isinstance(data, list | tuple):
-        rows = Objects(name=name, make=partial(_elements, name, "row", data))
+        rows = InMemory(name=name, make=partial(_elements, name, "row", data))
         return _recognised(rows, None, options, scored)
     raise InputError(
         f"draws cannot be read from a {type(data).__name__}; give a path, a list of dicts, or a "

@@ -24,6 +24,7 @@ from vtc.utils.text_files import File, lines_of, read_blocks, read_lines
 
 MAX_FIELDS = 1000
 _MAX_UNREAD_BYTES = 64
+_MAX_OBJECT_BYTES = 1000  # more, since an object may hold a verdict
 _OBJECTS_IN_A_BLOCK = 500
 _BLOCKS_IN_A_FRAME = 40
 _ABSENT, _LINE_BREAK = Raw(b""), Raw(b"\n")
@@ -51,7 +52,14 @@ class Objects(Source):
         return self.make()
 
     def columns(self, is_read: Callable[[str], bool]) -> dict[str, Column]:
-        return _as_columns(self.name, _encoded_blocks(self.objects()), is_read)
+        return _as_columns(self.name, _encoded_blocks(self.make()), is_read)
+
+
+class InMemory(Objects):
+    """Rows that may hold values which JSON lacks, such as NaN, dates and NumPy's numbers."""
+
+    def objects(self) -> PlacedObjects:
+        return ((place, json.loads(as_json(fields))) for place, fields in self.make())
 
 
 @dataclass(kw_only=True)
@@ -177,6 +185,7 @@ def _unquoted(value: pl.Expr) -> pl.Expr:
 def _shortened(value: pl.Expr) -> pl.Expr:
     """Replaces long values by a hash that is equal for a raw reply and for its scored copy."""
     text = _unquoted(value).str.strip_prefix(OPENING_TAG)
-    is_long = text.str.len_bytes() > _MAX_UNREAD_BYTES
+    most = pl.when(value.str.starts_with("{")).then(_MAX_OBJECT_BYTES).otherwise(_MAX_UNREAD_BYTES)
+    is_long = text.str.len_bytes() > most
     unmarked = value.str.replace(f'^"{OPENING_TAG}', '"').replace("null", None)
     return pl.when(is_long).then(pl.format('"#{}"', text.hash())).otherwise(unmarked)

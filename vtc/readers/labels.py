@@ -41,10 +41,14 @@ def read_configurations(
         if name in stated
     }
     known = {configuration: index for index, configuration in enumerate(table.configurations)}
+    stated_by_row = {
+        row: {n: v for n in names if (v := values[n][rows.columns[n].codes[row]]) is not None}
+        for row in first_rows.tolist()
+    }
+    if not rows.is_exact:
+        _check_for_blanks(rows, {row: found | given for row, found in stated_by_row.items()})
     indices = []
-    for row in first_rows.tolist():
-        found = {name: values[name][rows.columns[name].codes[row]] for name in names}
-        found = {name: value for name, value in found.items() if value is not None}
+    for row, found in stated_by_row.items():
         labels: dict[str, Any] = {"thinking": False} | defaults | found | given
         if labels["task"] is None:
             raise InputError(
@@ -65,6 +69,24 @@ def read_configurations(
         if scored and (conflict := _conflict(table, indices[-1], provenance)):
             raise InputError(f"{rows.source.place(row)}: {conflict}")
     return groups if indices == list(range(len(indices))) else np.array(indices, np.uint32)[groups]
+
+
+def _check_for_blanks(rows: Rows, stated: dict[int, dict[str, Any]]) -> None:
+    """Refuses rows that lack a label of their fellows, as the rows of failed draws often do."""
+    failed = rows.where("error", bool)
+    for row, found in stated.items():
+        needed = ["task", "model", "temperature", *["thinking"] * bool(failed[row])]
+        blank = [name for name in needed if name in rows.columns and name not in found]
+        if not blank or "settings_fingerprint" in found:
+            continue
+        for other, theirs in stated.items():
+            agrees = all(theirs.get(n) == found[n] for n in Configuration._fields if n in found)
+            if agrees and (name := next((n for n in blank if n in theirs), None)):
+                raise InputError(
+                    f"{rows.source.place(row)}: {name!r} is empty here, and {theirs[name]!r:.60} "
+                    f"at {rows.source.place(other)}. Fill it in, or give all rows the same with "
+                    f"{name}=VALUE"
+                )
 
 
 def _conflict(table: DrawTable, index: int, new: Provenance) -> str | None:

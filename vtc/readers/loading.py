@@ -89,7 +89,9 @@ class _Builder:
         shifted = pl.col("row") + self._size
         if replies := rows.columns.get("output"):
             self._replies.append(
-                draws.select(shifted, *KEY, reply=replies.expand(replies.texts.hash()))
+                draws.select(
+                    shifted, *KEY, reply=replies.expand(replies.texts.fill_null("").hash())
+                )
             )
 
         if self._scored:
@@ -175,5 +177,6 @@ def _check_all_are_scored(raw: _Builder, scored: _Builder) -> None:
         unscored = unscored.join(scored.replies(), [*KEY, "reply"], "anti", nulls_equal=True)
     for row in unscored["row"].sort().head(1):
         raise InputError(
-            f"{raw.table.place(row)}: this draw has no score; run `vtc score` on it first"
+            f"{raw.table.place(row)}: this draw has no score; run `vtc score` on it first. "
+            "If it was scored under other labels, name only the scored files"
         )

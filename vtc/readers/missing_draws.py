@@ -102,14 +102,20 @@ def _expected_span(
     from_zero = (
         table.configurations[index].arm == "chain" or table.provenance[index].settings_fingerprint
     )
-    start = 1 if low == 1 and not from_zero else 0
+    total = options.get("draws")
+    start = 1 if not from_zero and (low == 1 or (low > 1 and high == total)) else 0
     all_agree, has_gaps = len(draws) == instances * len(numbers), high - low >= len(numbers)
     are_seeds = not from_zero and all_agree and (instances > 1 or not has_gaps)
+    # errors=empty suggests that failures were left out, which would explain the gaps too.
+    if are_seeds and has_gaps and low < _LOWEST_ID and options.get("errors") == "empty":
+        if total is None and high >= _LOWEST_ID:
+            raise _unknown_total(table, index, "may be seeds")
+        are_seeds = total is not None
     is_complete = are_seeds or (all_agree and not has_gaps and low == start)
     is_counter = len(draws) == len(numbers) >= 2 * instances > 2 and not has_gaps
     are_ids = not from_zero and ((are_seeds and has_gaps) or low >= _LOWEST_ID or is_counter)
 
-    if (total := options.get("draws")) is not None:
+    if total is not None:
         most = draws["instance"].value_counts()["count"].max() if are_ids else high - start + 1
         if most > total:  # type: ignore[operator]
             raise InputError(
@@ -147,8 +153,8 @@ def _absent(draws: pl.DataFrame, wanted: pl.DataFrame) -> pl.DataFrame:
 
 def _unknown_total(table: DrawTable, index: int, finding: str) -> MissingDraws:
     return MissingDraws(
-        f"The instances of {table.configurations[index]} do not have the same draw numbers, and "
-        f"the numbers {finding}, so they do not show whether draws are missing. Give the true "
+        f"The draw numbers of {table.configurations[index]} have gaps or differ between instances. "
+        f"They {finding}, so they do not show whether draws are missing. Give the true "
         "number of draws of an instance with draws=N, and add errors=empty to count missing ones "
         "as failed attempts. To take the draws as they are, add uneven=allow."
     )

@@ -21,6 +21,8 @@ SCHEMA = {
     "outcome": pl.Categorical(),
     "weight": pl.Float64(),
 }
+_MISSING = f"(?i)^(?:{'|'.join(MISSING_WORDS)})$"
+_MISSING_OR_FAILED = f"{_MISSING}|^(?:false|fail|failed|failure|error|timeout|invalid)$"
 
 
 def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl.DataFrame, Flags]:
@@ -99,10 +101,13 @@ def _single(rows: Rows, validity: list[str], options: ScoredOptions) -> pl.DataF
         return pl.DataFrame(schema=SCHEMA).with_columns(is_ambiguous=False)
     column = rows.columns["outcome"]
     texts = column.texts.str.strip_chars()
-    if not validity:
-        _check_for_other_meanings(rows, texts.filter(texts != ""), options)
+    answers = texts.filter(texts != "")
+    if len(answers) < len(texts) and answers.str.contains(r"^-?\d+\.0$").all():
+        # pandas turns a column of whole numbers into floats if one of them is missing.
+        texts = texts.str.strip_suffix(".0")
+    doubtful = _MISSING if validity else _check_for_other_meanings(rows, answers, options)
     entries = pl.DataFrame({"outcome": texts, "unit": OUTCOMES, "weight": 1.0})
-    found = _expanded(entries.with_row_index("text").filter(texts != ""), column.codes)
+    found = _expanded(entries.with_row_index("text").filter(texts != ""), column.codes, doubtful)
     if "weight" in rows.columns:
         weights = rows.typed("weight", pl.Float64)
         rows.refuse(weights.is_null().to_numpy() & _flags(rows, found), "its 'weight' is missing")
@@ -110,26 +115,29 @@ def _single(rows: Rows, validity: list[str], options: ScoredOptions) -> pl.DataF
     return found
 
 
-def _check_for_other_meanings(rows: Rows, texts: pl.Series, options: ScoredOptions) -> None:
-    """Any text is an outcome, so a column of verdicts or of lists would look like successes."""
-    name = rows.source.name
-    truths = (
-        set(map(truth_of, texts.filter(~_is_missing_word(texts)))) if len(texts) < 20 else {None}
-    )
+def _check_for_other_meanings(rows: Rows, texts: pl.Series, options: ScoredOptions) -> str:
+    """Any text is an outcome, so a column of verdicts or of lists would look like successes.
+
+    Returns a pattern for the outcomes that are still in doubt.
+    """
+    name, texts = rows.source.name, texts.filter(~texts.str.contains(_MISSING))
+    are_verdicts = all(truth_of(text) is not None for text in texts)
     is_chosen = "outcome" in rows.chosen and options.get("outcome") != "pass"
-    if False in truths and None not in truths and not is_chosen:
+    if are_verdicts and not all(map(truth_of, texts)) and not is_chosen:
         raise InputError(
-            f"{name}: every outcome is {some(map(repr, sorted(texts)))}. If these are verdicts, "
-            "name their column with columns.valid=NAME and add outcome=pass. If they are valid "
-            "answers, name it with columns.outcome=NAME"
+            f"{name}: every outcome is {some(map(repr, sorted(texts))):.300}. If these are "
+            "verdicts, name their column with columns.valid=NAME and add outcome=pass. If they "
+            "are valid answers, name it with columns.outcome=NAME"
         )
-    if texts.str.contains(r"(?s)^\[.*\]$").all() and len(texts) and "na" not in options:
-        advice = "If each is a list of outcomes, name their column with columns.outcomes=NAME"
-        if "[]" in texts or not is_chosen:
-            raise InputError(
-                f"{name}: every outcome looks like a list. {advice}. "
-                "If each is one answer, add na=[]"
-            )
+    are_answers = "na" in options and (is_chosen or not options["na"])
+    are_lists = len(texts) and texts.str.contains(r"(?s)^\[.*\]$").all()
+    if are_lists and not are_answers and ("[]" in texts or not is_chosen):
+        raise InputError(
+            f"{name}: every outcome looks like a list. If each is a list of outcomes, name their "
+            "column with columns.outcomes=NAME. If each is one answer, add na=[], or "
+            "columns.outcome=NAME beside another na="
+        )
+    return _MISSING if are_verdicts else _MISSING_OR_FAILED
 
 
 def _listed(rows: Rows) -> pl.DataFrame:
@@ -176,7 +184,7 @@ def _flattened(
     return _expanded(entries, codes)
 
 
-def _expanded(entries: pl.DataFrame, codes: Codes) -> pl.DataFrame:
+def _expanded(entries: pl.DataFrame, codes: Codes, doubtful: str = _MISSING) -> pl.DataFrame:
     """Gives each row the entries of its text. The entries are in the order of the texts."""
     sizes = np.bincount(entries["text"].to_numpy(), minlength=int(codes.max()) + 1)
     row = np.flatnonzero((sizes > 0)[codes])
@@ -191,13 +199,9 @@ def _expanded(entries: pl.DataFrame, codes: Codes) -> pl.DataFrame:
     coded = entries.select(
         pl.col("unit", "outcome").cast(pl.Categorical),
         "weight",
-        is_ambiguous=_is_missing_word(entries["outcome"]),
+        is_ambiguous=pl.col("outcome").str.contains(doubtful),
     )
     return coded[picks].with_columns(row=row.astype(np.uint32))
-
-
-def _is_missing_word(texts: pl.Series) -> pl.Series:
-    return texts.str.contains(f"(?i)^(?:{'|'.join(MISSING_WORDS)})$")
 
 
 def _without_missing_values(
@@ -211,7 +215,7 @@ def _without_missing_values(
     if "na" not in options:
         rows.refuse(
             _flags(rows, ambiguous),
-            f"the outcome {ambiguous['outcome'][0]!r} may be an answer or a missing value. Add "
+            f"the outcome {ambiguous['outcome'][0]!r} may be an answer or mark a failure. Add "
             f"na=[{words}] to count such draws as failures, or na=[] to keep them as text",
         )
     if options["na"]:

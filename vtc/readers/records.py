@@ -6,12 +6,14 @@ and each of its rows gets the labels, number and outcomes that the table decided
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
 from vtc.errors import InputError
-from vtc.readers.cells import parse_cell
+from vtc.readers.cells import bad_cell, parse_cell, parse_nested
 from vtc.readers.column_names import plain_name
+from vtc.readers.csv_rows import Csv
 from vtc.readers.json_rows import as_json
 from vtc.readers.source import Source
 from vtc.readers.table import DrawTable
@@ -38,6 +40,7 @@ _STOP_REASONS = {
     "end_turn": "stop",
     "stop_sequence": "stop",
     "refusal": "content_filter",
+    "safety": "content_filter",
 }
 _REASONING_FIELDS = (THOUGHT_APART, "reasoning", "reasoning_content")
 _RECORDED = frozenset([*FIELD_TYPES, "error", "finish_reason"])
@@ -104,7 +107,8 @@ def _shaped(weights: dict[str, float], stated: object) -> object:
 def _treat_as_generated(draw: Draw) -> None:
     # vLLM's own `stop_reason` is the token that ended a reply, so its `finish_reason` comes first.
     if reason := draw.extra.pop("finish_reason", None) or draw.stop_reason:
-        draw.stop_reason = _STOP_REASONS.get(reason.lower(), reason.lower())
+        word = reason.lower().removeprefix("finishreason.")  # as Google's SDK prints it
+        draw.stop_reason = _STOP_REASONS.get(word, word)
     was_stopped = draw.stop_reason in (*CUT_OFF_REASONS, "content_filter")
     if draw.thinking and was_stopped and not any(map(draw.extra.get, _REASONING_FIELDS)):
         draw.output = mark_cut_off_thinking(draw.output or "")
@@ -131,8 +135,11 @@ def _rows(table: DrawTable) -> Iterator[tuple[str, Fields, Fields, Source | None
     for source, first in zip(table.sources, table.first_rows, strict=True):
         for row, (place, theirs) in enumerate(source.objects(), first):
             if decided and decided["row"] == row:  # otherwise it has joined an earlier row
-                fields = {new: value for name, value in theirs.items() for new in ours(name)}
-                yield place, _parsed(fields, place) | key(decided), decided, source
+                fields = theirs
+                if not source.is_release:
+                    fields = {new: value for name, value in theirs.items() for new in ours(name)}
+                    fields = _parsed(fields, place, is_text=isinstance(source, Csv))
+                yield place, fields | key(decided), decided, source
                 decided = next(draws, None)
     while decided:
         if decided["row"] is not None:
@@ -146,7 +153,7 @@ def _rows(table: DrawTable) -> Iterator[tuple[str, Fields, Fields, Source | None
         decided = next(draws, None)
 
 
-def _parsed(fields: Fields, place: str) -> Fields:
+def _parsed(fields: Fields, place: str, *, is_text: bool) -> Fields:
     """Gives our fields their types, and leaves out those that are empty or have been dealt with."""
     for name in _PARSED.intersection(fields):
         value = fields.pop(name)
@@ -154,9 +161,15 @@ def _parsed(fields: Fields, place: str) -> Fields:
             if value is not None and not isinstance(value, dict | list):
                 value = _parse_cached(name, str(value).strip())
         except ValueError as error:
-            raise InputError(f"{place}: '{name}' is {value!r:.60}: {error}") from error
+            raise InputError(f"{place}: {bad_cell(name, value, error)}") from error
         if value is not None:
             fields[name] = value
+    for name in ("output", "answer"):
+        if isinstance(fields.get(name), int | float):
+            fields[name] = json.dumps(fields[name])
+    if is_text and fields.get("trace"):
+        with suppress(ValueError):  # a task of the user's own may have text as its trace
+            fields["trace"] = parse_nested(fields["trace"])
     for name in _DECIDED.intersection(fields):
         del fields[name]
     return fields

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from vtc.errors import InputError
-from vtc.readers.cells import NESTED_FIELDS, parse_cell
-from vtc.readers.column_names import VALIDITY, ColumnNames
+from vtc.readers.cells import NESTED_FIELDS, bad_cell, parse_cell
+from vtc.readers.column_names import VALIDITY, ColumnNames, plain_name
 from vtc.readers.source import Column, Flags, Source
 from vtc.records.draws import REPLY_FIELDS
 from vtc.utils.console import some
@@ -25,7 +25,10 @@ class Rows:
             raise InputError(f"{source.name}: holds no draws")
         self.names = list(found)
         self.size = len(next(iter(found.values())).codes)
+        if source.is_release:  # where a field that is spelled otherwise is the user's own
+            found = {name: column for name, column in found.items() if name == plain_name(name)}
         self.columns: dict[str, Column] = {}
+        self._theirs: dict[str, str] = {}
         for name, column in found.items():
             for ours in names.ours(name):
                 self._add(ours, name, column)
@@ -61,9 +64,18 @@ class Rows:
         texts = column.texts if self.source.is_release else column.texts.str.strip_chars(" \t\xa0")
         try:
             for text in texts.to_list():
-                values.append(parser(text) if parser else parse_cell(name, text))
+                if parser:
+                    values.append(parser(text))
+                else:
+                    is_text = text == "NA" and self.source.is_release
+                    values.append(text if is_text else parse_cell(name, text))
         except ValueError as error:
-            self.refuse(column.codes == len(values), f"'{name}' is {text!r:.60}: {error}")
+            cause = f"{self._theirs[name]!r} is {text!r:.60}: {error}"
+            is_chosen = name in self.chosen
+            self.refuse(
+                column.codes == len(values),
+                cause if is_chosen else bad_cell(self._theirs[name], text, error),
+            )
         return values
 
     def typed(self, name: str, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
@@ -92,10 +104,13 @@ class Rows:
     def _add(self, ours: str, theirs: str, column: Column) -> None:
         if column.is_nested and ours not in _MAY_BE_NESTED and not self.source.is_exact:
             advice = f"If they are lists of outcomes, add columns.outcomes={theirs}"
+            other_advice = (
+                f"Save one row for each draw, or add ignore=[{theirs}] if it means something else"
+            )
             self.refuse(
                 column.where(column.texts.str.contains(r"^[\[{]")),
                 f"{theirs!r} is a list or an object, and a row has one {ours}. "
-                + (advice if ours == "outcome" else "Save one row for each draw"),
+                + (advice if ours == "outcome" else other_advice),
             )
         if other := self.columns.get(ours):
             # Some lines of a file may spell a field in another letter case.
@@ -103,4 +118,4 @@ class Rows:
             twice = (first.is_not_null() & second.is_not_null()).to_numpy()
             self.refuse(twice, f"the field '{ours}' is there twice, spelled differently")
             column = Column.of(first.fill_null(second))
-        self.columns[ours] = column
+        self.columns[ours], self._theirs[ours] = column, theirs

@@ -1,11 +1,12 @@
 """Stops at a column that vtc does not read, if leaving it out would give a wrong number."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from vtc.errors import InputError
-from vtc.readers.cells import is_missing, truth_of
+from vtc.readers.cells import is_missing, truth_of, yes_or_no
 from vtc.readers.column_names import VALIDITY, plain_name
 from vtc.readers.rows import Rows
 from vtc.readers.source import Codes, Column, Flags, group_rows
@@ -14,11 +15,19 @@ from vtc.utils.console import notice, some
 _MAX_VERDICT_TEXTS = 10_000  # of a column's different texts, the most that are looked at
 _VERDICT_NAME = re.compile(
     r"correct|pass|valid|succe|verdict|solved|accept|fail|wrong|error|grade|match|reward|score"
-    r"|result|accura|judg|verif|status|label|compile|(?:^|_)(?:ok|acc|em|eval|hit|good)(?:_|$)"
+    r"|result|accura|judg|verif|status|label|compile|outcome"
+    r"|(?:^|_)(?:ok|acc|em|eval|hit|good)(?:_|$)"
 )
+_FAILURE_NAME = re.compile(r"(?!.*pass).*(?:fail|wrong|error|invalid|incorrect|unsolved|mismatch)")
+_INNER_FAILURE = (
+    r"""(?i)^\{(?:.*[{,])? *["'](\w*(?:correct|pass|passed|valid|success|solved|score|reward))"""
+    r"""["']: *(?:false|0|0\.0) *[,}]"""
+)
+_MAX_GRADES = 6  # such as "AC", "WA" and "TLE"
 _LABEL_NAMES = {
     "model": re.compile(
-        r"(?:.*_)?(?:model|llm|engine|checkpoint|ckpt|config)(?:_?(?:name|id|path|version|slug))?"
+        r"(?:.*_)?(?:model|llm|engine|checkpoint|ckpt|config)"
+        r"(?:_?(?:name|id|path|name_or_path|version|slug|args|key|alias|size|tag|type|variant))?"
     ),
     "temperature": re.compile(r"(?:.*_)?temp(?:erature)?|t"),
     "thinking": re.compile(r"(?:enable|use|is|with)_thinking|thinking_(?:mode|enabled)"),
@@ -60,30 +69,58 @@ def check_unread_verdicts(rows: Rows, earned: Flags) -> None:
                 "column is the verdict with columns.valid=NAME, or add ignore=[status]",
             )
     unread = telling_columns(rows)
-    for name, column in unread.items() if "valid" not in rows.chosen else ():
-        texts = column.texts.head(_MAX_VERDICT_TEXTS).to_list()
-        truths = [None if text is None else truth_of(text) for text in texts]
-        if _looks_like_a_verdict(name, texts, truths):
-            says_no = np.isin(column.codes, [code for code, t in enumerate(truths) if t is False])
-            if not states_validity or (says_no & earned).any():
-                raise InputError(
-                    f"{rows.source.name}: the column {name!r} looks like a verdict, and is not "
-                    f"read. Add columns.valid={name} if it says which draws count, or "
-                    f"ignore=[{name}] if it does not"
-                )
+    for name, column in unread.items():
+        if cause := _unread_verdict(name, column, earned, states_validity):
+            raise InputError(f"{rows.source.name}: the column {name!r} {cause}")
     if unread:
         notice(f"{rows.source.name}: columns that are not read: {some(map(repr, unread), 10)}")
 
 
-def _looks_like_a_verdict(name: str, texts: list[str | None], truths: list[bool | None]) -> bool:
-    stated = {
-        str(text).strip(): t for text, t in zip(texts, truths, strict=True) if not is_missing(text)
-    }
-    found = set(stated.values())
+def _unread_verdict(name: str, column: Column, earned: Flags, states_validity: bool) -> str | None:
+    """Says how a column casts doubt on the draws that count, if it does."""
+    first_texts = column.texts.head(_MAX_VERDICT_TEXTS)
+    inner = first_texts.str.extract(_INNER_FAILURE)
+    texts = [None if is_missing(text) else text.strip() for text in first_texts.to_list()]
+
+    def counts(says_no: Iterable[bool]) -> bool:
+        codes = [code for code, holds in enumerate(says_no) if holds]
+        return bool(codes) and bool((np.isin(column.codes, codes) & earned).any())
+
+    if counts(inner.is_not_null()):
+        return (
+            f"holds {inner.drop_nulls()[0]!r}, which looks like a verdict and is not read. Give "
+            f"it a column 'valid' if it says which draws count, or add ignore=[{name}]"
+        )
+    truths = {text: truth_of(text) for text in texts if text}
+    if _FAILURE_NAME.match(_words(name)):
+        # Here "true" means that the draw failed, so columns.valid= would turn the result round.
+        failures = {
+            text
+            for text, truth in truths.items()
+            if (truth is False if yes_or_no(text) is None else truth)
+        }
+        if counts(text in failures for text in texts):
+            return (
+                "says that a draw failed, and is not read. Add a column 'valid' that is false for "
+                f"such draws, or add ignore=[{name}] if they do count"
+            )
+    elif _looks_like_a_verdict(name, truths) and (
+        not states_validity or counts(truths.get(text) is False for text in texts)
+    ):
+        return (
+            f"looks like a verdict, and is not read. Add columns.valid={name} if it says which "
+            f"draws count, or ignore=[{name}] if it does not"
+        )
+    return None
+
+
+def _looks_like_a_verdict(name: str, truths: dict[str, bool | None]) -> bool:
+    found = set(truths.values())
     if _VERDICT_NAME.search(_words(name)):
-        return False in found or found == {True}
+        are_grades = 1 < len(truths) <= _MAX_GRADES and all(map(str.isalpha, truths))
+        return are_grades or bool(found - {None})
     # Under any other name, zeros and ones are more often a counter, and letters a choice.
-    return found == {True, False} and all(len(text) > 1 and text[0].isalpha() for text in stated)
+    return found == {True, False} and all(len(text) > 1 and text[0].isalpha() for text in truths)
 
 
 def _words(name: str) -> str:

@@ -170,6 +170,9 @@ def split_list(value: str) -> list[str]:
     return [item.strip().strip("'\"") for item in items]
 
 
+_TYPE_WORDS = {"int": "a whole number", "float": "a number", "bool": "true or false"}
+
+
 def convert_value(value: object, kind: Any) -> Any:
     """Converts a value to a type, reading text as people type numbers. Raises `ValueError`."""
     try:
@@ -180,7 +183,9 @@ def convert_value(value: object, kind: Any) -> Any:
             # A comma in a whole number may separate thousands.
             if isinstance(number, float) or "," not in value:
                 return number
-        raise ValueError(str(error).replace("`", "")) from error
+        expected = re.match(r"Expected `(int|float|bool)\b[^`]*`, got `\w+`$", str(error))
+        cause = f"it must be {_TYPE_WORDS[expected[1]]}" if expected else str(error)
+        raise ValueError(cause.replace("`", "")) from error
 
 
 def _hints(kind: type) -> dict[str, Any]:
