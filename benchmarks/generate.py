@@ -1,76 +1,99 @@
 """`vtc generate` beside bare Inspect, against a stub server with a fixed latency.
 
-A rate is the server's own count, from its first request to its last reply.
+Times are those of whole commands, with their start-up.
 """
 
+import asyncio
 import json
 import threading
-import time
 from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
 
 from benchmarks.measure import Figure, Inputs, run
 
 LATENCY = 0.25
-CONNECTIONS = 16
-DRAWS = 160  # for each of the sample's three instances
+CONNECTIONS = 128
 BARE = """
 import sys, inspect_ai
 from inspect_ai.dataset import Sample
-task = inspect_ai.Task([Sample(f"Design molecule {n}.") for n in range(3)], epochs=int(sys.argv[2]))
-inspect_ai.eval(task, "openai-api/local/stub", sys.argv[1], max_connections=int(sys.argv[3]),
-                log_dir=sys.argv[4], display="none", log_realtime=False, ctl_server=False)
+from inspect_ai.solver import generate, use_tools
+from inspect_ai.tool import ToolDef
+
+async def search(queries: list[str]) -> str:
+    return "A passage. " * 300
+
+address, task, draws, connections, logs = sys.argv[1:]
+tool = ToolDef(search, description="Searches.", parameters={"queries": "What to find."})
+solver = [use_tools(tool), generate()] if task == "evidence" else generate()
+samples = [Sample(f"Question {n}.") for n in range(1 if task == "evidence" else 3)]
+inspect_ai.eval(inspect_ai.Task(samples, solver=solver, epochs=int(draws)), "openai-api/local/stub",
+                address, max_connections=int(connections), log_dir=logs, display="none",
+                log_realtime=False, ctl_server=False)
 """
+# The draws of an instance, and vtc's other settings. On evidence, a draw is several requests.
+TASKS = {"molecule": (1000, ()), "evidence": (1000, ("instances=[home-0]",))}
+ARGUMENTS = {"search": {"queries": ["old yeast"]}, "select": {"labels": ["P1"]}}
 
 
-class Stub(ThreadingHTTPServer):
-    request_queue_size = 256
+@dataclass
+class Stub:
+    latency: float = LATENCY
+    reply: str = "c1ccccc1"
+    requests: int = 0
 
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.latency = LATENCY
-        self.reply = "c1ccccc1"
-        self.times: list[float] = []
-
-    def rate(self) -> float:
-        times, self.times = self.times, []
-        return len(times) / (max(times) - min(times) + self.latency)
-
-
-class Handler(BaseHTTPRequestHandler):
-    server: Stub
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.times.append(time.perf_counter())
-        time.sleep(self.server.latency)
-        message = {"role": "assistant", "content": self.server.reply}
+    async def answer(self, request: web.Request) -> web.Response:
+        """Calls a tool in the first two turns that offer one, and otherwise gives the reply."""
+        asked = await request.json()
+        self.requests += 1
+        await asyncio.sleep(self.latency)
+        message: dict[str, Any] = {"role": "assistant", "content": self.reply}
+        turns = sum(each["role"] == "assistant" for each in asked["messages"])
+        if asked.get("tools") and turns < len(ARGUMENTS):
+            name = asked["tools"][0]["function"]["name"]
+            function = {"name": name, "arguments": json.dumps(ARGUMENTS[name])}
+            message["tool_calls"] = [{"id": f"c{turns}", "type": "function", "function": function}]
         usage = {"prompt_tokens": 5, "completion_tokens": 3, "total_tokens": 8}
         choices = [{"index": 0, "finish_reason": "stop", "message": message}]
-        body = json.dumps({"id": "0", "model": "stub", "choices": choices, "usage": usage}).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        return web.json_response({"id": "0", "model": "stub", "choices": choices, "usage": usage})
 
-    def log_message(self, *_: object) -> None:
-        pass
+
+@contextmanager
+def serving(stub: Stub) -> Iterator[str]:
+    application, loop = web.Application(), asyncio.new_event_loop()
+    application.router.add_post("/v1/chat/completions", stub.answer)
+    runner = web.AppRunner(application, access_log=None)
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0, backlog=512).start())
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    try:
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:
-    folder = inputs.folder
-    with Stub() as stub:
-        threading.Thread(target=stub.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{stub.server_port}/v1"
+    folder, stub = inputs.folder, Stub()
+    with serving(stub) as address:
         ours = ("-m", "vtc", "generate", "task=molecule", "edition=sample", "check=false")
         model = ("model=openai-api/local/stub", f"base_url={address}", f"connections={CONNECTIONS}")
-        run("-c", BARE, address, DRAWS, CONNECTIONS, folder / "bare", LOCAL_API_KEY="none")
-        bare = stub.rate()
-        run(*ours, *model, f"draws={DRAWS}", f"out={folder / 'rate'}", "score=false")
-        rate = stub.rate()
-        what = f"Requests a second ({rate:.0f}), to bare Inspect's"
-        yield Figure("generate", what, rate / bare, least=0.9)
+
+        def rate(*command: object) -> float:
+            stub.requests = 0
+            seconds = run(*command, LOCAL_API_KEY="none").seconds
+            return stub.requests / seconds
+
+        for task, (draws, settings) in TASKS.items():
+            bare = rate("-c", BARE, address, task, draws, CONNECTIONS, folder / f"bare-{task}")
+            study = (f"task={task}", f"draws={draws}", *settings, f"out={folder / task}")
+            found = rate(*ours, *model, *study, "score=false")
+            what = f"Requests a second on {task} ({found:.0f}), to bare Inspect's"
+            yield Figure("generate", what, found / bare, least=2.5)
 
         stub.latency, stub.reply = 0, "Some words. " * 5000
         peaks = []
@@ -83,4 +106,3 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
             )
         what = f"Peak memory with 24 configurations ({peaks[1] / 1e6:.0f} MB), to that with 4"
         yield Figure("generate", what, peaks[1] / peaks[0], most=1.15)
-        stub.shutdown()

@@ -42,4 +42,11 @@ services:
     extends: all-tasks
     # VTC_NETWORK=host reaches a model server on the host's loopback address.
     network_mode: ${VTC_NETWORK:-${BUILD_NETWORK:-bridge}}
-    environment: [HF_TOKEN, LOCAL_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY, VLLM_API_KEY]
+    environment:
+      - ANTHROPIC_API_KEY
+      - GOOGLE_API_KEY
+      - HF_TOKEN
+      - LOCAL_API_KEY
+      - OPENAI_API_KEY
+      - OPENROUTER_API_KEY
+      - VLLM_API_KEY

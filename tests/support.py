@@ -41,13 +41,15 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     """The address of a loopback server."""
     server = _Server(("127.0.0.1", 0), handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()

@@ -310,8 +310,9 @@ def test_an_offline_service_has_no_network_no_privileges_and_no_toolchain(clone)
 
 
 def test_the_suite_passes_on_the_image_s_python_and_says_what_it_skipped(clone):
-    # Those only wait for processes, whatever the Python.
-    out = clone.run("test", "--ignore=tests/generate/test_resuming.py").stdout
+    # Those only wait for processes, whatever the Python. One test of each SDK is enough.
+    slow = ("--ignore=tests/generate/test_resuming.py", "-k", "not works_on_each_task")
+    out = clone.run("test", *slow).stdout
     for reason in ("needs the third-party data in ../shared", "needs a Docker engine"):
         assert reason in out
     assert "needs g++" not in out

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import index
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
 from vtc.analysis.mix import mix_rows, mixable
 from vtc.analysis.paired import leads, paired_rows
-from vtc.analysis.runs import ScoredRun, describe_size, runs_of
+from vtc.analysis.runs import ScoredRun, describe_pilots, describe_size, runs_of
 from vtc.errors import InputError
 from vtc.readers import Data, load
 from vtc.records.draws import OUTCOMES
@@ -65,7 +65,7 @@ def coverage(
     )
 
     smooth = None if ks or budgets else partial(_every_k, runs, bootstrap, unit)
-    return _with_figure(Table(rows), "curves", plot, smooth)
+    return _with_figure(Table(rows, describe_pilots(runs)), "curves", plot, smooth)
 
 
 def compare(
@@ -116,7 +116,18 @@ def compare(
         ]
         if not budgets:
             summaries.append(f"{task}: {_describe_leads(leads(*pair, unit))}")
-    return _with_figure(Table(rows, [*names, *summaries]), "differences", plot)
+    return _with_figure(
+        Table(
+            rows,
+            [
+                *names,
+                *summaries,
+                *describe_pilots(side[t] for t in tasks for side in (first, second)),
+            ],
+        ),
+        "differences",
+        plot,
+    )
 
 
 def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]) -> Table:
@@ -135,7 +146,12 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     rows = [row for runs in tasks for each in ks for row in mix_rows(runs, each, bootstrap)]
     method = "The mix and the best single configuration are chosen on half of the instances."
     return _with_figure(
-        Table(rows, [f"{method} The figures are from the other half."]), "shares", None
+        Table(
+            rows,
+            [f"{method} The figures are from the other half.", *describe_pilots(chain(*tasks))],
+        ),
+        "shares",
+        None,
     )
 
 

@@ -3,18 +3,20 @@
 import asyncio
 import threading
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
-from vtc.analysis.curves import Rows, curve_rows
-from vtc.analysis.runs import runs_of
+from vtc.analysis.curves import curve_rows
+from vtc.analysis.runs import ScoredRun, describe_pilots, runs_of
 from vtc.executor import Executor, isolated
-from vtc.generate.plan import PlannedRun, describe_runs, plan_runs
-from vtc.generate.run import check_runs, generate_draws, lock_output_folder
+from vtc.generate.estimate import describe_runs
+from vtc.generate.folder import lock_output_folder
+from vtc.generate.plan import PlannedRun, plan_runs
+from vtc.generate.run import check_runs, generate_draws
+from vtc.generate.summary import summarise
 from vtc.readers import Data, load
 from vtc.report.table import Table
 from vtc.scoring.files import score_files
@@ -47,26 +49,28 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
 
     With `check` it draws nothing, and a row is a check as in `verify`.
     """
-    if not dry_run and _needs_own_process():
-        return isolated(partial(generate, *settings, check=check))
+    if _needs_own_process():
+        return isolated(partial(generate, *settings, dry_run=dry_run, check=check))
     runs = plan_runs(compose_study(settings))
     chosen = runs[0].settings
     if check:
         # Opening a run mends its journal, which must not happen under a writer.
         with lock_output_folder(chosen.out) if chosen.out.exists() else nullcontext():
             return Table([each._asdict() for each in check_runs(runs)])
-    if not dry_run:
-        with lock_output_folder(chosen.out):
-            generate_draws(runs)
-            notice(f"Draws: {chosen.out / 'draws'}")
-            if chosen.score:
-                files = {run.file("scored"): run.file("draws") for run in runs}
-                score_files(files, {"uneven": "allow"}, chosen.executor)
-                notice(f"Scored: {chosen.out / 'scored'}")
-                return Table([row for run in runs for row in _coverage_of(run)])
-    rows = describe_runs(runs)
-    draws, tokens = (sum(row[key] for row in rows) for key in ("draws", "token_ceiling"))
-    return Table(rows, [f"{len(rows)} runs, {draws:,} draws, at most {tokens:,} output tokens"])
+    if dry_run:
+        return Table(*describe_runs(runs, estimate=True))
+    with lock_output_folder(chosen.out):
+        seconds = generate_draws(runs)
+        if chosen.score:
+            files = {run.file("scored"): run.file("draws") for run in runs}
+            score_files(files, {"uneven": "allow"}, chosen.executor)
+        notice("\n".join(summarise(runs, seconds, scored=chosen.score)))
+        notice(f"Draws: {chosen.out / 'draws'}")
+        if not chosen.score:
+            return Table(*describe_runs(runs, estimate=False))
+        notice(f"Scored: {chosen.out / 'scored'}")
+        scored = [each for run in runs for each in _as_asked(run)]
+        return Table(curve_rows(scored, None, chosen.bootstrap), describe_pilots(scored))
 
 
 def score(data: Data, out: PathName, *settings: str, **options: Unpack[ScoreOptions]) -> Table:
@@ -85,11 +89,18 @@ def _needs_own_process() -> bool:
     return True
 
 
-def _coverage_of(run: PlannedRun) -> Rows:
-    """Covers the draws that were asked for. The file may hold more, from an earlier command."""
-    table, (draws, chains) = load(run.file("scored"), {"uneven": "allow"}), run.grid
+def _as_asked(run: PlannedRun) -> list[ScoredRun]:
+    """Reads the draws that were asked for. The file may hold more, from an earlier command."""
+    table, (draws, chains), edition = (
+        load(run.file("scored"), {"uneven": "allow"}),
+        run.grid,
+        run.edition(),
+    )
     asked = (pl.col("draw") < draws) & (pl.col("chain").fill_null(0) < (chains or 1))
-    if run.settings.instances:
-        asked &= pl.col("instance").is_in(run.settings.instances)
-    table = replace(table, draws=table.draws.filter(asked), outcomes=table.outcomes.filter(asked))
-    return curve_rows(runs_of(table), None, run.settings.bootstrap)
+    table = table.only(
+        asked & pl.col("instance").is_in([each.id for each in run.instances(edition)])
+    )
+    table.provenance = [
+        each._replace(pilot_of=run.pilot_of(edition) or 0) for each in table.provenance
+    ]
+    return runs_of(table)

@@ -98,6 +98,7 @@ def _attempt(settings: GenerateSettings, edition: Edition, thinking: bool) -> So
                 "instance_fingerprint": instance.fingerprint,
                 **{field: getattr(submission, field) for field in REPLY_FIELDS},
                 **chat.details(None),
+                **({"temperature": None} if "temperature" in chat.not_sent else {}),
             }
             return state
 

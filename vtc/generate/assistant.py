@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from vtc.errors import Incomplete, InputError
 from vtc.generate.chat import InspectChat, root_cause
+from vtc.generate.inspect_patches import guarded
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import check_preconditions, open_model, sampling_settings
 from vtc.settings.compose import compose
@@ -41,7 +42,7 @@ class InspectAssistant:
         sampling = sampling_settings(
             self.settings, False, self.settings.task.max_tokens.plain, None
         )
-        model = open_model(self.settings, sampling, self.settings.temperature[0])
+        model = guarded(open_model(self.settings, sampling, self.settings.temperature[0]))
         slots = asyncio.Semaphore(self.settings.connections)
 
         async def run(job: Job) -> None:
@@ -50,13 +51,15 @@ class InspectAssistant:
                 bar.update()
 
         with progress(f"Asking {self.name}", len(jobs), "requests") as bar:
-            results = await asyncio.gather(*map(run, jobs), return_exceptions=True)
+            async with model:
+                results = await asyncio.gather(*map(run, jobs), return_exceptions=True)
         return [result for result in results if result is not None]
 
 
 def open_assistant(settings: PrepareSettings) -> InspectAssistant:
     """The model that `coder=` names, at temperature 0."""
     given = [f"task={settings.task.name}", f"model={settings.coder}", "temperature=0"]
+    given += ["top_p=null"] * str(settings.coder).startswith("anthropic/")  # it refuses both
     given += [f"base_url={settings.base_url}"] if settings.base_url else []
     prompts = Prompts(load_task(settings.task).prompts, None)
     return InspectAssistant(compose(GenerateSettings, given), prompts)

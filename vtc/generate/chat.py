@@ -21,15 +21,17 @@ from inspect_ai.model import (
     ModelOutput,
     execute_tools,
 )
-from inspect_ai.tool import ToolDef, ToolError, ToolInfo
+from inspect_ai.tool import ToolDef, ToolError
+from openai import APIConnectionError
 
+from vtc.generate.inspect_patches import NOT_SENT
 from vtc.generate.prompts import CHAIN, Prompts
 from vtc.tasks.interface import Tool, ToolMisuse
 from vtc.thinking import mark_cut_off_thinking, shows_thinking
 
-# vLLM's and llama.cpp's words, which Inspect's openai-api provider does not know.
-_CONTEXT_OVERFLOW = re.compile(
-    r"BadRequestError\(.*(?:maximum context length|exceeds the available context size)"
+_SETTING = re.compile(
+    r"temperature|top_?[pk]|max\w*tokens|reasoning|thinking|seed|requested parameters",
+    re.IGNORECASE,
 )
 _REFUSED = ("model_length", "content_filter")
 
@@ -98,6 +100,13 @@ class InspectChat:
     def thought(self) -> bool:
         return any(map(has_thought, self._outputs))
 
+    @property
+    def not_sent(self) -> list[str]:
+        """The settings that some request of this attempt lacked."""
+        return sorted(
+            {name for each in self._outputs for name in (each.metadata or {}).get(NOT_SENT, ())}
+        )
+
     def details(self, server: str | None) -> dict[str, Any]:
         """The draw's fields that come from the provider."""
         usages = [output.usage for output in self._outputs if output.usage]
@@ -108,8 +117,17 @@ class InspectChat:
         details: dict[str, Any] = {"stop_reason": self._stop_reason, "generator": generator}
         # The hf provider reports the padded length of a whole batch.
         if usages and self._provider != "hf":
-            details["input_tokens"] = sum(u.total_tokens - u.output_tokens for u in usages)
-            details["output_tokens"] = sum(u.output_tokens for u in usages)
+            # Inspect counts cached input apart, and leaves Google's thinking out of the output.
+            read = sum(
+                u.input_tokens
+                + (u.input_tokens_cache_read or 0)
+                + (u.input_tokens_cache_write or 0)
+                for u in usages
+            )
+            written = max(
+                sum(u.output_tokens for u in usages), sum(u.total_tokens for u in usages) - read
+            )
+            details |= {"input_tokens": read, "output_tokens": written}
         return details
 
     def _say(self, template: str, values: Mapping[str, object]) -> None:
@@ -127,7 +145,8 @@ class InspectChat:
         self.messages += (await execute_tools(self.messages, tools, max_output=1 << 20)).messages
 
     async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        output = await generate_reply(self.model, self.messages, tools, self.seed)
+        config = GenerateConfig(seed=self.seed)
+        output = await self.model.generate(self.messages, tools, config=config, cache=False)
         self.messages.append(output.message)
         self._outputs.append(output)
         self._stop_reason = output.stop_reason
@@ -146,22 +165,9 @@ class InspectChat:
         return text
 
 
-async def generate_reply(
-    model: Model,
-    messages: str | list[ChatMessage],
-    tools: Sequence[ToolDef | ToolInfo],
-    seed: int | None = None,
-) -> ModelOutput:
-    try:
-        return await model.generate(messages, tools, config=GenerateConfig(seed=seed), cache=False)
-    except RuntimeError as error:
-        # Inspect's message is the request, and on its last line the server's answer.
-        if not _CONTEXT_OVERFLOW.match(str(error).rpartition("\n")[2]):
-            raise
-        return ModelOutput.from_content(model.name, "", stop_reason="model_length")
-
-
 def has_thought(output: ModelOutput) -> bool:
+    if output.usage and output.usage.reasoning_tokens:
+        return True
     return shows_thinking(output.completion) or any(
         isinstance(part, ContentReasoning) and part.reasoning.strip()
         for part in output.message.content
@@ -185,11 +191,24 @@ def _for_inspect(tool: Tool) -> ToolDef:
 def is_outage(error: BaseException | None) -> bool:
     """Whether any other request would fail as this one did."""
     while error:
-        status = getattr(error, "status_code", None)
-        if isinstance(error, httpx.TransportError) or status in (401, 429, 502, 503, 504):
+        is_unreachable = isinstance(
+            error, httpx.TransportError | APIConnectionError | ConnectionError
+        )
+        if is_unreachable or _status_of(error) in (401, 429, 502, 503, 504, 529):
             return True
         error = error.__cause__
     return False
+
+
+def refuses_a_setting(error: BaseException) -> bool:
+    """Tells whether the server turned a request down for one of its sampling settings."""
+    cause = root_cause(error)
+    is_refusal = re.search(r"BadRequest|NotFound|Unprocessable|INVALID_ARGUMENT", cause)
+    return bool(is_refusal and _SETTING.search(cause))
+
+
+def _status_of(error: BaseException) -> object:
+    return getattr(error, "status_code", None) or getattr(error, "code", None)
 
 
 def root_cause(error: BaseException | None) -> str:

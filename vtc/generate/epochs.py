@@ -5,10 +5,10 @@ errored epochs are absent from it, and its summaries shorten long replies.
 """
 
 import gc
-import logging
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import inspect_ai
@@ -17,10 +17,12 @@ from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from vtc.errors import Incomplete, InputError, Unavailable
-from vtc.generate.chat import is_outage, root_cause
+from vtc.generate.chat import is_outage, refuses_a_setting, root_cause
+from vtc.generate.inspect_patches import without_logging, without_overhead
+from vtc.generate.provider import why_not_sent
 from vtc.generate.sampler import Sampler
 from vtc.generate.store import DrawStore, Slot
-from vtc.utils.console import FailureCountingBar, notice
+from vtc.utils.console import DrawingBar, notice
 
 # After this many failures in a row the server is taken to be gone, and a round sends no more.
 _FAILURES_IN_A_ROW = 16
@@ -32,12 +34,14 @@ Epochs = dict[str, list[list[Slot]]]  # by instance. An epoch is one draw, or th
 class Drawing:
     sampler: Sampler
     store: DrawStore
-    tally: FailureCountingBar
+    bar: DrawingBar
+    pilot_of: int | None
     transcripts: bool
     last_error: BaseException | None = None
     _failures: list[str] = field(default_factory=list, init=False)  # instances, since the last draw
     _called_a_tool: set[bool] = field(default_factory=set, init=False)
     _thought: set[bool] = field(default_factory=set, init=False)
+    _epochs_left: int = field(default=0, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
     @property
@@ -51,7 +55,7 @@ class Drawing:
     def run(self) -> None:
         """A chain stops at a failure, so a round that gains a draw does not use one up."""
         rounds = self.sampler.run.settings.rounds
-        with nullcontext() if self.transcripts else _without_traces():
+        with without_overhead(), nullcontext() if self.transcripts else without_logging():
             while rounds and (before := self.store.missing()):
                 self._failures.clear()
                 self._round(_as_epochs(before))
@@ -64,6 +68,7 @@ class Drawing:
         by_count: defaultdict[int, list[str]] = defaultdict(list)
         for name, members in epochs.items():
             by_count[len(members)].append(name)
+        self._epochs_left = sum(map(len, epochs.values()))
         configuration, settings = self.store.configuration, self.sampler.run.settings
         logs = inspect_ai.eval(
             [
@@ -76,7 +81,7 @@ class Drawing:
                 )
                 for count, names in by_count.items()
             ],
-            model=self.sampler.open_model(),
+            model=self.sampler.open_model(self.bar.retry),
             log_dir=str(settings.out / "logs"),
             log_samples=self.transcripts,
             log_model_api=False,
@@ -96,21 +101,37 @@ class Drawing:
         if len(logs) < len(by_count) or any(log.status == "cancelled" for log in logs):
             raise KeyboardInterrupt  # Inspect has caught the real one
 
-    async def attempt(self, state: TaskState, slot: Slot) -> bool:
+    async def run_epoch(self, state: TaskState, slots: list[Slot]) -> None:
+        for slot in slots:
+            if not await self._attempt(state, slot):
+                break
+        self._epochs_left -= 1
+        if not self._epochs_left:  # Inspect leaves the connections open, past the end of its loop
+            await get_model().api.aclose()
+
+    async def _attempt(self, state: TaskState, slot: Slot) -> bool:
         """Whether the draw was made. Inspect would spend a second on each error that it saw."""
         if self._fatal or self.server_is_gone:
             return False
+        started = time.monotonic()
         try:
             chat = self.sampler.chat(get_model(), self.store, slot)
             instance = self.store.instances[slot.instance]
             submission = await self.sampler.run.task.attempt(instance, chat)
+            if chat.not_sent:
+                raise InputError(why_not_sent(self.sampler.run.settings, chat.not_sent))
         except (InputError, Unavailable) as error:
             self._fatal = error
             return False
         except Exception as error:  # noqa: BLE001 - whatever it is, it is not the model's
             self._failures.append(slot.instance)
             self.last_error = error
-            self.tally.fail()
+            if not self._thought and refuses_a_setting(error):
+                self._fatal = InputError(
+                    f"the server refuses a setting of {self.store.configuration}. It says: "
+                    f"{root_cause(error)}\nTo draw without one, pass temperature=null, top_p=null "
+                    "or seed=null. Or change thinking= or max_tokens=."
+                )
             if self.transcripts:
                 state.metadata["error"] = root_cause(error)
             return False
@@ -118,12 +139,14 @@ class Drawing:
         self._called_a_tool |= chat.called_a_tool
         self._thought.add(chat.thought)
         state.messages = chat.messages  # for the log
+        details = chat.details(self.sampler.server.kind)
+        timing = {"seconds": round(time.monotonic() - started, 3)}
         try:
-            self.store.add(slot, submission, **chat.details(self.sampler.server.kind))
+            self.store.add(slot, submission, **details, pilot_of=self.pilot_of, extra=timing)
         except (InputError, OSError) as error:
             self._fatal = error
             return False
-        self.tally.add()
+        self.bar.add(details.get("input_tokens", 0) + details.get("output_tokens", 0))
         return True
 
     def _warn_about_misconfiguration(self) -> None:
@@ -148,24 +171,11 @@ def _as_epochs(missing: Sequence[Slot]) -> Epochs:
     return {name: list(epochs.values()) for name, epochs in grouped.items()}
 
 
-@contextmanager
-def _without_traces() -> Iterator[None]:
-    """Inspect keeps failed requests and tool calls in a trace file in the user's home."""
-    before = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logging.disable(before)
-
-
 def _draw(drawing: Drawing, epochs: Epochs) -> Solver:
     @solver(name="vtc_draw")
     def draw() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            for slot in epochs[str(state.sample_id)][state.epoch - 1]:
-                if not await drawing.attempt(state, slot):
-                    break
+            await drawing.run_epoch(state, epochs[str(state.sample_id)][state.epoch - 1])
             return state
 
         return solve

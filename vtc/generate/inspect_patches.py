@@ -1,16 +1,50 @@
 """Every patch of Inspect and every use of its private names, to check with each new release."""
 
+import asyncio
+import logging
 import os
 import re
+import sys
+import threading
 import traceback
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NoReturn
+from unittest.mock import patch
+from urllib.request import getproxies
 
+import openai
+from inspect_ai._util.constants import TRACE
 from inspect_ai._util.dotenv import init_dotenv
-from inspect_ai.model import ContentReasoning, ContentText, Model, ModelCall, ModelOutput
+from inspect_ai.hooks._hooks import get_all_hooks, start_sample_event_emitter
+from inspect_ai.log._recorders.eval import EvalRecorder
+from inspect_ai.model import (
+    ChatMessageUser,
+    ContentReasoning,
+    ContentText,
+    GenerateConfig,
+    Model,
+    ModelCall,
+    ModelOutput,
+)
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.model._providers._vllm_lora import _vllm_servers
 from inspect_ai.tool import ToolCall
+from openai.resources.chat.completions import AsyncCompletions
 
+from vtc.errors import InputError
+from vtc.generate.ollama import OllamaContext
+from vtc.generate.requests import not_sent
+
+NOT_SENT = "vtc_not_sent"
+# The words of vLLM and OpenRouter, of llama.cpp, and two of SGLang's, which Inspect does not know.
+_CONTEXT_OVERFLOW = re.compile(
+    "maximum context length|exceeds the available context size"
+    "|is longer than the model.{1,3}s context length|exceeds the maximum allowed length"
+)
+_CUT_OFF = re.compile("length|max_|context", re.IGNORECASE)
+_MODELS_OWN_END = re.compile("eos|stop|end_|tool|function", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 MAX_ARGUMENT_DEPTH = 20
 MIN_KEY_LENGTH = 8
@@ -39,52 +73,181 @@ def has_fixed_seed(model: Model) -> bool:
     return model.config.seed is not None or active_generate_config().seed is not None
 
 
-def guarded(model: Model) -> Model:
+def tune_openai_client(model: Model, seconds: float, *, strict_tools: bool) -> None:
+    """Sets up the client of any provider that speaks OpenAI's protocol."""
+    api: Any = model.api
+    if hasattr(api, "_resolve_server"):  # vLLM's provider would make its client only when asked
+        api._resolve_server()
+    if not isinstance(getattr(api, "client", None), openai.AsyncOpenAI):
+        return
+    # OpenAI refuses a strict tool that has an optional parameter.
+    api.strict_tools = strict_tools
+    # The client would give up after ten minutes and ask again, which favours short replies.
+    api.client_timeout = seconds
+    # httpx's own transport takes ten times the CPU with many connections. aiohttp has no SOCKS.
+    if not any(proxy.startswith("socks") for proxy in getproxies().values()):
+        api.http_client = openai.DefaultAioHttpClient()
+    api.initialize()
+    # The client's own retries would come before the guard sees whose failure it is.
+    api.client.max_retries = 0
+
+
+class _Unsent(BaseException):
+    """Carries a request out of a provider, past the handlers that it has for errors."""
+
+
+def unsent_request(model: Model, config: GenerateConfig) -> dict[str, Any]:
+    """Returns the request that a provider builds. Providers record it just before they send it."""
+
+    def stop(*arguments: Any, **named: Any) -> NoReturn:
+        raise _Unsent(create(*arguments, **named).request)
+
+    async def build() -> dict[str, Any]:
+        try:
+            await model.api.generate([ChatMessageUser(content="Hello.")], [], "none", config)
+        except _Unsent as unsent:
+            return unsent.args[0]  # type: ignore[no-any-return]
+        except Exception as error:
+            raise InputError(f"Inspect cannot make a request to {model}: {error}") from error
+        raise InputError(
+            f"Inspect does not show its requests to {model}, so what reaches it is unknown"
+        )
+
+    create = ModelCall.create
+    with patch.object(ModelCall, "create", stop), without_logging():
+        return asyncio.run(build())
+
+
+@contextmanager
+def without_logging(up_to: int = logging.CRITICAL) -> Iterator[None]:
+    """Silences Inspect's warnings, and its trace file of failed requests in the user's home."""
+    before = logging.root.manager.disable
+    logging.disable(max(before, up_to))
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def without_overhead() -> Iterator[None]:
+    """Spares Inspect work that changes neither a request nor a log, but would limit the rate."""
+    flush, lock = EvalRecorder.flush, threading.Lock()
+
+    async def flush_once(*arguments: Any, **named: Any) -> None:
+        # Each sample that ends during a flush would copy the whole log once more.
+        if lock.acquire(blocking=False):
+            try:
+                await flush(*arguments, **named)
+            finally:
+                lock.release()
+
+    def emit_if_anyone_listens() -> None:
+        if get_all_hooks():
+            start_sample_event_emitter()
+
+    async def without_omitted(fields: dict[str, Any], *_: Any, **__: Any) -> dict[str, Any]:
+        # The SDK would walk through every message and tool, to rename keys that chats never have.
+        return {k: v for k, v in fields.items() if not isinstance(v, openai.NotGiven | openai.Omit)}
+
+    with (
+        patch.object(EvalRecorder, "flush", flush_once),
+        patch("inspect_ai.hooks._hooks.start_sample_event_emitter", emit_if_anyone_listens),
+        patch(f"{AsyncCompletions.__module__}.async_maybe_transform", without_omitted),
+        without_logging(TRACE),
+    ):
+        yield
+
+
+def guarded(
+    model: Model, context: OllamaContext | None = None, on_error: Callable[[], None] = lambda: None
+) -> Model:
     """Patches a model so that its own failures are replies, and only ours are errors.
 
     Inspect raises for a malformed reply and cancels other draws too, and it returns some errors
     as replies. The patch sits below Inspect's transcript, which cannot hold a malformed reply.
+    A reply's metadata names the settings that its request lacked.
     """
     generate = model.api.generate
     if generate.__name__ == "generate_safely":
         return model
+    if google := sys.modules.get("inspect_ai.model._providers.google"):
+        google._malformed_function_retry = _refuse_a_second_try  # type: ignore[attr-defined]
+    overflow = partial(ModelOutput.from_content, model.name, "", stop_reason="model_length")
+
+    async def generate_checked(
+        input: Any, tools: Any, tool_choice: Any, config: GenerateConfig
+    ) -> Any:
+        if context and not await context.fits(input, tools):
+            return overflow()
+        result = await generate(input, tools, tool_choice, config)
+        output, call = result if isinstance(result, tuple) else (result, None)
+        if not isinstance(output, ModelOutput):
+            _hide_keys(output, call)
+            return overflow() if _is_overflow(output) else result
+        if context and context.was_exceeded(output):
+            return overflow()
+        _sanitize_output(output)
+        _check_stop_reason(output, call and call.response)
+        _note_what_was_not_sent(output, config, call)
+        return result
 
     async def generate_safely(*arguments: Any, **named: Any) -> Any:
         try:
-            result = await generate(*arguments, **named)
+            return await generate_checked(*arguments, **named)
         except Exception as error:
             if _is_malformed_reply(error):
                 return ModelOutput.from_content(model.name, "")
+            on_error()
             _hide_keys(error)
             raise
-        output, call = result if isinstance(result, tuple) else (result, None)
-        if isinstance(output, ModelOutput):
-            _sanitize_output(output)
-            _check_stop_reason(output, call and call.response)
-        else:
-            _hide_keys(output, call)
-        return result
 
     model.api.generate = generate_safely  # type: ignore[method-assign]
     return model
 
 
+def _note_what_was_not_sent(
+    output: ModelOutput, config: GenerateConfig, call: ModelCall | None
+) -> None:
+    if call and call.request and (lacking := not_sent(config, call.request)):
+        output.metadata = (output.metadata or {}) | {NOT_SENT: lacking}
+
+
+class _MalformedCall(Exception):
+    pass
+
+
+def _refuse_a_second_try(*_: object) -> NoReturn:
+    """Inspect would give Google's models three tries at a tool call, and all others one."""
+    raise _MalformedCall
+
+
+def _is_overflow(error: Exception) -> bool:
+    return getattr(error, "status_code", None) == 400 and bool(_CONTEXT_OVERFLOW.search(str(error)))
+
+
 def _check_stop_reason(output: ModelOutput, response: Any) -> None:
     """Raises for our failures that Inspect would hand on as replies."""
     if not output.choices:
-        return
+        raise RuntimeError("the server sent no reply")
     choice = output.choices[0]
     # Inspect takes any refusal with the word "blocked" for a filter, also that of a key.
     if choice.stop_reason == "content_filter" and not (
         output.usage or _ABOUT_CONTENT.search(output.completion)
     ):
         raise RuntimeError(_without_keys(f"the server refused: {output.completion}"))
-    if choice.stop_reason == "unknown" and isinstance(response, dict) and response.get("choices"):
-        reason = str(response["choices"][0].get("finish_reason"))
-        if reason in ("abort", "error"):
-            raise RuntimeError(f"the server gave up on a reply: its finish_reason is {reason}")
-        # Asking again for every reply with a word of this server's own would keep only the others.
-        choice.stop_reason = "max_tokens" if re.search("length|max_", reason) else "stop"
+    if choice.stop_reason == "unknown" and isinstance(response, dict):
+        first = next(iter(response.get("choices") or response.get("candidates") or [response]))
+        reason = str(
+            first.get("finish_reason") or first.get("finishReason") or first.get("stop_reason")
+        )
+        is_empty = not (output.completion.strip() or choice.message.tool_calls)
+        if _CUT_OFF.search(reason):
+            choice.stop_reason = "max_tokens"
+        elif reason in ("abort", "error") or (is_empty and not _MODELS_OWN_END.search(reason)):
+            raise RuntimeError(f"the server gave up on a reply: its finish_reason is {reason:.80}")
+        else:  # a word of this server's own. Asking again would keep only the other replies
+            choice.stop_reason = "stop"
 
 
 def _hide_keys(error: BaseException, call: ModelCall | None = None) -> None:
@@ -107,6 +270,8 @@ def _is_malformed_reply(error: Exception) -> bool:
     if isinstance(error, RecursionError | ValueError):
         frames = traceback.walk_tb(error.__traceback__)
         return any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames)
+    if isinstance(error, _MalformedCall):
+        return True
     return getattr(error, "status_code", None) == 500 and bool(_UNPARSABLE.search(str(error)))
 
 

@@ -1,20 +1,25 @@
 """The runs that some settings ask for."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-from vtc.errors import InputError
+from vtc.errors import InputError, Unavailable
 from vtc.generate.prompts import Prompts
 from vtc.generate.store import Grid, relative_path
 from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, Configuration
-from vtc.records.editions import Edition, find_edition, is_prepared
+from vtc.records.editions import Edition, Instance, find_edition
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
+from vtc.utils.extras import require
+from vtc.utils.fingerprint import fingerprint
+
+# These pass on every setting, or run the model themselves, so they need no rehearsal.
+_LOCAL_PROVIDERS = ("openai-api", "vllm", "vllm-completions", "sglang", "hf", "mockllm")
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,25 @@ class PlannedRun:
 
     @property
     def max_tokens(self) -> int:
-        caps = self.settings.task.max_tokens
-        return self.settings.max_tokens or (
-            caps.thinking if self.configuration.thinking else caps.plain
-        )
+        return self.settings.token_cap(self.configuration.thinking)
 
     def file(self, stage: str) -> Path:
         return self.settings.out / stage / relative_path(self.configuration)
 
     def edition(self) -> Edition:
         return find_edition(self.configuration.task, str(self.configuration.edition))
+
+    def instances(self, edition: Edition) -> list[Instance]:
+        """Returns those to draw on. A larger `limit` has all that a smaller one has."""
+        chosen = edition.select(self.settings.instances)
+        shuffled = sorted(chosen, key=lambda each: fingerprint([edition.task, each.id]))
+        sample = {each.id for each in shuffled[: self.settings.sample_size(len(chosen))]}
+        return [each for each in chosen if each.id in sample]
+
+    def pilot_of(self, edition: Edition) -> int | None:
+        """Returns the number of instances of the whole run, if `limit` leaves some out."""
+        whole = len(edition.select(self.settings.instances))
+        return whole if self.settings.sample_size(whole) < whole else None
 
     def prompts(self) -> Prompts:
         return Prompts(self.task.prompts, self.settings.prompts)
@@ -63,42 +77,16 @@ def plan_runs(study: Sequence[GenerateSettings]) -> list[PlannedRun]:
                 "scoring takes task.options and task.answer_seconds from conf/task alone, so "
                 "that rescoring agrees; change them there"
             )
-        for configuration in _configurations(settings, task):
-            run = PlannedRun(settings, task, configuration)
+        for mode, configuration in _configurations(settings, task):
+            run = PlannedRun(mode, task, configuration)
             if runs.setdefault(run.file("draws"), run) is not run:
                 raise InputError(f"two of the models would share {run.file('draws')}")
     return list(runs.values())
 
 
-def describe_runs(runs: Sequence[PlannedRun]) -> list[dict[str, Any]]:
-    """`token_ceiling` is the output if every reply of every attempt reached the cap."""
-    rows = []
-    counts: dict[int, int] = {}
-    for run in runs:
-        if id(run.settings) not in counts:
-            counts[id(run.settings)] = _count_instances(run)
-        draws = counts[id(run.settings)] * run.grid.size
-        cap = 0 if run.configuration.is_baseline else run.max_tokens
-        messages = min(run.task.most_messages, run.settings.max_messages or run.task.most_messages)
-        keys = ("task", "arm", "model", "thinking", "temperature")
-        rows.append(
-            {key: getattr(run.configuration, key) for key in keys}
-            | {"draws": draws, "max_tokens": cap, "token_ceiling": draws * cap * (messages // 2)}
-        )
-    return rows
-
-
-def _count_instances(run: PlannedRun) -> int:
-    settings, edition = run.settings, str(run.configuration.edition)
-    if not is_prepared(settings.task.name, edition):
-        if settings.instances:
-            return len(set(settings.instances))
-        if edition == DEFAULT_EDITION and settings.task.paper_instances:
-            return settings.task.paper_instances
-    return len(run.edition().select(settings.instances))
-
-
-def _configurations(settings: GenerateSettings, task: Task) -> Iterator[Configuration]:
+def _configurations(
+    settings: GenerateSettings, task: Task
+) -> Iterator[tuple[GenerateSettings, Configuration]]:
     scope = (settings.task.name, settings.edition or DEFAULT_EDITION)
     model = settings.model
     if _is_baseline(model.inspect) != _is_baseline(model.name):
@@ -106,14 +94,34 @@ def _configurations(settings: GenerateSettings, task: Task) -> Iterator[Configur
     if settings.source and not (_is_baseline(model.name) and task.baselines_read_source):
         raise InputError("source= is for `vtc prepare`; here, name its result with edition=NAME")
     if not _is_baseline(model.name):
-        modes = product(settings.arm, settings.thinking, settings.temperature)
-        for arm, thinking, temperature in dict.fromkeys(modes):
-            yield Configuration(*scope, arm, model.name, thinking, temperature)
+        for arm, mode in product(dict.fromkeys(settings.arm), _thinking_modes(settings)):
+            for temperature in dict.fromkeys(mode.temperature):
+                yield mode, Configuration(*scope, arm, model.name, mode.thinking[0], temperature)
     elif "main" not in settings.arm:
         raise InputError("a baseline reads no history, so it has only arm=main")
     else:
         for name in _baselines(settings, task):
-            yield Configuration(*scope, "main", name, thinking=False, temperature=None)
+            yield settings, Configuration(*scope, "main", name, thinking=False, temperature=None)
+
+
+def _thinking_modes(settings: GenerateSettings) -> Iterator[GenerateSettings]:
+    """Yields the settings of each thinking mode, as they will reach the model."""
+    effort, modes = settings.reasoning_effort, list(dict.fromkeys(settings.thinking))
+    if effort and "thinking" not in settings.asked:
+        modes = [effort != "none"]
+    elif effort and (True in modes) == (effort == "none"):
+        raise InputError(f"reasoning_effort={effort} contradicts thinking=; leave one of them out")
+    for thinking in modes:
+        own_effort = effort if thinking or effort == "none" else None
+        mode = settings.model_copy(update={"thinking": [thinking], "reasoning_effort": own_effort})
+        if settings.model.provider not in _LOCAL_PROVIDERS:
+            # A dry run needs no provider's package. A real run names what is missing later.
+            with suppress(Unavailable):
+                require("inspect_ai", "generate")
+                from vtc.generate.rehearsal import as_sent
+
+                mode = as_sent(mode)
+        yield mode
 
 
 def _is_baseline(name: str) -> bool:

@@ -1,15 +1,17 @@
 """Finds out before the first draw what would spoil a run."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from typing import Any
 
 from inspect_ai.model import ModelOutput
 from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
 
-from vtc.generate.chat import generate_reply, has_thought, root_cause
+from vtc.generate.chat import has_thought, root_cause
 from vtc.generate.sampler import Sampler
 from vtc.generate.server import served_name
 from vtc.utils.checks import Check, verdict_of
+from vtc.utils.console import notice, progress
 
 MIN_PROMPT_TOKENS = 256
 _QUESTION = "What is 17 + 25? Reply with the number only."
@@ -54,8 +56,10 @@ def check_replies(samplers: Sequence[Sampler]) -> Iterator[Check]:
         # A server that cannot hold the largest cap refuses it.
         sampler = max(of_mode, key=lambda each: each.run.max_tokens)
         name = f"{sampler.run.configuration.model}, thinking {'on' if thinking else 'off'}"
+        notice(f"Asking {name} a question, to check its thinking")
         yield _check_thinking(name, sampler, thinking)
         if any(each.run.task.uses_tools for each in of_mode):
+            notice(f"Asking {name} to call a tool")
             yield _check_tools(name, sampler)
 
 
@@ -66,18 +70,25 @@ def _check_thinking(name: str, sampler: Sampler, thinking: bool) -> Check:
             return Check(name, expected, reply, "fail")
         if has_thought(reply) == thinking:
             return Check(name, expected, expected, "pass")
-    actual = "none" if thinking else "thinking"
-    return Check(name, expected, f"{actual}; model.thinking_switch must name the switch", "fail")
+    actual = "none; pass thinking=false" if thinking else "thinking; pass thinking=true"
+    return Check(name, expected, f"{actual}, or name the switch in model.thinking_switch", "fail")
 
 
 def _check_tools(name: str, sampler: Sampler) -> Check:
-    check, expected = f"{name}: tools", f"a call of {_TOOL.name}"
+    check, expected = f"{name}: tools", f"a call of {_TOOL.name} for Paris"
     for _ in range(_TRIES):
         if isinstance(reply := _ask(sampler, _REQUEST_FOR_A_CALL, [_TOOL]), str):
             return Check(check, expected, reply, "fail")
-        if any(c.function == _TOOL.name and c.arguments for c in reply.message.tool_calls or ()):
+        calls = reply.message.tool_calls or []
+        # A wrong parser may pass on the whole of the arguments as the first one's text.
+        cities = (str(c.arguments.get("city")).lower() for c in calls if c.function == _TOOL.name)
+        if any(city.startswith("paris") for city in cities):
             return Check(check, expected, expected, "pass")
-        actual = f"{reply.completion!r:.100}; the server may lack the model's tool-call parser"
+        if calls:
+            written = f"{calls[0].function}({calls[0].parse_error or calls[0].arguments})"
+            actual = f"{written:.150}; the server may have the wrong tool-call parser"
+        else:
+            actual = f"{reply.completion!r:.100}; the server may lack the model's tool-call parser"
     return Check(check, expected, actual, "fail")
 
 
@@ -86,12 +97,23 @@ def _ask(sampler: Sampler, text: str, tools: list[ToolInfo]) -> ModelOutput | st
 
     async def ask() -> ModelOutput:
         async with sampler.open_model() as model:
-            return await generate_reply(model, text, tools)
+            return await model.generate(text, tools, cache=False)
 
     try:
-        reply = asyncio.run(ask())
+        with progress("Waiting for the reply", None, "s") as bar:
+            reply = asyncio.run(_ticking(ask(), bar.update))
     except Exception as error:  # noqa: BLE001 - each provider has its own
         return root_cause(error)
     if reply.stop_reason == "model_length":
         return f"the context does not hold the cap of {sampler.run.max_tokens} tokens"
     return reply
+
+
+async def _ticking(
+    request: Coroutine[Any, Any, ModelOutput], tick: Callable[[], object]
+) -> ModelOutput:
+    """Waits for a reply, which can take minutes on a CPU, and shows each second pass."""
+    reply = asyncio.ensure_future(request)
+    while not (await asyncio.wait([reply], timeout=1))[0]:
+        tick()
+    return reply.result()

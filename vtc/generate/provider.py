@@ -3,25 +3,31 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from inspect_ai.model import GenerateConfig, Model, get_model
 
-from vtc.errors import InputError
-from vtc.generate.inspect_patches import forget_vllm_addresses, guarded
+from vtc.errors import InputError, Unavailable
+from vtc.generate.inspect_patches import forget_vllm_addresses, tune_openai_client
 from vtc.generate.server import address, service_variable
 from vtc.settings.schema import GenerateSettings
+from vtc.utils.extras import require
 
 # Without an address, Inspect starts these servers itself, listening on every interface.
 SELF_STARTING = ("vllm", "vllm-completions", "sglang")
-_WITH_TIMEOUT = ("openai", "openai-api", "vllm")
-_WITH_TOP_K = ("anthropic", "google", "hf", "openai-api", *SELF_STARTING)
+_PACKAGES = {"anthropic": "anthropic", "google": "google.genai"}  # each has an extra of its name
 _RECORDED = {name: name for name in ("temperature", "top_p", "max_tokens")}
-_RECORDED |= {"max_completion_tokens": "max_tokens", "n": "draws"}
+_RECORDED |= {
+    "reasoning_effort": "reasoning_effort",
+    "max_completion_tokens": "max_tokens",
+    "n": "draws",
+}
 # In JSON: a name such as apiKey or hf_token, at any depth.
 _SECRET_NAME = re.compile(
-    r'"[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":', re.IGNORECASE
+    r'"(?!prompt_cache_key")[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":',
+    re.IGNORECASE,
 )
 
 
@@ -34,14 +40,21 @@ def sampling_settings(
     extra_body = (
         _disable_server_defaults(model.server or server, top_k, model.extra_body) | model.extra_body
     )
-    if model.inspect.startswith("hf/"):
+    if model.provider == "openrouter":
+        # It would pass over a setting that a provider lacks, and cut the middle of a long prompt.
+        routing = (
+            {"require_parameters": True} | extra_body.get("provider", {}) | args.pop("provider", {})
+        )
+        extra_body = {"transforms": []} | extra_body | {"provider": routing}
+    if model.provider == "hf":
         args["enable_thinking"] = thinking
         # transformers keeps only the 50 likeliest tokens unless it is told not to.
         top_k = top_k or 0
     elif model.thinking_switch:
         given = extra_body.get("chat_template_kwargs", {})
         extra_body["chat_template_kwargs"] = given | {model.thinking_switch: thinking}
-    return {
+    effort = {"reasoning_effort": settings.reasoning_effort} if settings.reasoning_effort else {}
+    return effort | {
         "inspect": model.inspect,
         "args": args,
         "extra_body": extra_body,
@@ -82,10 +95,11 @@ def check_preconditions(settings: GenerateSettings) -> None:
         )
     if provider in SELF_STARTING and not address(settings):
         raise InputError(f"start the {provider} server yourself, and pass base_url=ADDRESS")
-    if True in settings.thinking and not model.thinking_switch:
+    if True in settings.thinking and not (model.thinking_switch or settings.reasoning_effort):
         raise InputError(
             "thinking=true needs model.thinking_switch=NAME, the chat template's variable "
             "(often enable_thinking); without it the draws would only be labelled as thinking. "
+            "For a server that takes an effort, pass reasoning_effort=. "
             "For a model that does not think, pass thinking=false"
         )
     if provider == "hf" and model.thinking_switch not in (None, "enable_thinking"):
@@ -99,57 +113,95 @@ def check_preconditions(settings: GenerateSettings) -> None:
         raise InputError(
             f"set {_RECORDED[recorded.pop()]}= itself, so that the draws record the true value"
         )
-    if model.top_k is not None and provider not in _WITH_TOP_K:
+    if provider == "ollama" and (model.top_k is not None or model.extra_body):
         raise InputError(
-            f"the {provider} provider may drop model.top_k; try +model.extra_body.top_k"
+            "Ollama would pass over model.top_k and model.extra_body; set them in its Modelfile"
+        )
+    if provider == "hf" and (settings.reasoning_effort or model.extra_body):
+        raise InputError(
+            "Inspect's hf provider would pass over reasoning_effort and model.extra_body"
         )
 
 
-def open_model(
+def why_not_sent(settings: GenerateSettings, names: Sequence[str]) -> str:
+    """Explains that some settings do not reach the model, and how to run without them."""
+    ways = {name: f"{name}=null" for name in ("temperature", "top_p", "seed")}
+    ways |= {"top_k": "model.top_k=null", "max_tokens": "another max_tokens"}
+    steps = (
+        ways.get(name)
+        or (
+            "model.thinking_switch=null"
+            if ".chat_template_kwargs." in name and settings.model.thinking_switch
+            else f"no model.{name}"
+        )
+        for name in names
+    )
+    message = (
+        f"{', '.join(names)} would be recorded, but would not reach {settings.model.inspect}. "
+        f"To run without, pass {' and '.join(dict.fromkeys(steps))}"
+    )
+    if settings.model.provider == "openai" and settings.base_url:
+        message += ". For a server other than OpenAI's, use model=openai-api/SERVICE/NAME"
+    return message
+
+
+def generate_config(
     settings: GenerateSettings, sampling: dict[str, Any], temperature: float | None
-) -> Model:
-    name = settings.model.inspect
-    provider = name.partition("/")[0]
-    config = GenerateConfig(
+) -> GenerateConfig:
+    provider, body, top_k = settings.model.provider, dict(sampling["extra_body"]), sampling["top_k"]
+    # Inspect leaves these out of an OpenAI-style request, though the servers take them.
+    if top_k is not None and provider in ("openai-api", "openrouter", *SELF_STARTING):
+        body["top_k"] = top_k
+    if provider == "ollama" and sampling.get("reasoning_effort") == "none":
+        body["reasoning_effort"] = "none"
+    return GenerateConfig(
         temperature=temperature,
         top_p=sampling["top_p"],
-        top_k=sampling["top_k"],
+        top_k=top_k,
         max_tokens=sampling["max_tokens"],
-        extra_body=_extra_body(provider, sampling) or None,
+        reasoning_effort=sampling.get("reasoning_effort"),
+        # Or Inspect would make a paid request of its own, to see if it may ask for summaries.
+        reasoning_summary="none",
+        extra_body=body or None,
         max_connections=settings.connections,
         # Inspect's default is to retry for ever.
         max_retries=settings.request_retries + 1,
         # A cached reply would be an old draw counted as a new one.
         cache=False,
     )
-    args = sampling["args"]
-    if provider in _WITH_TIMEOUT:
-        # The client gives up after ten minutes and asks again, which favours short replies.
-        args = {"client_timeout": settings.request_seconds} | args
-    if provider == "openai-api":
-        # The client's own retries would come before the guard sees whose failure it is.
+
+
+def open_model(
+    settings: GenerateSettings,
+    sampling: dict[str, Any],
+    temperature: float | None,
+    api_key: str | None = None,
+) -> Model:
+    """Raises `Unavailable` if the provider's package, key or address is missing."""
+    name, provider, args = settings.model.inspect, settings.model.provider, sampling["args"]
+    if provider in _PACKAGES:
+        require(_PACKAGES[provider], provider)
+    if provider == "anthropic":  # as `tune_openai_client` does for the others
         args = {"max_retries": 0} | args
     forget_vllm_addresses()
     try:
         model = get_model(
             name,
-            config=config,
+            config=generate_config(settings, sampling, temperature),
             base_url=address(settings),
-            api_key=_placeholder_key(name),
+            api_key=api_key or _placeholder_key(name),
             memoize=False,
             **args,
         )
+        tune_openai_client(
+            model,
+            args.get("client_timeout", settings.request_seconds),
+            strict_tools=args.get("strict_tools", False),
+        )
     except Exception as error:  # each provider has its own errors for a bad name, key or package
-        raise InputError(f"Inspect cannot open {name}: {error}") from error
-    return guarded(model)
-
-
-def _extra_body(provider: str, sampling: dict[str, Any]) -> dict[str, Any]:
-    body: dict[str, Any] = sampling["extra_body"]
-    # Inspect leaves top-k out of an OpenAI-style request, though local servers take it.
-    if sampling["top_k"] is not None and provider in ("openai-api", *SELF_STARTING):
-        return body | {"top_k": sampling["top_k"]}
-    return body
+        cause = " ".join(re.sub(r"\[/?(?:bold|blue)\]", "", str(error)).split())
+        raise Unavailable(f"Inspect cannot open {name}: {cause}") from error
+    return model
 
 
 def _placeholder_key(name: str) -> str | None:

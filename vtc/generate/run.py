@@ -1,24 +1,23 @@
 """Fills the grid of configurations, instances and draws in an output folder."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
-from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-import filelock
-
-from vtc.errors import CheckFailed, Incomplete, InputError
+from vtc.errors import CheckFailed, Incomplete, InputError, Unavailable
+from vtc.generate.folder import check_fits_folder
 from vtc.generate.plan import PlannedRun
 from vtc.generate.store import DrawStore, stored_server
-from vtc.records.draws import BASELINE_PREFIX
+from vtc.records.draws import BASELINE_PREFIX, Configuration
 from vtc.records.editions import Edition
 from vtc.tasks.interface import Baseline
 from vtc.utils.checks import Check, verdict_of
-from vtc.utils.console import FailureCountingBar, progress, some
+from vtc.utils.console import DrawingBar, progress, some
 from vtc.utils.extras import require
 
 if TYPE_CHECKING:
@@ -48,17 +47,24 @@ class _Job:
             recorded = source.settings | {"seed": run.settings.seed or 0}
         else:
             recorded = source.recorded()
-        instances = self.edition.select(run.settings.instances)
+        instances = run.instances(self.edition)
         return DrawStore(run.file("draws"), run.configuration, recorded, instances, run.grid)
 
 
 def check_runs(runs: Sequence[PlannedRun]) -> list[Check]:
     """All checks, also those that only a long run would get."""
-    return list(_checks(_ready_jobs(runs), ask_the_model=True))
+    lacking = _lacking(runs, open_models=True)
+    ready = [run for run in runs if lacking.keys().isdisjoint(_needs(run, open_models=True))]
+    return [*lacking.values(), *(_checks(_ready_jobs(ready), ask_the_model=True) if ready else ())]
 
 
-def generate_draws(runs: Sequence[PlannedRun]) -> None:
-    """Makes the draws that the folder lacks. Every run is checked before the first draw."""
+def generate_draws(runs: Sequence[PlannedRun]) -> dict[Configuration, float]:
+    """Makes the draws that the folder lacks, and returns the seconds that each run took.
+
+    Every run is checked before the first draw.
+    """
+    if lacking := _lacking(runs, open_models=False):
+        raise InputError("\n".join(dict.fromkeys(check.actual for check in lacking.values())))
     jobs, settings = _ready_jobs(runs), runs[0].settings
     total, missing = sum(job.draws for job in jobs), sum(job.missing for job in jobs)
     for job in jobs:
@@ -66,11 +72,14 @@ def generate_draws(runs: Sequence[PlannedRun]) -> None:
             raise Incomplete(f"{job.source.server.error}\nStart it, or pass base_url=ADDRESS.")
     if missing and settings.check is not False:
         _stop_at_failure(list(_checks(jobs, settings.check or missing >= settings.long_run)))
-    failures = []
+    failures, seconds = [], {}
     with progress("Drawing", total, "draws", total - missing) as bar:
-        tally = FailureCountingBar(bar)
+        drawing_bar = DrawingBar(bar)
         for job in jobs:
-            failure, server_is_gone = _fill(job, tally)
+            drawing_bar.start(str(job.run.configuration))
+            started = time.monotonic()
+            failure, server_is_gone = _fill(job, drawing_bar)
+            seconds[job.run.configuration] = time.monotonic() - started
             failures += [failure] if failure else []
             if server_is_gone:
                 break
@@ -79,23 +88,46 @@ def generate_draws(runs: Sequence[PlannedRun]) -> None:
         raise Incomplete(
             f"{shown}\n{bar.n:,} of {total:,} draws are kept; the same command makes the rest."
         )
+    return seconds
 
 
-@contextmanager
-def lock_output_folder(out: Path) -> Iterator[None]:
-    out.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(out / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(f"another `vtc generate` is writing to {out}") from error
-    try:
-        for stage in ("draws", "scored"):
-            for left_by_a_kill in (out / stage).glob("*/*/.*.tmp"):
-                left_by_a_kill.unlink()
-        yield
-    finally:
-        lock.release()
+def _needs(run: PlannedRun, *, open_models: bool) -> dict[str, Callable[[], object]]:
+    """Returns what a run needs, each with a function that raises if it is missing."""
+    task, edition, _, model, *_ = run.configuration
+    needs: dict[str, Callable[[], object]] = {
+        f"edition {edition} of {task}": lambda: run.instances(run.edition())
+    }
+    if run.settings.score:  # better to learn of a missing one now than after days
+        needs[f"toolchain of {task}"] = run.task.toolchain
+    if not run.configuration.is_baseline:
+        mode = f"{model}, thinking {'on' if run.configuration.thinking else 'off'}"
+        needs[f"settings of {mode}"] = partial(_check_model, run, open_models)
+    return needs
+
+
+def _lacking(runs: Sequence[PlannedRun], *, open_models: bool) -> dict[str, Check]:
+    """Looks for everything, so that the user need not find out one thing at a time."""
+    needs = {
+        name: check for run in runs for name, check in _needs(run, open_models=open_models).items()
+    }
+    lacking = {}
+    for name, check in needs.items():
+        try:
+            check()
+        except (InputError, Unavailable) as reason:
+            lacking[name] = Check(name, "ready", str(reason), "fail")
+    return lacking
+
+
+def _check_model(run: PlannedRun, open_it: bool) -> None:
+    require("inspect_ai", "generate")
+    from vtc.generate.inspect_patches import read_dotenv
+    from vtc.generate.provider import check_preconditions, open_model, sampling_settings
+
+    read_dotenv()
+    if open_it and run.settings.model.provider != "hf":  # which would load its weights
+        open_model(run.settings, sampling_settings(run.settings, False, 1, None), None)
+    check_preconditions(run.settings)
 
 
 def _ready_jobs(runs: Sequence[PlannedRun]) -> list[_Job]:
@@ -103,9 +135,9 @@ def _ready_jobs(runs: Sequence[PlannedRun]) -> list[_Job]:
     for run in runs:
         if (names := run.configuration[:2]) not in editions:
             editions[names] = run.edition()
-            editions[names].select(run.settings.instances)
-            if run.settings.score:
-                run.task.toolchain()  # better to learn of a missing one now than after days
+            check_fits_folder(
+                [each for each in runs if each.configuration[:2] == names], editions[names]
+            )
     jobs = []
     for _, members in groupby(runs, lambda run: id(run.settings)):
         group = list(members)
@@ -121,15 +153,10 @@ def _baselines(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
 
 
 def _samplers(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
-    require("inspect_ai", "generate")
-    from vtc.generate.inspect_patches import read_dotenv
-    from vtc.generate.provider import check_preconditions
     from vtc.generate.sampler import Sampler
     from vtc.generate.server import Server, ask_server
 
     settings = runs[0].settings
-    read_dotenv()
-    check_preconditions(settings)
     prompts = runs[0].prompts()
     try:
         server = ask_server(settings)
@@ -175,19 +202,23 @@ def _stop_at_failure(checks: Sequence[Check]) -> None:
         raise CheckFailed(f"{lines}Nothing was drawn. To draw regardless, add check=false.")
 
 
-def _fill(job: _Job, tally: FailureCountingBar) -> tuple[str | None, bool]:
+def _fill(job: _Job, bar: DrawingBar) -> tuple[str | None, bool]:
     """What is still missing, if anything, and whether it is pointless to go on."""
-    store = job.open_store()
+    store, pilot_of = job.open_store(), job.run.pilot_of(job.edition)
     if isinstance(job.source, Baseline):
         for slot in store.missing():
             random = Random(f"{job.run.settings.seed or 0}/{slot.instance}/{slot.draw}")
-            store.add(slot, job.source.draw(store.instances[slot.instance], random))
-            tally.add()
+            store.add(
+                slot, job.source.draw(store.instances[slot.instance], random), pilot_of=pilot_of
+            )
+            bar.add()
     elif job.missing:
         from vtc.generate.chat import root_cause
         from vtc.generate.epochs import Drawing
 
-        drawing = Drawing(job.source, store, tally, transcripts=not job.edition.is_restricted)
+        drawing = Drawing(
+            job.source, store, bar, pilot_of, transcripts=not job.edition.is_restricted
+        )
         drawing.run()
         if missing := store.missing():
             failure = (

@@ -1,5 +1,6 @@
 """How one run's draws are made from a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 from inspect_ai.model import Model
 
 from vtc.generate.chat import InspectChat
+from vtc.generate.inspect_patches import guarded
+from vtc.generate.ollama import OllamaContext
 from vtc.generate.plan import PlannedRun
 from vtc.generate.prompts import Prompts
 from vtc.generate.provider import open_model, sampling_settings
-from vtc.generate.server import Server
+from vtc.generate.server import Server, ollama_address, served_name
 from vtc.generate.store import DrawStore, Slot
 from vtc.tasks.interface import shortened
 from vtc.utils.fingerprint import fingerprint
@@ -39,8 +42,13 @@ class Sampler:
             recorded["history"] = settings.task.chain.model_dump(exclude={"budget"})
         return recorded
 
-    def open_model(self) -> Model:
-        return open_model(self.run.settings, self.sampling, self.run.configuration.temperature)
+    def open_model(self, on_error: Callable[[], None] = lambda: None) -> Model:
+        settings, context = self.run.settings, None
+        if self.server.kind == "ollama":
+            url, name = ollama_address(settings), served_name(settings.model.inspect)
+            context = OllamaContext(url, name, self.server.context, settings.request_seconds)
+        model = open_model(settings, self.sampling, self.run.configuration.temperature)
+        return guarded(model, context, on_error)
 
     def chat(self, model: Model, store: DrawStore, slot: Slot) -> InspectChat:
         configuration = self.run.configuration

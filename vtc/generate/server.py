@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import httpx
 
 from vtc.settings.schema import GenerateSettings
 
-_SECONDS = 20
+_SECONDS, _SECONDS_TO_LOAD = 20, 600
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,31 @@ def service_variable(inspect_name: str, suffix: str) -> str | None:
     """Where Inspect looks for the address or the key of a server that the user runs."""
     provider, _, rest = inspect_name.partition("/")
     services = {"openai-api": rest.partition("/")[0], "vllm-completions": "vllm"}
-    service = services.get(provider, provider if provider in ("vllm", "sglang") else None)
+    service = services.get(provider, provider if provider in ("vllm", "sglang", "ollama") else None)
     return service and f"{service.upper().replace('-', '_')}_{suffix}"
 
 
 def address(settings: GenerateSettings) -> str | None:
     variable = service_variable(settings.model.inspect, "BASE_URL")
-    return settings.base_url or (variable and os.environ.get(variable)) or settings.model.address
+    usual = "http://localhost:11434/v1" if settings.model.provider == "ollama" else None
+    return (
+        settings.base_url
+        or (variable and os.environ.get(variable))
+        or settings.model.address
+        or usual
+    )
+
+
+def ollama_address(settings: GenerateSettings) -> str:
+    return str(address(settings)).rstrip("/").removesuffix("/v1")
 
 
 def served_name(inspect_name: str) -> str:
     provider, _, rest = inspect_name.partition("/")
-    # Inspect's vllm provider takes an adapter after a colon.
-    return rest.partition("/")[2] if provider == "openai-api" else rest.partition(":")[0]
+    if provider == "openai-api":
+        return rest.partition("/")[2]
+    # Inspect's vllm provider takes an adapter after a colon, where Ollama has a tag.
+    return rest if provider == "ollama" else rest.partition(":")[0]
 
 
 def ask_server(settings: GenerateSettings) -> Server:
@@ -52,9 +65,13 @@ def ask_server(settings: GenerateSettings) -> Server:
     with httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}) as client:
         listed = _get(client, f"{url}/models").get("data")
         cards = [card for card in listed if "id" in card] if isinstance(listed, list) else []
+        name = served_name(settings.model.inspect)
+        if settings.model.provider == "ollama" or any(
+            c.get("owned_by") == "library" for c in cards
+        ):
+            return _ask_ollama(client, ollama_address(settings), name, cards)
         if not cards:
             return Server()
-        name = served_name(settings.model.inspect)
         kind = next(
             (kind for kind in ("vllm", "llamacpp") if kind == cards[0].get("owned_by")), None
         )
@@ -64,6 +81,21 @@ def ask_server(settings: GenerateSettings) -> Server:
             properties = _get(client, f"{url.removesuffix('/v1')}/props")
             context = properties.get("default_generation_settings", {}).get("n_ctx")
     return Server(kind, tuple(str(card["id"]) for card in cards), bool(ours), context or None)
+
+
+def _ask_ollama(client: httpx.Client, url: str, name: str, cards: list[dict[str, Any]]) -> Server:
+    """Ollama states a model's context only once it is loaded, which an empty request does."""
+    names, models = (
+        {name.lower(), f"{name.lower()}:latest"},
+        tuple(str(card["id"]) for card in cards),
+    )
+    with suppress(httpx.HTTPError):  # the next request reports it
+        client.post(f"{url}/api/generate", json={"model": name}, timeout=_SECONDS_TO_LOAD)
+    loaded = _get(client, f"{url}/api/ps").get("models") or []
+    context = next(
+        (m.get("context_length") for m in loaded if str(m.get("name")).lower() in names), None
+    )
+    return Server("ollama", models, not names.isdisjoint(map(str.lower, models)), context)
 
 
 def _get(client: httpx.Client, url: str) -> dict[str, Any]:

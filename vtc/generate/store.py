@@ -14,7 +14,6 @@ from vtc.errors import Incomplete, InputError
 from vtc.records.draws import REPLY_FIELDS, Configuration, Draw, Submission
 from vtc.records.editions import Instance
 from vtc.records.files import read_draws, write_records
-from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.jsonl import to_line
 
@@ -59,12 +58,16 @@ def relative_path(configuration: Configuration) -> Path:
     return Path(task, str(edition), "_".join(filter(None, parts)) + ".jsonl")
 
 
-def stored_server(path: Path) -> str | None:
-    """The kind of server that a configuration's earlier draws came from."""
+def stored_draws(path: Path) -> Iterator[Draw]:
+    """Yields a configuration's draws so far, without mending or locking anything."""
     for file in (path, path.with_suffix(".partial")):
-        with suppress(InputError, StopIteration):  # absent, or torn in its first line
-            return (next(read_draws(file))[1].generator or {}).get("server")
-    return None
+        with suppress(InputError):  # absent, or torn in its last line
+            yield from (draw for _, draw in read_draws(file))
+
+
+def stored_server(path: Path) -> str | None:
+    """Returns the kind of server that a configuration's earlier draws came from."""
+    return next(((draw.generator or {}).get("server") for draw in stored_draws(path)), None)
 
 
 class DrawStore:
@@ -134,11 +137,6 @@ class DrawStore:
                 f"{self._journal} has lost {len(lost)} draws; run the same command again"
             )
         write_records(self.path, sorted(final.values(), key=lambda draw: draw.key.order()))
-        if overflows := sum(draw.stop_reason == "model_length" for draw in final.values()):
-            notice(
-                f"{overflows} of the {len(final)} draws of {self.configuration} did not fit the "
-                "server's context, and count as failed attempts."
-            )
         if waiting:
             write_records(self._journal, waiting)
         else:

@@ -21,6 +21,7 @@ NUMBER_FIELDS = (
     "quality",
     "input_tokens",
     "output_tokens",
+    "pilot_of",
 )
 NESTED_FIELDS = ("settings", "generator", "toolchain", "set_measures", "units", "outcomes")
 _YES_OR_NO = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(

@@ -16,7 +16,7 @@ from vtc.records.draws import Configuration
 from vtc.settings.options import LoadOptions
 
 OWN_TASK = "own"
-_PROVENANCE = ("settings_fingerprint", "settings", "toolchain")
+_PROVENANCE = ("settings_fingerprint", "settings", "toolchain", "pilot_of")
 
 
 def read_configurations(
@@ -60,13 +60,16 @@ def read_configurations(
             found.get("settings"),
             found.get("toolchain", {}),
             rows.source.is_release,
+            found.get("pilot_of", 0),
         )
         if configuration not in known:
             known[configuration] = len(known)
             table.configurations.append(configuration)
             table.provenance.append(provenance)
-        indices.append(known[configuration])
-        if scored and (conflict := _conflict(table, indices[-1], provenance)):
+        indices.append(index := known[configuration])
+        if provenance.pilot_of > table.provenance[index].pilot_of:
+            table.provenance[index] = table.provenance[index]._replace(pilot_of=provenance.pilot_of)
+        if scored and (conflict := _conflict(table, index, provenance)):
             raise InputError(f"{rows.source.place(row)}: {conflict}")
     return groups if indices == list(range(len(indices))) else np.array(indices, np.uint32)[groups]
 

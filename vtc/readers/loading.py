@@ -14,7 +14,7 @@ from vtc.readers.outcomes import read_outcomes
 from vtc.readers.rows import Rows
 from vtc.readers.table import KEY, DrawTable
 from vtc.readers.unread_columns import check_unread_labels, check_unread_verdicts
-from vtc.records.draws import DEFAULT_EDITION, Configuration
+from vtc.records.draws import DEFAULT_EDITION
 from vtc.settings.options import LabelOptions, LoadOptions, ScoredOptions
 
 _DETAILS: dict[str, type[pl.DataType]] = {
@@ -47,13 +47,7 @@ def load(data: Data, options: ScoredOptions | None = None) -> DrawTable:
     table = scored.finish()
     conflicts.check_fingerprints(table)
     table.outcomes = conflicts.with_one_weight_each(table)
-    rivals: dict[object, list[tuple[Configuration, set[str]]]] = {}
-    for index, instances in table.instances.items():
-        configuration = table.configurations[index]
-        rivals.setdefault(configuration[:3], []).append((configuration, set(instances.to_list())))
-    for each in rivals.values():
-        conflicts.check_same_instances(each)
-    return table
+    return conflicts.on_the_same_instances(table)
 
 
 def load_replies(data: Data, options: LabelOptions | None = None) -> DrawTable:

@@ -1,10 +1,10 @@
 """The one table of draws that every command works from."""
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,7 @@ class Provenance(NamedTuple):
     settings: dict[str, Any] | None
     toolchain: dict[str, str]
     is_released: bool
+    pilot_of: int  # the instances of the whole run, or 0 if no draw was made as part of a pilot
 
 
 @dataclass
@@ -63,6 +64,10 @@ class DrawTable:
         _, first_rows = group_rows([each.to_physical().to_numpy() for each in pairs])
         ordered = pairs[first_rows].sort(pairs.columns)
         return {index: each["instance"] for index, each in by_configuration(ordered).items()}
+
+    def only(self, wanted: pl.Expr) -> Self:
+        """Returns the draws whose columns of `KEY` meet a condition."""
+        return replace(self, draws=self.draws.filter(wanted), outcomes=self.outcomes.filter(wanted))
 
     def place(self, row: int) -> str:
         index = bisect_right(self.first_rows, row) - 1

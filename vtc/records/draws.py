@@ -142,6 +142,7 @@ class Draw(msgspec.Struct, kw_only=True):
     stop_reason: str | None = None
     input_tokens: Count | None = None
     output_tokens: Count | None = None
+    pilot_of: Count | None = None
     extra: dict[str, Any] = {}  # the user's own fields, kept so that scoring loses nothing
 
     @classmethod

@@ -108,7 +108,7 @@ def _sort_overrides(
         if key in _VERBATIM:
             texts[key] = value
         elif key == "instances":
-            texts[key] = split_list(value)
+            texts[key] = None if value == "null" else split_list(value)
         elif key in _OPEN_GROUPS:
             names[key] = value
             if value.lower() in _options(key):

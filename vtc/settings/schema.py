@@ -1,7 +1,9 @@
 """The types of the settings of `prepare` and `generate`. Their defaults stand in conf/."""
 
+from fractions import Fraction
+from math import ceil
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -17,6 +19,8 @@ from pydantic import (
 from vtc.executor import Executor
 from vtc.settings.options import Arm, Bootstrap
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS = get_args(Effort)
 Item = TypeVar("Item")
 OneOrMore = Annotated[
     list[Item],
@@ -76,6 +80,15 @@ class ModelSettings(Settings):
     thinking_switch: str | None
     serve: dict[str, Any]
 
+    @property
+    def provider(self) -> str:
+        return self.inspect.partition("/")[0]
+
+
+class Prices(Settings):
+    input: NonNegativeFloat | None
+    output: NonNegativeFloat | None
+
 
 class _EditionSettings(Settings):
     task: TaskSettings
@@ -103,14 +116,20 @@ class GenerateSettings(_EditionSettings):
     model: ModelSettings
     bootstrap: Bootstrap
     prompts: UserPath | None
-    temperature: OneOrMore[NonNegativeFloat]
+    limit: (
+        PositiveInt
+        | Annotated[str, Field(pattern=r"^(100|[1-9]\d?(\.\d+)?|0\.\d*[1-9]\d*)%$")]
+        | None
+    )
+    temperature: OneOrMore[NonNegativeFloat | None]
     thinking: OneOrMore[bool]
+    reasoning_effort: Effort | None
     arm: OneOrMore[Arm]
     draws: PositiveInt | None
     chains: PositiveInt
     max_tokens: PositiveInt | None
     max_messages: Annotated[int, Field(ge=6)] | None
-    top_p: Annotated[float, Field(gt=0, le=1)]
+    top_p: Annotated[float, Field(gt=0, le=1)] | None
     seed: int | None
     connections: PositiveInt
     request_seconds: PositiveInt
@@ -120,3 +139,16 @@ class GenerateSettings(_EditionSettings):
     long_run: NonNegativeInt
     out: UserPath
     score: bool
+    price: Prices
+    asked: frozenset[str] = frozenset()
+    """Those of `temperature`, `top_p` and `thinking` that the user chose."""
+
+    def token_cap(self, thinking: bool) -> int:
+        caps = self.task.max_tokens
+        return self.max_tokens or (caps.thinking if thinking else caps.plain)
+
+    def sample_size(self, instances: int) -> int:
+        """Returns how many of so many instances `limit` keeps."""
+        if isinstance(self.limit, str):
+            return ceil(Fraction(self.limit.removesuffix("%")) * instances / 100)
+        return min(instances, self.limit or instances)

@@ -6,8 +6,10 @@ from itertools import product
 
 from vtc.errors import InputError
 from vtc.settings.compose import compose
-from vtc.settings.options import split_list
+from vtc.settings.options import split_list, split_setting
 from vtc.settings.schema import GenerateSettings
+
+_DROPPABLE = ("temperature", "top_p", "thinking")  # defaults that give way to what a model takes
 
 
 def compose_study(overrides: Sequence[str]) -> list[GenerateSettings]:
@@ -22,7 +24,9 @@ def compose_study(overrides: Sequence[str]) -> list[GenerateSettings]:
             others.append(override)
 
     shared = [each for each in others if each.lstrip("+").startswith(("study=", "sweep."))]
-    sweep = compose(GenerateSettings, ["task=any", "task.budget=1", "model=any", *shared]).sweep
+    anything = ["task=any", "task.budget=1", "model=any"]
+    defaults = compose(GenerateSettings, anything)
+    sweep = compose(GenerateSettings, [*anything, *shared]).sweep if shared else defaults.sweep
     names = {"task": sweep.tasks, "model": sweep.models} | chosen
     for group, members in names.items():
         if not members:
@@ -31,7 +35,14 @@ def compose_study(overrides: Sequence[str]) -> list[GenerateSettings]:
     slices = []
     for model, task in product(dict.fromkeys(names["model"]), dict.fromkeys(names["task"])):
         own = [f"{key}={_written(value)}" for key, value in sweep.per_task.get(task, {}).items()]
-        slices.append(compose(GenerateSettings, [f"task={task}", f"model={model}", *own, *others]))
+        settings = compose(GenerateSettings, [f"task={task}", f"model={model}", *own, *others])
+        named = {split_setting(each)[0] for each in (*own, *others)}
+        asked = {
+            name
+            for name in _DROPPABLE
+            if name in named or getattr(settings, name) != getattr(defaults, name)
+        }
+        slices.append(settings.model_copy(update={"asked": frozenset(asked)}))
     return slices
 
 

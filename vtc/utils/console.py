@@ -21,7 +21,7 @@ def notice(message: str) -> None:
         print(printable(line), file=sys.stderr)
 
 
-def progress(description: str, total: int, unit: str, done: int = 0) -> "tqdm[NoReturn]":
+def progress(description: str, total: int | None, unit: str, done: int = 0) -> "tqdm[NoReturn]":
     """A bar that appears once a job has taken a while, and stays sparse in a log file."""
     from tqdm import tqdm
 
@@ -38,21 +38,27 @@ def progress(description: str, total: int, unit: str, done: int = 0) -> "tqdm[No
     )
 
 
-class FailureCountingBar:
-    """Progress that also counts failures. The bar estimates the time left."""
+class DrawingBar:
+    """Progress that also counts tokens and retries. The bar estimates the time left."""
 
     def __init__(self, bar: "tqdm[NoReturn]") -> None:
         self._bar = bar
-        self._failures = 0
-        bar.set_postfix(failures=0, refresh=False)
+        self._tokens = self._retries = 0
 
-    def add(self) -> None:
-        self._bar.update()
+    def start(self, description: str) -> None:
+        self._bar.set_description(printable(description), refresh=False)
 
-    def fail(self) -> None:
-        self._failures += 1
-        self._bar.set_postfix(failures=self._failures, refresh=False)
-        self._bar.update(0)
+    def add(self, tokens: int = 0) -> None:
+        self._tokens += tokens
+        self._update(1)
+
+    def retry(self) -> None:
+        self._retries += 1
+        self._update(0)
+
+    def _update(self, draws: int) -> None:
+        self._bar.set_postfix_str(f"{self._tokens:,} tokens, {self._retries:,} retries", False)
+        self._bar.update(draws)
 
 
 def some(items: Iterable[object], most: int = 5) -> str:

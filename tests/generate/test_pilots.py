@@ -1,0 +1,101 @@
+"""Trying a run on some of its instances, and what a run says about itself."""
+
+from dataclasses import replace
+
+import pytest
+
+import vtc as package
+from tests.generate.conftest import INSTANCE
+from tests.stub_server import completion, failure, tool_calls
+from vtc.records.editions import Instance, find_edition, write_edition
+
+
+@pytest.fixture
+def whole(generate, data_dir):
+    """Draws once on each instance of an edition that has 22."""
+    sample = find_edition("molecule", "sample")
+    data = sample.instances[INSTANCE].data
+    instances = {f"i{n}": Instance(id=f"i{n}", data=data) for n in range(22)}
+    write_edition(data_dir, replace(sample, name="large", instances=instances))
+    return lambda *settings: generate("edition=large", "instances=null", "draws=1", *settings)
+
+
+def test_a_pilot_and_then_the_full_run_make_each_draw_once(whole, vtc, stub, stored):
+    stub.reply = lambda *_: completion("CCO")
+    samples = []
+    for limit in ("2", "25%", "null"):
+        assert whole(f"limit={limit}").code == 0
+        samples.append({draw["instance"] for draw in stored()})
+        assert len(stub.requests) == len(stored()) == len(samples[-1])
+        assert ("pilot" in vtc("coverage", "output").out.lower()) == (limit != "null")
+    assert list(map(len, samples)) == [2, 6, 22]
+    assert samples[0] < samples[1] < samples[2]
+
+
+def test_a_dry_run_estimates_the_rest_from_a_pilot(generate, vtc, arguments):
+    study = ("instances=null", "draws=4")
+    assert generate(*study, "limit=1").code == 0
+    (row,) = generate(*study, "price.input=2", "price.output=10", "--dry-run").rows
+    # The stub says that each reply took 5 tokens in and 3 out. Two instances are left.
+    assert (row["draws_left"], row["input_tokens"], row["output_tokens"]) == (8, 40, 24)
+    assert row["cost"] == pytest.approx((40 * 2 + 24 * 10) / 1e6)
+    assert row["hours"] > 0
+    assert "8 more draws" in vtc(*arguments, *study, "--dry-run").out
+
+
+def test_a_pilot_is_compared_with_a_full_run_on_its_own_instances(generate, stored):
+    assert generate("instances=null", "draws=2").code == 0
+    assert generate("instances=null", "draws=2", "limit=2", "temperature=0.5").code == 0
+    table = package.compare("output", "output", "a.temperature=1.0", "b.temperature=0.5")
+    assert sum("2 instances" in line for line in table.heading[:2]) == 2
+
+
+def test_other_instances_are_refused_before_they_spoil_a_folder(generate, stub):
+    assert generate("draws=1").code == 0
+    result = generate("draws=1", "temperature=0.5", "instances=[NumHDonors:1..3]")
+    assert (result.code, "different instances" in result.err, len(stub.requests)) == (2, True, 1)
+    assert generate("draws=2", "instances=[NumHDonors:1..3]").code == 2
+
+
+def test_a_run_ends_with_its_statuses_and_tokens(generate, stub):
+    stub.reply = lambda number, _: completion("c1ccccc1" if number else "C(")
+    summary = generate("draws=4").err
+    assert "4 draws (3 ok, 1 " in summary
+    assert "20 input and 12 output tokens" in summary
+
+
+def test_replies_that_were_cut_off_come_first_and_name_the_cap(generate, stub):
+    stub.reply = lambda *_: completion("Let me see", "length")
+    said = generate("draws=4").err
+    assert 0 < said.index("max_tokens=256") < said.index("'Let me see'") < said.index("4 draws (")
+
+
+def test_a_wrong_tool_parser_is_named_before_and_after_a_run(generate, stub):
+    stub.reply = lambda _, request: (
+        tool_calls((request["tools"][0]["function"]["name"], '"{\\"city\\": \\"Paris\\"}"'))
+        if "tools" in request
+        else completion("42")
+    )
+    study = ("task=evidence", "instances=[home-0]", "draws=4")
+    assert "wrong tool-call parser" in generate(*study, "--check").out
+    assert "tool-call parser" in generate(*study).err
+
+
+def test_a_check_names_all_that_is_missing(generate):
+    rows = generate("task=[bugs,evidence]", "edition=mine", "thinking=true", "--check").rows
+    failed = " ".join(row["check"] for row in rows if row["verdict"] == "fail")
+    assert all(name in failed for name in ("mine of bugs", "mine of evidence", "thinking on"))
+
+
+@pytest.mark.parametrize("reason", ["engine_overloaded", None])
+def test_an_empty_reply_for_no_known_reason_is_drawn_again(generate, stub, stored, reason):
+    stub.reply = lambda number, _: completion("c1ccccc1") if number else completion("", reason)
+    assert generate("draws=1", f"instances=[{INSTANCE}]").code == 0
+    assert [draw["status"] for draw in stored()] == ["ok"]
+
+
+def test_sglang_s_context_overflow_is_the_model_s_failure(generate, stub, stored):
+    words = "The input (9000 tokens) is longer than the model's context length (8192 tokens)."
+    stub.reply = lambda *_: failure(400, words)
+    assert generate("draws=1").code == 0
+    assert [draw["stop_reason"] for draw in stored()] == ["model_length"]

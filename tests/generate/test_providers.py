@@ -1,0 +1,176 @@
+"""Each provider's own SDK against a loopback imitation. No request leaves this machine."""
+
+import os
+
+import inspect_ai
+import pytest
+
+from tests.generate.conftest import INSTANCE
+from tests.generate.test_inspect import SCRIPTS
+from tests.hosted_server import USAGE, Hosted
+from tests.stub_server import completion, failure
+from tests.support import serving
+
+GPT_4, GPT_5, O4 = "openai/gpt-4.1", "openai/gpt-5.2", "openai/o4-mini"
+SONNET, OPUS = "anthropic/claude-sonnet-4-5", "anthropic/claude-opus-4-7"
+FLASH, PRO = "google/gemini-2.5-flash", "google/gemini-2.5-pro"
+ROUTED, OLLAMA = "openrouter/qwen/qwen3-8b", "ollama/small"
+PROVIDERS = [GPT_4, O4, SONNET, FLASH, ROUTED, OLLAMA]  # OpenAI's two use its two APIs
+# Later releases send Anthropic no sampling values at all, and send OpenAI more of `extra_body`.
+as_pinned = pytest.mark.skipif(inspect_ai.__version__ != "0.3.241", reason="needs Inspect 0.3.241")
+ON_THE_WIRE = {
+    "temperature": ["temperature"],
+    "top_p": ["top_p", "topP"],
+    "max_tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"],
+}
+
+
+@pytest.fixture
+def hosted(monkeypatch, stub):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "OPENROUTER", "OLLAMA")):
+            monkeypatch.delenv(name)
+    for provider in ("OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER"):
+        monkeypatch.setenv(f"{provider}_API_KEY", "not-a-real-key")
+    server = Hosted()
+    with serving(server.handler()) as server.address:
+        yield server
+
+
+@pytest.fixture
+def ask(vtc, hosted):
+    def run(model, *settings):
+        address = hosted.address + "/v1" * (not model.startswith(("anthropic", "google")))
+        study = ("task=molecule", "edition=sample", f"instances=[{INSTANCE}]", "draws=1")
+        patience = ("connections=1", "request_retries=0", "rounds=1")
+        where = (f"model={model}", f"base_url={address}")
+        return vtc("generate", *study, *where, *patience, *settings, "--format=json")
+
+    return run
+
+
+def sent(request, name):
+    fields = request | request.get("generationConfig", {})
+    return next((fields[key] for key in ON_THE_WIRE[name] if key in fields), None)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "temperature", "top_p", "thinking"),
+    [
+        (GPT_4, ["temperature=0.6"], 0.6, 0.95, False),
+        (GPT_4, ["temperature=null", "top_p=null"], None, None, False),
+        (GPT_5, ["temperature=0.6"], 0.6, 0.95, False),
+        (GPT_5, ["thinking=true"], None, None, True),
+        ("openai/gpt-5", [], None, None, True),
+        (O4, ["reasoning_effort=low"], None, None, True),
+        pytest.param(SONNET, ["temperature=0.6"], 0.6, None, False, marks=as_pinned),
+        pytest.param(SONNET, ["top_p=0.8"], None, 0.8, False, marks=as_pinned),
+        (SONNET, ["thinking=true", "max_tokens=20000"], None, None, True),
+        (OPUS, [], None, None, False),
+        (OPUS, ["thinking=true"], None, None, True),
+        (FLASH, ["temperature=0.6"], 0.6, 0.95, False),
+        (FLASH, ["thinking=true"], 1.0, 0.95, True),
+        (PRO, [], 1.0, 0.95, True),
+        (ROUTED, ["temperature=0.6"], 0.6, 0.95, False),
+        (ROUTED, ["thinking=true"], 1.0, 0.95, True),
+        (OLLAMA, ["temperature=0.6"], 0.6, 0.95, False),
+        (OLLAMA, ["thinking=true"], 1.0, 0.95, True),
+    ],
+)
+def test_what_is_recorded_is_what_was_sent(
+    ask, hosted, stored, model, settings, temperature, top_p, thinking
+):
+    hosted.reply = lambda *_: completion("c1ccccc1")
+    result = ask(model, *settings, "check=true")
+    assert result.code == 0, result.err
+    (draw,), request = stored(), hosted.requests[-1]
+    recorded = draw["settings"] | {"temperature": draw.get("temperature")}
+    assert {name: sent(request, name) for name in ON_THE_WIRE} == {
+        name: recorded[name] for name in ON_THE_WIRE
+    }
+    assert (recorded["temperature"], recorded["top_p"]) == (temperature, top_p)
+    # With check=true, the run has also found thinking in just the replies that should have it.
+    assert (draw["thinking"], draw["status"]) == (thinking, "ok")
+    assert (draw["input_tokens"], draw["output_tokens"]) == USAGE
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "advice"),
+    [
+        ("openai/gpt-5", ["temperature=[0.6,1.0]"], "temperature=null"),
+        (O4, ["top_p=0.9"], "top_p=null"),
+        (O4, ["thinking=false"], "always thinks"),
+        (OPUS, ["temperature=0.6"], "temperature=null"),
+        (SONNET, ["seed=1"], "seed=null"),
+        ("openai/my-model", ["seed=1", "+model.args.responses_api=true"], "openai-api/"),
+        pytest.param(GPT_5, ["+model.extra_body.min_p=0.1"], "extra_body.min_p", marks=as_pinned),
+        pytest.param(GPT_5, ["model.thinking_switch=on"], "thinking_switch=null", marks=as_pinned),
+        (FLASH, ["+model.extra_body.min_p=0.1"], "no model.extra_body.min_p"),
+        (GPT_4, ["thinking=true"], "thinking=false"),
+        (OLLAMA, ["model.top_k=5"], "model.top_k=null"),
+    ],
+)
+def test_a_setting_that_would_be_dropped_stops_the_run(ask, hosted, model, settings, advice):
+    result = ask(model, *settings)
+    assert (result.code, advice in result.err, hosted.requests) == (2, True, []), result.err
+
+
+@pytest.mark.parametrize(
+    ("model", "where"),
+    [
+        (O4, lambda request: request["reasoning"]["effort"]),
+        (OPUS, lambda request: request["output_config"]["effort"]),
+        (ROUTED, lambda request: request["reasoning"]["effort"]),
+        (OLLAMA, lambda r: r.get("reasoning_effort") or r["reasoning"]["effort"]),
+    ],
+)
+def test_the_reasoning_effort_is_sent_and_recorded(ask, hosted, stored, model, where):
+    assert ask(model, "reasoning_effort=high").code == 0
+    assert where(hosted.requests[0]) == stored()[0]["settings"]["reasoning_effort"] == "high"
+
+
+@as_pinned
+def test_a_setting_that_the_server_refuses_stops_the_run_at_once(ask, hosted):
+    result = ask(SONNET, "temperature=0.6", "top_p=0.9", "draws=30")
+    assert (result.code, len(hosted.requests)) == (2, 1)
+    assert "cannot both be specified" in result.err
+
+
+def test_a_cache_key_is_no_secret(ask, hosted):
+    assert ask(GPT_4, "+model.extra_body.prompt_cache_key=run-1").code == 0
+    assert hosted.requests[0]["prompt_cache_key"] == "run-1"
+
+
+@pytest.mark.parametrize("model", PROVIDERS)
+@pytest.mark.parametrize(
+    "task", ["bugs", "evidence", "diagnosis", pytest.param("repair", marks=pytest.mark.container)]
+)
+def test_each_provider_works_on_each_task(ask, hosted, stored, request, model, task):
+    if needed := {"bugs": "cpp", "repair": "docker"}.get(task):
+        request.getfixturevalue(needed)
+    instance, turns, status = SCRIPTS[task]
+    hosted.reply = lambda number, _: turns[number]
+    result = ask(model, f"task={task}", f"instances=[{instance}]")
+    assert result.code == 0, result.err
+    assert ([draw["status"] for draw in stored()], len(hosted.requests)) == ([status], len(turns))
+
+
+@pytest.mark.parametrize("model", PROVIDERS)
+def test_a_cut_off_reply_is_the_model_s_failure_and_an_outage_is_not(ask, hosted, stored, model):
+    hosted.reply = lambda *_: failure(529 if model == SONNET else 503, "Overloaded")
+    assert (ask(model).code, stored("draws")) == (1, [])
+    hosted.reply = lambda *_: completion("c1ccccc1", "length")
+    assert ask(model).code == 0
+    assert [(draw["stop_reason"], draw["outcomes"]) for draw in stored()] == [("max_tokens", [])]
+
+
+def test_google_gets_one_try_at_a_tool_call_like_everyone_else(ask, hosted, stored):
+    hosted.reply = lambda *_: completion(None, "MALFORMED_FUNCTION_CALL")
+    assert ask(FLASH, "task=evidence", "instances=[home-0]").code == 0
+    assert (len(hosted.requests), stored()[0]["quality"]) == (1, 0)
+
+
+def test_no_draw_is_made_from_a_prompt_that_ollama_would_cut(ask, hosted, stored):
+    hosted.context = 20
+    assert ask(OLLAMA, "check=false").code == 0
+    assert ([draw["stop_reason"] for draw in stored()], hosted.requests) == (["model_length"], [])

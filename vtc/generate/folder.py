@@ -1,0 +1,90 @@
+"""Guards an output folder: one writer at a time, and only draws that can be analysed together."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from vtc.errors import InputError
+from vtc.generate.plan import PlannedRun
+from vtc.generate.store import Slot
+from vtc.records.draws import Configuration
+from vtc.records.editions import Edition
+from vtc.records.files import read_draws
+from vtc.utils.console import some
+
+
+class _Contents(NamedTuple):
+    configuration: Configuration
+    slots: set[Slot]
+    pilot_of: int
+
+    @property
+    def instances(self) -> set[str]:
+        return {slot.instance for slot in self.slots}
+
+
+def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
+    """Refuses runs on one edition whose draws could not be compared with the folder's."""
+    files = {path: _read(path) for path in sorted(runs[0].file("draws").parent.glob("*.jsonl"))}
+    ours = {run.file("draws") for run in runs}
+    for run in runs:
+        before = files.get(run.file("draws"))
+        slots = {slot for each in run.instances(edition) for slot in run.grid.slots(each.id)}
+        if before and slots <= before.slots:
+            ours.remove(run.file("draws"))  # it draws nothing
+            continue
+        slots |= before.slots if before else set()
+        if len(set(Counter(slot.instance for slot in slots).values())) > 1:
+            raise InputError(
+                f"{run.file('draws')} would have more draws of some instances than of others. Ask "
+                "for the same draws= and chains= on all of its instances, or use another out=DIR"
+            )
+        files[run.file("draws")] = _Contents(
+            run.configuration, slots, run.pilot_of(edition) or (before.pilot_of if before else 0)
+        )
+    by_size = sorted(
+        ((path, contents, contents.instances) for path, contents in files.items() if contents),
+        key=lambda each: len(each[2]),
+    )
+    for (first, small, few), (second, large, many) in combinations(by_size, 2):
+        is_pilot = few < many and len(few) < small.pilot_of
+        are_rivals = small.configuration.arm == large.configuration.arm
+        if few != many and are_rivals and not is_pilot and ours & {first, second}:
+            raise InputError(
+                f"{small.configuration} and {large.configuration} would have different instances "
+                f"in {runs[0].settings.out}, such as {some(map(repr, sorted(few ^ many)), 3)}, so "
+                "they could not be analysed together. Use the same instances=, or another "
+                "out=DIR. For a pilot, use limit="
+            )
+
+
+def _read(path: Path) -> _Contents | None:
+    contents = None
+    for _, draw in read_draws(path):
+        contents = contents or _Contents(draw.configuration, set(), 0)
+        contents.slots.add(Slot(draw.instance, draw.chain, draw.draw))
+        if (draw.pilot_of or 0) > contents.pilot_of:
+            contents = contents._replace(pilot_of=draw.pilot_of or 0)
+    return contents
+
+
+@contextmanager
+def lock_output_folder(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(out / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(f"another `vtc generate` is writing to {out}") from error
+    try:
+        for stage in ("draws", "scored"):
+            for left_by_a_kill in (out / stage).glob("*/*/.*.tmp"):
+                left_by_a_kill.unlink()
+        yield
+    finally:
+        lock.release()

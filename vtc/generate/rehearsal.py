@@ -1,0 +1,124 @@
+"""Finds out which settings would reach a hosted model, before anything is drawn or paid for.
+
+Inspect leaves out what it believes a model does not take. So a request is built and not sent, and
+the run is labelled with what that request really holds.
+"""
+
+from typing import Any
+
+from vtc.errors import InputError
+from vtc.generate.inspect_patches import unsent_request
+from vtc.generate.provider import generate_config, open_model, sampling_settings, why_not_sent
+from vtc.generate.requests import not_sent, settings_in
+from vtc.settings.schema import EFFORTS, GenerateSettings
+from vtc.utils.console import notice
+
+DEFAULT_EFFORT = "medium"
+_ANY_TEMPERATURE = 0.5
+
+
+def as_sent(settings: GenerateSettings) -> GenerateSettings:
+    """Returns the settings of one thinking mode, without the defaults that would not be sent.
+
+    Raises `InputError` if a value that the user asked for would not be sent.
+    """
+    rehearsal = _Rehearsal(settings)
+    settings = _with_thinking(settings, rehearsal)
+    if settings.model.provider == "anthropic" and None not in (
+        settings.top_p,
+        *settings.temperature,
+    ):
+        # Its current models refuse a request that has both.
+        spare = [name for name in ("top_p", "temperature") if name not in settings.asked]
+        settings = _without(settings, spare[:1])
+    lacking = {name for t in settings.temperature for name in rehearsal.not_sent(settings, t)}
+    if asked := sorted(lacking - ({"temperature", "top_p"} - settings.asked)):
+        raise InputError(why_not_sent(settings, asked))
+    return _without(settings, sorted(lacking))
+
+
+class _Rehearsal:
+    def __init__(self, settings: GenerateSettings) -> None:
+        self._settings = settings
+        sampling = sampling_settings(settings, settings.thinking[0], 1, None)
+        self._model = open_model(settings, sampling, None, api_key="unused")
+
+    def not_sent(self, settings: GenerateSettings, temperature: float | None) -> list[str]:
+        return not_sent(*self._request(settings, temperature))
+
+    def with_effort(self, effort: str | None) -> list[Any]:
+        settings = self._settings.model_copy(update={"reasoning_effort": effort})
+        return settings_in(self._request(settings, None)[1])
+
+    def sends(self, effort: str) -> bool:
+        return self.with_effort(effort) != self.with_effort(None)
+
+    def _request(self, settings: GenerateSettings, temperature: float | None) -> Any:
+        thinking = settings.thinking[0]
+        sampling = sampling_settings(settings, thinking, settings.token_cap(thinking), None)
+        config = generate_config(settings, sampling, temperature).merge({"seed": settings.seed})
+        return config, unsent_request(self._model, config)
+
+
+def _with_thinking(settings: GenerateSettings, rehearsal: _Rehearsal) -> GenerateSettings:
+    """Turns `thinking` into a reasoning effort, unless a chat template's variable switches it."""
+    name, (thinking,) = settings.model.inspect, settings.thinking
+    if settings.model.thinking_switch and not settings.reasoning_effort:
+        return settings
+    if not thinking and _always_thinks(settings, rehearsal):
+        if "thinking" in settings.asked or settings.reasoning_effort:
+            raise InputError(
+                f"{name} always thinks. Pass thinking=true, and for less of it reasoning_effort=low"
+            )
+        notice(f"{name} always thinks, so its draws are recorded with thinking=true.")
+        thinking = True
+    effort: str | None = (settings.reasoning_effort or DEFAULT_EFFORT) if thinking else "none"
+    if not thinking:
+        # OpenRouter would find no provider of a model that does not reason at all.
+        is_safe = (
+            settings.model.provider != "openrouter"
+            or "thinking" in settings.asked
+            or settings.reasoning_effort
+        )
+        effort = effort if is_safe and rehearsal.sends("none") else None
+    elif not rehearsal.sends(str(effort)):
+        raise InputError(
+            f"{name} would not be asked to think. "
+            "To run without that, pass thinking=false reasoning_effort=null"
+        )
+    elif (sent := _effort_as_sent(str(effort), rehearsal)) != effort and settings.reasoning_effort:
+        raise InputError(
+            f"{name} would get reasoning_effort={sent} in place of {effort}; ask for that"
+        )
+    else:
+        effort = sent
+    return settings.model_copy(update={"thinking": [thinking], "reasoning_effort": effort})
+
+
+def _always_thinks(settings: GenerateSettings, rehearsal: _Rehearsal) -> bool:
+    if settings.model.provider == "google":
+        return rehearsal.sends(DEFAULT_EFFORT) and not rehearsal.sends("none")
+    if settings.model.provider == "openai" and rehearsal.sends(DEFAULT_EFFORT):
+        # Inspect sends a temperature only while it knows that reasoning is off.
+        off = settings.model_copy(update={"reasoning_effort": "none"})
+        return "temperature" in rehearsal.not_sent(off, _ANY_TEMPERATURE)
+    return False
+
+
+def _effort_as_sent(effort: str, rehearsal: _Rehearsal) -> str:
+    """Inspect gives an effort that a model lacks as the nearest one that it has."""
+    request = rehearsal.with_effort(effort)
+    words = {str(value).lower() for _, value in request}
+    alike: list[str] = [each for each in EFFORTS if rehearsal.with_effort(each) == request]
+    return next((each for each in alike if each in words), alike[0])
+
+
+def _without(settings: GenerateSettings, names: list[str]) -> GenerateSettings:
+    if names:
+        notice(
+            f"Not set for {settings.model.inspect}, which would not take the default: "
+            + ", ".join(names)
+        )
+    return settings.model_copy(
+        update={name: [None] if name == "temperature" else None for name in names}
+    )
