@@ -134,7 +134,9 @@ def responses(request, choice):
         "id": "response",
         "object": "response",
         "model": request["model"],
-        "status": "incomplete" if is_cut else "completed",
+        "status": "incomplete"
+        if choice["finish_reason"] in ("length", "incomplete")
+        else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
         "output": output,
         "usage": {

@@ -7,6 +7,7 @@ import pytest
 import vtc as package
 from tests.generate.conftest import INSTANCE
 from tests.stub_server import completion, failure, tool_calls
+from tests.support import read_jsonl
 from vtc.records.editions import Instance, find_edition, write_edition
 
 
@@ -43,11 +44,37 @@ def test_a_dry_run_estimates_the_rest_from_a_pilot(generate, vtc, arguments):
     assert "8 more draws" in vtc(*arguments, *study, "--dry-run").out
 
 
-def test_a_pilot_is_compared_with_a_full_run_on_its_own_instances(generate, stored):
-    assert generate("instances=null", "draws=2").code == 0
-    assert generate("instances=null", "draws=2", "limit=2", "temperature=0.5").code == 0
-    table = package.compare("output", "output", "a.temperature=1.0", "b.temperature=0.5")
-    assert sum("2 instances" in line for line in table.heading[:2]) == 2
+def test_a_full_run_is_narrowed_only_to_be_compared_with_a_pilot(generate, vtc, stub, tmp_path):
+    stub.reply = lambda *_: completion("c1ccccc1")
+    (full, *_) = generate("instances=null", "draws=2").rows
+    (pilot, *_) = generate("instances=null", "draws=2", "limit=1", "temperature=0.5").rows
+    assert full["vtc"] != pilot["vtc"]
+    assert [row["vtc"] for row in package.coverage("output", k=1).rows] == [
+        pilot["vtc"],
+        full["vtc"],
+    ]
+    sides = sorted(tmp_path.glob("output/scored/*/*/*.jsonl"))
+    table = package.compare(*sides, k=1)
+    assert (table.rows[0]["a"], table.rows[0]["b"]) == (pilot["vtc"], pilot["vtc"])
+    assert "on 1 of its 3 instances" in table.heading[-1]
+    assert vtc("release", "output/scored", "--out", "frozen").code == 0
+    assert len(read_jsonl(tmp_path / "frozen/scores.jsonl.gz")) == 2 * 3 + 2
+    assert vtc("verify", "release=frozen").code == 0
+    assert "pilot" in vtc("reproduce", "table10", "release=frozen", "k=2").out
+
+
+def test_a_pilot_with_another_cap_gives_no_estimate(generate):
+    assert generate("instances=null", "draws=1", "limit=1").code == 0
+    assert "cost" not in generate("instances=null", "max_tokens=9000", "--dry-run").rows[0]
+
+
+def test_an_unfinished_run_keeps_its_claim_on_a_folder(generate, stub):
+    study = ("instances=null", "draws=2", "connections=1", "rounds=1")
+    stub.reply = lambda number, _: completion("C") if number < 3 else failure(503)
+    assert generate(*study).code == 1
+    stub.reply = lambda *_: completion("C")
+    assert generate("draws=2", "temperature=0.5").code == 2
+    assert generate(*study).code == 0
 
 
 def test_other_instances_are_refused_before_they_spoil_a_folder(generate, stub):
@@ -87,9 +114,15 @@ def test_a_check_names_all_that_is_missing(generate):
     assert all(name in failed for name in ("mine of bugs", "mine of evidence", "thinking on"))
 
 
-@pytest.mark.parametrize("reason", ["engine_overloaded", None])
-def test_an_empty_reply_for_no_known_reason_is_drawn_again(generate, stub, stored, reason):
-    stub.reply = lambda number, _: completion("c1ccccc1") if number else completion("", reason)
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        *[("", each) for each in (None, "odd", "backend_error", "context_canceled")],
+        ("c1cc", "engine_overloaded"),
+    ],
+)
+def test_a_reply_that_the_server_gave_up_on_is_drawn_again(generate, stub, stored, text, reason):
+    stub.reply = lambda number, _: completion("c1ccccc1") if number else completion(text, reason)
     assert generate("draws=1", f"instances=[{INSTANCE}]").code == 0
     assert [draw["status"] for draw in stored()] == ["ok"]
 

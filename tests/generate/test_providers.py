@@ -106,6 +106,10 @@ def test_what_is_recorded_is_what_was_sent(
         pytest.param(GPT_5, ["+model.extra_body.min_p=0.1"], "extra_body.min_p", marks=as_pinned),
         pytest.param(GPT_5, ["model.thinking_switch=on"], "thinking_switch=null", marks=as_pinned),
         (FLASH, ["+model.extra_body.min_p=0.1"], "no model.extra_body.min_p"),
+        (OLLAMA, ["model.thinking_switch=on"], "pass over model.thinking_switch"),
+        ("openai-api/local/small", ["model.top_k=5"], "Modelfile"),
+        ("vllm-completions/small", ["reasoning_effort=high"], "pass over reasoning_effort"),
+        (ROUTED, ["thinking=false", "+model.args.reasoning_enabled=true"], "leave out"),
         (GPT_4, ["thinking=true"], "thinking=false"),
         (OLLAMA, ["model.top_k=5"], "model.top_k=null"),
     ],
@@ -134,6 +138,24 @@ def test_a_setting_that_the_server_refuses_stops_the_run_at_once(ask, hosted):
     result = ask(SONNET, "temperature=0.6", "top_p=0.9", "draws=30")
     assert (result.code, len(hosted.requests)) == (2, 1)
     assert "cannot both be specified" in result.err
+
+
+def test_a_model_that_thinks_unasked_is_not_recorded_as_not_thinking(ask, hosted, stored):
+    hosted.reply = lambda *_: completion("c1ccccc1", reasoning="Let me think.")
+    result = ask(ROUTED, "draws=5")
+    assert (result.code, "thinking=true" in result.err, len(hosted.requests)) == (2, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "reply"),
+    [
+        (GPT_4, failure(400, "This API key is blocked by your organization's policy")),
+        (O4, completion("", "incomplete")),
+    ],
+)
+def test_a_fault_that_inspect_passes_on_as_a_reply_is_no_draw(ask, hosted, stored, model, reply):
+    hosted.reply = lambda *_: reply
+    assert (ask(model).code, stored("draws")) == (1, [])
 
 
 def test_a_cache_key_is_no_secret(ask, hosted):

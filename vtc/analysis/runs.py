@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -218,16 +218,6 @@ def describe_size(runs: Sequence[ScoredRun]) -> str:
     each = f"{most}" if fewest == most else f"{fewest} to {most}"
     instances = len(runs[0].instances)
     return f"{instances} instance{'s' * (instances != 1)}, {each} draws each"
-
-
-def describe_pilots(runs: Iterable[ScoredRun]) -> list[str]:
-    """Returns a heading's line for each task whose draws are those of a pilot."""
-    lines = (
-        f"This is a pilot of {run.configuration.task}, on {len(run.names)} of its {whole} instances"
-        for run in runs
-        if len(run.names) < (whole := run.provenance.pilot_of)
-    )
-    return list(dict.fromkeys(lines))
 
 
 def check_paired(*runs: ScoredRun) -> None:

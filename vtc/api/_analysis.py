@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
 from vtc.analysis.mix import mix_rows, mixable
 from vtc.analysis.paired import leads, paired_rows
-from vtc.analysis.runs import ScoredRun, describe_pilots, describe_size, runs_of
+from vtc.analysis.pilots import describe_pilots, on_shared_instances
+from vtc.analysis.runs import ScoredRun, describe_size, runs_of
 from vtc.errors import InputError
 from vtc.readers import Data, load
 from vtc.records.draws import OUTCOMES
@@ -107,27 +108,17 @@ def compare(
         notice(f"Left out, as only one side has it: {some(alone)}")
     rows, names, summaries = [], [], []
     for task in tasks:
-        pair = first[task], second[task]
-        rows += paired_rows(*pair, ks, budgets, bootstrap, unit)
-        alike = pair[0].configuration == pair[1].configuration
+        a, b = pair = on_shared_instances([first[task], second[task]])
+        rows += paired_rows(a, b, ks, budgets, bootstrap, unit)
+        alike = a.configuration == b.configuration
         names += [
             f"{side}: {run.configuration}{f' in {some(files)}' * alike}, {describe_size([run])}"
             for side, run, files in zip("AB", pair, sides, strict=True)
         ]
         if not budgets:
-            summaries.append(f"{task}: {_describe_leads(leads(*pair, unit))}")
-    return _with_figure(
-        Table(
-            rows,
-            [
-                *names,
-                *summaries,
-                *describe_pilots(side[t] for t in tasks for side in (first, second)),
-            ],
-        ),
-        "differences",
-        plot,
-    )
+            summaries.append(f"{task}: {_describe_leads(leads(a, b, unit))}")
+        summaries += describe_pilots(pair)
+    return _with_figure(Table(rows, [*names, *summaries]), "differences", plot)
 
 
 def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]) -> Table:
@@ -142,7 +133,10 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     chosen = parse_options(MixOptions, settings, options)
     if not (ks := _budgets(k, None)[0]):
         raise InputError("a mix needs a k")
-    bootstrap, tasks = bootstrap_of(chosen), mixable(runs_of(load(data, chosen)))
+    bootstrap, tasks = (
+        bootstrap_of(chosen),
+        mixable(on_shared_instances(runs_of(load(data, chosen)))),
+    )
     rows = [row for runs in tasks for each in ks for row in mix_rows(runs, each, bootstrap)]
     method = "The mix and the best single configuration are chosen on half of the instances."
     return _with_figure(

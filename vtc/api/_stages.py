@@ -10,7 +10,8 @@ from typing import Unpack
 import polars as pl
 
 from vtc.analysis.curves import curve_rows
-from vtc.analysis.runs import ScoredRun, describe_pilots, runs_of
+from vtc.analysis.pilots import describe_pilots
+from vtc.analysis.runs import ScoredRun, runs_of
 from vtc.executor import Executor, isolated
 from vtc.generate.estimate import describe_runs
 from vtc.generate.folder import lock_output_folder

@@ -21,7 +21,7 @@ from inspect_ai.model import (
     ModelOutput,
     execute_tools,
 )
-from inspect_ai.tool import ToolDef, ToolError
+from inspect_ai.tool import ToolDef, ToolError, ToolParams
 from openai import APIConnectionError
 
 from vtc.generate.inspect_patches import NOT_SENT
@@ -34,6 +34,7 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _REFUSED = ("model_length", "content_filter")
+_DESCRIPTIONS: dict[object, tuple[str, str, ToolParams]] = {}  # of tools that are methods
 
 
 @dataclass
@@ -185,7 +186,13 @@ def _for_inspect(tool: Tool) -> ToolDef:
             # Inspect would show some of these to the model, as if the fault were its own.
             raise RuntimeError(f"the tool {tool.__name__} failed") from error
 
-    return ToolDef(call)
+    # Each draw has its own object with the same methods, and parsing a docstring is slow.
+    if (method := getattr(tool, "__func__", None)) is None:
+        return ToolDef(call)
+    if method not in _DESCRIPTIONS:
+        parsed = ToolDef(call)
+        _DESCRIPTIONS[method] = parsed.name, parsed.description, parsed.parameters
+    return ToolDef(call, *_DESCRIPTIONS[method])
 
 
 def is_outage(error: BaseException | None) -> bool:

@@ -120,6 +120,8 @@ class Drawing:
             submission = await self.sampler.run.task.attempt(instance, chat)
             if chat.not_sent:
                 raise InputError(why_not_sent(self.sampler.run.settings, chat.not_sent))
+            if chat.thought and not self._thought:
+                self._refuse_unasked_thinking()
         except (InputError, Unavailable) as error:
             self._fatal = error
             return False
@@ -149,6 +151,15 @@ class Drawing:
         self.bar.add(details.get("input_tokens", 0) + details.get("output_tokens", 0))
         return True
 
+    def _refuse_unasked_thinking(self) -> None:
+        """Some hosted models think whatever a request says, and only a reply shows it."""
+        configuration, model = self.store.configuration, self.sampler.run.settings.model
+        if not (configuration.thinking or model.is_local):
+            raise InputError(
+                f"{configuration} thinks, so its draws cannot be recorded with thinking=false. "
+                "Pass thinking=true, or to ask it not to, reasoning_effort=none"
+            )
+
     def _warn_about_misconfiguration(self) -> None:
         configuration = self.store.configuration
         if self._called_a_tool == {False}:
@@ -157,9 +168,11 @@ class Drawing:
                 "server lacks its tool-call parser: fix that, and draw again with another out=DIR."
             )
         if self._thought == {not configuration.thinking}:
+            has_effort = self.sampler.run.settings.reasoning_effort
+            switch = "reasoning_effort" if has_effort else "model.thinking_switch"
             notice(
                 f"{'No' if configuration.thinking else 'Every'} draw of {configuration} shows "
-                "thinking. Check model.thinking_switch, and draw again with another out=DIR."
+                f"thinking. Check {switch}, and draw again with another out=DIR."
             )
 
 

@@ -53,9 +53,11 @@ def _count_instances(run: PlannedRun) -> int:
 
 def _rest(run: PlannedRun) -> dict[str, Any] | None:
     """Takes each missing draw to cost what the run's draws so far did on average."""
+    cost_drivers = {"max_tokens": run.max_tokens, "reasoning_effort": run.settings.reasoning_effort}
     made = {
         (d.instance, d.chain, d.draw): (d.input_tokens, d.output_tokens, d.extra.get("seconds"))
         for d in stored_draws(run.file("draws"))
+        if all((d.settings or {}).get(name) == value for name, value in cost_drivers.items())
     }
     if not made or run.configuration.is_baseline:
         return None

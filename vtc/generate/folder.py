@@ -11,10 +11,9 @@ import filelock
 
 from vtc.errors import InputError
 from vtc.generate.plan import PlannedRun
-from vtc.generate.store import Slot
+from vtc.generate.store import Slot, stored_draws
 from vtc.records.draws import Configuration
 from vtc.records.editions import Edition
-from vtc.records.files import read_draws
 from vtc.utils.console import some
 
 
@@ -30,16 +29,19 @@ class _Contents(NamedTuple):
 
 def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
     """Refuses runs on one edition whose draws could not be compared with the folder's."""
-    files = {path: _read(path) for path in sorted(runs[0].file("draws").parent.glob("*.jsonl"))}
+    found = runs[0].file("draws").parent.glob("[!.]*")
+    paths = {each.with_suffix(".jsonl") for each in found if each.suffix in (".jsonl", ".partial")}
+    files = {path: _read(path) for path in sorted(paths)}
     ours = {run.file("draws") for run in runs}
     for run in runs:
         before = files.get(run.file("draws"))
+        is_unfinished = run.file("draws").with_suffix(".partial").exists()
         slots = {slot for each in run.instances(edition) for slot in run.grid.slots(each.id)}
         if before and slots <= before.slots:
             ours.remove(run.file("draws"))  # it draws nothing
             continue
         slots |= before.slots if before else set()
-        if len(set(Counter(slot.instance for slot in slots).values())) > 1:
+        if len(set(Counter(slot.instance for slot in slots).values())) > 1 and not is_unfinished:
             raise InputError(
                 f"{run.file('draws')} would have more draws of some instances than of others. Ask "
                 "for the same draws= and chains= on all of its instances, or use another out=DIR"
@@ -54,7 +56,9 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
     for (first, small, few), (second, large, many) in combinations(by_size, 2):
         is_pilot = few < many and len(few) < small.pilot_of
         are_rivals = small.configuration.arm == large.configuration.arm
-        if few != many and are_rivals and not is_pilot and ours & {first, second}:
+        # An unfinished run has yet to draw on some of its instances.
+        may_grow = few < many and first not in ours and first.with_suffix(".partial").exists()
+        if few != many and are_rivals and not (is_pilot or may_grow) and ours & {first, second}:
             raise InputError(
                 f"{small.configuration} and {large.configuration} would have different instances "
                 f"in {runs[0].settings.out}, such as {some(map(repr, sorted(few ^ many)), 3)}, so "
@@ -65,7 +69,7 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
 
 def _read(path: Path) -> _Contents | None:
     contents = None
-    for _, draw in read_draws(path):
+    for draw in stored_draws(path):
         contents = contents or _Contents(draw.configuration, set(), 0)
         contents.slots.add(Slot(draw.instance, draw.chain, draw.draw))
         if (draw.pilot_of or 0) > contents.pilot_of:

@@ -43,12 +43,17 @@ _CONTEXT_OVERFLOW = re.compile(
     "maximum context length|exceeds the available context size"
     "|is longer than the model.{1,3}s context length|exceeds the maximum allowed length"
 )
-_CUT_OFF = re.compile("length|max_|context", re.IGNORECASE)
-_MODELS_OWN_END = re.compile("eos|stop|end_|tool|function", re.IGNORECASE)
+# Finish reasons that Inspect does not know.
+_CUT_OFF = re.compile(r"(?:\w+_)?length|max_\w+|\w*context_window\w*", re.IGNORECASE)
+_MODELS_OWN_END = re.compile(r"eos\w*|stop(?:_\w+)?|end_\w+|(?:tool|function)_\w+", re.IGNORECASE)
+_SERVERS_FAULT = re.compile(
+    "abort|error|overload|cancel|timeout|server|engine|resource|incomplete", re.IGNORECASE
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 MAX_ARGUMENT_DEPTH = 20
 MIN_KEY_LENGTH = 8
 _ABOUT_CONTENT = re.compile("content|prompt|polic|safety|filter|flagged", re.IGNORECASE)
+_ABOUT_ACCOUNT = re.compile(r"\bkey\b|account|organi[sz]ation|billing|region", re.IGNORECASE)
 # llama.cpp answers a reply that it cannot parse with an error 500. Asking again would keep only
 # the well-formed ones.
 _UNPARSABLE = re.compile("output that does not match the expected|Failed to parse input at pos")
@@ -232,19 +237,24 @@ def _check_stop_reason(output: ModelOutput, response: Any) -> None:
         raise RuntimeError("the server sent no reply")
     choice = output.choices[0]
     # Inspect takes any refusal with the word "blocked" for a filter, also that of a key.
-    if choice.stop_reason == "content_filter" and not (
-        output.usage or _ABOUT_CONTENT.search(output.completion)
-    ):
-        raise RuntimeError(_without_keys(f"the server refused: {output.completion}"))
-    if choice.stop_reason == "unknown" and isinstance(response, dict):
+    said = output.completion
+    is_filter = output.usage or (_ABOUT_CONTENT.search(said) and not _ABOUT_ACCOUNT.search(said))
+    if choice.stop_reason == "content_filter" and not is_filter:
+        raise RuntimeError(_without_keys(f"the server refused: {said}"))
+    if not isinstance(response, dict):
+        return
+    # The Responses API has a status, which Inspect reads as "stop" unless it comes with a reason.
+    if choice.stop_reason == "stop" and response.get("status") in ("incomplete", "cancelled"):
+        raise RuntimeError(f"the server gave up on a reply: its status is {response['status']}")
+    if choice.stop_reason == "unknown":
         first = next(iter(response.get("choices") or response.get("candidates") or [response]))
         reason = str(
             first.get("finish_reason") or first.get("finishReason") or first.get("stop_reason")
         )
-        is_empty = not (output.completion.strip() or choice.message.tool_calls)
-        if _CUT_OFF.search(reason):
+        is_empty = not (said.strip() or choice.message.tool_calls)
+        if _CUT_OFF.fullmatch(reason):
             choice.stop_reason = "max_tokens"
-        elif reason in ("abort", "error") or (is_empty and not _MODELS_OWN_END.search(reason)):
+        elif _SERVERS_FAULT.search(reason) or (is_empty and not _MODELS_OWN_END.fullmatch(reason)):
             raise RuntimeError(f"the server gave up on a reply: its finish_reason is {reason:.80}")
         else:  # a word of this server's own. Asking again would keep only the other replies
             choice.stop_reason = "stop"

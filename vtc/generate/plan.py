@@ -18,9 +18,6 @@ from vtc.tasks.registry import load_task
 from vtc.utils.extras import require
 from vtc.utils.fingerprint import fingerprint
 
-# These pass on every setting, or run the model themselves, so they need no rehearsal.
-_LOCAL_PROVIDERS = ("openai-api", "vllm", "vllm-completions", "sglang", "hf", "mockllm")
-
 
 @dataclass(frozen=True)
 class PlannedRun:
@@ -114,7 +111,7 @@ def _thinking_modes(settings: GenerateSettings) -> Iterator[GenerateSettings]:
     for thinking in modes:
         own_effort = effort if thinking or effort == "none" else None
         mode = settings.model_copy(update={"thinking": [thinking], "reasoning_effort": own_effort})
-        if settings.model.provider not in _LOCAL_PROVIDERS:
+        if not settings.model.is_local:
             # A dry run needs no provider's package. A real run names what is missing later.
             with suppress(Unavailable):
                 require("inspect_ai", "generate")

@@ -19,11 +19,9 @@ from vtc.utils.extras import require
 SELF_STARTING = ("vllm", "vllm-completions", "sglang")
 _PACKAGES = {"anthropic": "anthropic", "google": "google.genai"}  # each has an extra of its name
 _RECORDED = {name: name for name in ("temperature", "top_p", "max_tokens")}
-_RECORDED |= {
-    "reasoning_effort": "reasoning_effort",
-    "max_completion_tokens": "max_tokens",
-    "n": "draws",
-}
+_RECORDED |= {"max_completion_tokens": "max_tokens", "n": "draws"}
+_EFFORT_NAMES = {"reasoning", "reasoning_effort", "reasoning_enabled"}
+_OLLAMA_FIELDS = {"stop", "frequency_penalty", "presence_penalty", "reasoning_effort"}
 # In JSON: a name such as apiKey or hf_token, at any depth.
 _SECRET_NAME = re.compile(
     r'"(?!prompt_cache_key")[^"]*(?:key|token|secret|password|credentials?|auth|authorization|headers)":',
@@ -104,6 +102,11 @@ def check_preconditions(settings: GenerateSettings) -> None:
         )
     if provider == "hf" and model.thinking_switch not in (None, "enable_thinking"):
         raise InputError("Inspect's hf provider can switch thinking by enable_thinking only")
+    _check_request_fields(settings)
+
+
+def _check_request_fields(settings: GenerateSettings) -> None:
+    model, provider = settings.model, settings.model.provider
     given, url = model.args | model.extra_body, urlsplit(address(settings) or "")
     if _SECRET_NAME.search(json.dumps(given)) or url.username or url.password or url.query:
         raise InputError("settings are stored with the draws: give keys in the environment")
@@ -113,13 +116,24 @@ def check_preconditions(settings: GenerateSettings) -> None:
         raise InputError(
             f"set {_RECORDED[recorded.pop()]}= itself, so that the draws record the true value"
         )
-    if provider == "ollama" and (model.top_k is not None or model.extra_body):
+    if provider in ("hf", "vllm-completions") and settings.reasoning_effort:
+        raise InputError(f"Inspect's {provider} provider would pass over reasoning_effort")
+    if provider == "hf" and model.extra_body:
+        raise InputError("Inspect's hf provider would pass over model.extra_body")
+    if settings.reasoning_effort and (rivals := sorted(_EFFORT_NAMES & given.keys())):
+        raise InputError(f"leave out {rivals[0]}, and use only thinking= and reasoning_effort=")
+
+
+def check_for_ollama(settings: GenerateSettings) -> None:
+    """Refuses what Ollama's OpenAI-style endpoint accepts and then ignores."""
+    model = settings.model
+    if model.top_k is not None or model.extra_body.keys() - _OLLAMA_FIELDS:
         raise InputError(
             "Ollama would pass over model.top_k and model.extra_body; set them in its Modelfile"
         )
-    if provider == "hf" and (settings.reasoning_effort or model.extra_body):
+    if model.thinking_switch:
         raise InputError(
-            "Inspect's hf provider would pass over reasoning_effort and model.extra_body"
+            "Ollama would pass over model.thinking_switch; leave it out, and use model=ollama/NAME"
         )
 
 

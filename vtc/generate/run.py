@@ -153,6 +153,7 @@ def _baselines(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
 
 
 def _samplers(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
+    from vtc.generate.provider import check_for_ollama
     from vtc.generate.sampler import Sampler
     from vtc.generate.server import Server, ask_server
 
@@ -165,6 +166,8 @@ def _samplers(runs: Sequence[PlannedRun]) -> Sequence["Sampler | Baseline"]:
         return [
             Sampler(r, Server(stored_server(r.file("draws")), error=error), prompts) for r in runs
         ]
+    if server.kind == "ollama":
+        check_for_ollama(settings)
     return [Sampler(run, server, prompts) for run in runs]
 
 

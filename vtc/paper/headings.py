@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from vtc.analysis.runs import ScoredRun, describe_pilots, describe_size
+from vtc.analysis.pilots import describe_pilots
+from vtc.analysis.runs import ScoredRun, describe_size
 from vtc.paper.study import Study
 from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings

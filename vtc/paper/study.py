@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from vtc import stats
+from vtc.analysis.pilots import on_shared_instances
 from vtc.analysis.runs import ScoredRun, check_paired
 from vtc.errors import InputError
 from vtc.paper.claims import Results
@@ -33,6 +34,9 @@ class Study:
     stated_budgets: Mapping[str, int] = field(default_factory=dict)
     stated_chain_budgets: Mapping[str, int] = field(default_factory=dict)
     origin: str = ""  # whose draws these are
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "runs", on_shared_instances(self.runs))
 
     @cached_property
     def budgets(self) -> dict[str, int]:

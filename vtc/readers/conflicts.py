@@ -9,7 +9,7 @@ from vtc.readers.source import Flags
 from vtc.readers.table import KEY, DrawTable
 from vtc.readers.unread_columns import telling_columns
 from vtc.records.draws import Configuration
-from vtc.utils.console import notice, some
+from vtc.utils.console import some
 
 _WEIGHT_TOLERANCE = 1e-9  # relative, so that 0.3 and 0.1 + 0.2 are one weight
 _TASK_INSTANCE = ["task_edition", "instance"]
@@ -122,32 +122,20 @@ def with_one_weight_each(table: DrawTable) -> pl.DataFrame:
     return outcomes.drop("task_edition", "earlier").unique(maintain_order=True)
 
 
-def on_the_same_instances(table: DrawTable) -> DrawTable:
-    """Refuses rivals whose instances differ, unless one is a pilot. Then all get its instances."""
+def check_rivals(table: DrawTable) -> None:
+    """Refuses configurations of one task and arm whose instances differ, but for pilots."""
     groups: dict[object, dict[int, set[str]]] = {}
     for index, names in table.instances.items():
         groups.setdefault(table.configurations[index][:3], {})[index] = set(names.to_list())
     for rivals in groups.values():
-        fewest, most = min(rivals.values(), key=len), max(rivals.values(), key=len)
-        pilots = [
-            index
-            for index, names in rivals.items()
-            if names < most and len(names) < table.provenance[index].pilot_of
-        ]
+        most = max(rivals.values(), key=len)
         check_same_instances(
-            [(table.configurations[i], names) for i, names in rivals.items() if i not in pilots]
+            [
+                (table.configurations[index], names)
+                for index, names in rivals.items()
+                if not (names < most and len(names) < table.provenance[index].pilot_of)
+            ]
         )
-        if pilots:
-            check_same_instances([(table.configurations[i], rivals[i] & fewest) for i in rivals])
-            notice(
-                f"{table.configurations[pilots[0]]} is a pilot, so only {len(fewest)} of the "
-                f"{len(most)} instances are used, for all alike."
-            )
-            table = table.only(
-                ~pl.col("configuration").is_in(list(rivals))
-                | pl.col("instance").is_in(list(fewest))
-            )
-    return table
 
 
 def check_same_instances(rivals: list[tuple[Configuration, set[str]]]) -> None:

@@ -47,7 +47,8 @@ def load(data: Data, options: ScoredOptions | None = None) -> DrawTable:
     table = scored.finish()
     conflicts.check_fingerprints(table)
     table.outcomes = conflicts.with_one_weight_each(table)
-    return conflicts.on_the_same_instances(table)
+    conflicts.check_rivals(table)
+    return table
 
 
 def load_replies(data: Data, options: LabelOptions | None = None) -> DrawTable:

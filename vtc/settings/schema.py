@@ -84,6 +84,12 @@ class ModelSettings(Settings):
     def provider(self) -> str:
         return self.inspect.partition("/")[0]
 
+    @property
+    def is_local(self) -> bool:
+        """Tells whether Inspect passes on every setting, or runs the model itself."""
+        local = ("openai-api", "vllm", "vllm-completions", "sglang", "hf", "mockllm")
+        return self.provider in local
+
 
 class Prices(Settings):
     input: NonNegativeFloat | None
