@@ -54,6 +54,7 @@ class Drawing:
 
     def run(self) -> None:
         """A chain stops at a failure, so a round that gains a draw does not use one up."""
+        gc.collect()  # Inspect's transcripts are cycles, which would pile up over a study
         rounds = self.sampler.run.settings.rounds
         with without_overhead(), nullcontext() if self.transcripts else without_logging():
             while rounds and (before := self.store.missing()):
@@ -61,7 +62,6 @@ class Drawing:
                 self._round(_as_epochs(before))
                 if self.store.missing() == before:
                     rounds = 0 if self.server_is_gone else rounds - 1
-        gc.collect()  # Inspect's transcripts are cycles, which would pile up over a study
         self._warn_about_misconfiguration()
 
     def _round(self, epochs: Epochs) -> None:
@@ -85,6 +85,7 @@ class Drawing:
             log_dir=str(settings.out / "logs"),
             log_samples=self.transcripts,
             log_model_api=False,
+            log_header_only=True,
             fail_on_error=False,
             max_samples=settings.connections,
             max_tasks=1,

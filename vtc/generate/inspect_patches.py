@@ -8,7 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, NoReturn
 from unittest.mock import patch
@@ -159,6 +159,8 @@ def without_overhead() -> Iterator[None]:
         patch.object(EvalRecorder, "flush", flush_once),
         patch("inspect_ai.hooks._hooks.start_sample_event_emitter", emit_if_anyone_listens),
         patch(f"{AsyncCompletions.__module__}.async_maybe_transform", without_omitted),
+        # Each sample would translate its events for an editor, which cannot attach to our runs.
+        patch("inspect_ai.agent._acp.transport.acp_session", nullcontext),
         without_logging(TRACE),
     ):
         yield

@@ -45,7 +45,8 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> Manifest:
         write_objects(folder / layout.SCORES, scores)
 
         # The results come from the file as it is frozen, just as they will for `verify`.
-        study = Study(runs_of(load(released_scores(folder / layout.SCORES))), bootstrap_of(options))
+        runs = runs_of(load(released_scores(folder / layout.SCORES)))
+        study = Study(runs, bootstrap_of(options))
         results = compute_results(study, layout.RELEASE_FORMAT)
         if unsupported := [name for name, rows in results.items() if not rows]:
             notice(
@@ -64,7 +65,7 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> Manifest:
             budgets=study.budgets,
             chain_budgets=study.chain_budgets,
             editions=[_entry(edition) for edition in editions],
-            configurations=describe_configurations(study.runs, (score for _, score in placed)),
+            configurations=describe_configurations(runs, (score for _, score in placed)),
             sha256={path.relative_to(folder).as_posix(): file_sha256(path) for path in files},
         )
         write_document(folder / layout.MANIFEST, manifest.model_dump())
