@@ -22,10 +22,7 @@ MOLECULES = 49_200  # 300 for each of the 164 prompts
 
 def write_draws(path: Path, answers: list[tuple[str, str]]) -> Path:
     common = {"task": "molecule", "model": "benchmark"}
-    rows = (
-        common | {"instance": instance, "draw": number, "output": smiles}
-        for number, (instance, smiles) in enumerate(answers)
-    )
+    rows = (common | {"instance": instance, "output": smiles} for instance, smiles in answers)
     write_objects(path, rows)
     return path
 
@@ -52,7 +49,8 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
 
     def score(draws: Path, *settings: str) -> float:
         own = tempfile.mkdtemp(dir=folder)
-        cost = run("-m", "vtc", "score", draws, "--out", f"{own}/s.jsonl", *settings, VTC_DATA=own)
+        command = ("-m", "vtc", "score", draws, "uneven=allow", "--out", f"{own}/s.jsonl")
+        cost = run(*command, *settings, VTC_DATA=own)
         peaks.append(cost.peak_bytes)
         return cost.seconds
 
