@@ -23,7 +23,7 @@ FAULTS = {
     "gap": ("is missing", {"errors": "empty"}),
     "error": ("(timeout)", {"errors": "empty"}),
     "verdict": ("looks like a verdict", {"columns": {"valid": "is_right_answer_score"}}),
-    "na": ("may be an answer or a missing value", {"na": ["None"]}),
+    "na": ("may be an answer or mark a failure", {"na": ["None"]}),
     "duplicate": ("duplicate", None),
 }
 

@@ -48,7 +48,7 @@ def edit(path, old, new):
 def score(tmp_path, edition, pairs):
     common = {"task": "repair", "edition": edition, "model": "m"}
     rows = [common | {"instance": i, "draw": n, "output": o} for n, (i, o) in enumerate(pairs)]
-    vtc_api.score(write_jsonl(tmp_path / "d.jsonl", rows), tmp_path / "s.jsonl")
+    vtc_api.score(write_jsonl(tmp_path / "d.jsonl", rows), tmp_path / "s.jsonl", uneven="allow")
     return read_jsonl(tmp_path / "s.jsonl")
 
 
