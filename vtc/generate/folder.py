@@ -11,7 +11,7 @@ import filelock
 
 from vtc.errors import InputError
 from vtc.generate.plan import PlannedRun
-from vtc.generate.store import Slot, stored_draws
+from vtc.generate.store import JOURNAL_SUFFIX, Slot, journal_of, stored_draws
 from vtc.records.draws import Configuration
 from vtc.records.editions import Edition
 from vtc.utils.console import some
@@ -30,12 +30,12 @@ class _Contents(NamedTuple):
 def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
     """Refuses runs on one edition whose draws could not be compared with the folder's."""
     found = runs[0].file("draws").parent.glob("[!.]*")
-    paths = {each.with_suffix(".jsonl") for each in found if each.suffix in (".jsonl", ".partial")}
+    paths = {p.with_suffix(".jsonl") for p in found if p.suffix in (".jsonl", JOURNAL_SUFFIX)}
     files = {path: _read(path) for path in sorted(paths)}
     ours = {run.file("draws") for run in runs}
     for run in runs:
         before = files.get(run.file("draws"))
-        is_unfinished = run.file("draws").with_suffix(".partial").exists()
+        is_unfinished = journal_of(run.file("draws")).exists()
         slots = {slot for each in run.instances(edition) for slot in run.grid.slots(each.id)}
         if before and slots <= before.slots:
             ours.remove(run.file("draws"))  # it draws nothing
@@ -57,7 +57,7 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
         is_pilot = few < many and len(few) < small.pilot_of
         are_rivals = small.configuration.arm == large.configuration.arm
         # An unfinished run has yet to draw on some of its instances.
-        may_grow = few < many and first not in ours and first.with_suffix(".partial").exists()
+        may_grow = few < many and first not in ours and journal_of(first).exists()
         if few != many and are_rivals and not (is_pilot or may_grow) and ours & {first, second}:
             raise InputError(
                 f"{small.configuration} and {large.configuration} would have different instances "

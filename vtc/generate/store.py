@@ -17,6 +17,8 @@ from vtc.records.files import read_draws, write_records
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.jsonl import to_line
 
+JOURNAL_SUFFIX = ".partial"
+
 _NEVER_MIXED = "Runs that differ are never mixed: use another out=DIR or model.name=NAME"
 
 
@@ -58,9 +60,14 @@ def relative_path(configuration: Configuration) -> Path:
     return Path(task, str(edition), "_".join(filter(None, parts)) + ".jsonl")
 
 
+def journal_of(path: Path) -> Path:
+    """Returns the file that holds a configuration's draws until its run is finished."""
+    return path.with_suffix(JOURNAL_SUFFIX)
+
+
 def stored_draws(path: Path) -> Iterator[Draw]:
     """Yields a configuration's draws so far, without mending or locking anything."""
-    for file in (path, path.with_suffix(".partial")):
+    for file in (path, journal_of(path)):
         with suppress(InputError):  # absent, or torn in its last line
             yield from (draw for _, draw in read_draws(file))
 
@@ -82,7 +89,7 @@ class DrawStore:
         self.path = path
         self.configuration = configuration
         self.instances = {instance.id: instance for instance in instances}
-        self._journal = path.with_suffix(".partial")
+        self._journal = journal_of(path)
         self._settings = settings
         self._fingerprint = fingerprint(settings)
         self._wanted = [slot for name in self.instances for slot in grid.slots(name)]
