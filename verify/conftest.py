@@ -3,6 +3,8 @@ import pytest
 from vtc import api
 from vtc.errors import VtcError
 
+NOTES = pytest.StashKey[list]()
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -14,9 +16,17 @@ def pytest_addoption(parser):
 def checks(request):
     settings = request.config.getoption("--setting", [])
     try:
-        return api.verify(*settings, rescore=True, paper=True).rows
+        table = api.verify(*settings, rescore=True, paper=True)
     except VtcError as error:
         pytest.exit(f"vtc: {error}", error.exit_code)
+    request.config.stash[NOTES] = table.notes
+    return table.rows
+
+
+def pytest_unconfigure(config):
+    # This comes after pytest's own summary, so the last line says how many draws were rescored.
+    for line in config.stash.get(NOTES, []):
+        print(line)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -18,6 +18,8 @@ max_tokens:
 granularities: {}
 # How far `verify --rescore` lets a table cell move. null: no draw's verdict may change at all.
 cell_tolerance: null
+# For each earlier version of the scorer, the last version of vtc that had it.
+earlier_scorers: {}
 # A scorer that takes longer over one answer is taken to hang.
 answer_seconds: 120
 options: {}

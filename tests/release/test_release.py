@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import random
 import shutil
 from collections import Counter
+from functools import reduce
+from operator import getitem
 
 import pytest
 
 from tests.support import ROOT, molecule_draws, read_jsonl, scored_draws, write_jsonl
 from vtc import api
-from vtc.errors import Unavailable
+from vtc.errors import InputError, Unavailable
 from vtc.tasks.molecule.task import MoleculeTask
 
 REFERENCE = ROOT / "artifact/reference"
@@ -175,13 +178,99 @@ def test_scores_that_name_no_edition_are_rescored_too(scored, failures, tmp_path
     assert len(failures(tmp_path / "r", "--rescore")) == 20 + 1
 
 
-def test_what_cannot_be_rescored_here_is_skipped(monkeypatch, original):
+def test_what_cannot_be_rescored_fails_unless_the_user_skips_it(vtc, monkeypatch, original):
     def lacking(_):
         raise Unavailable("no toolchain")
 
     monkeypatch.setattr(MoleculeTask, "toolchain", lacking)
-    last = api.verify(f"release={original}", rescore=True).rows[-1]
-    assert (last["actual"], last["verdict"]) == ("no toolchain", "skipped")
+    command = ("verify", "--rescore", f"release={original}")
+    failed, skipped = vtc(*command), vtc(*command, "skip=[molecule,repair]")
+    assert (failed.code, skipped.code) == (1, 0)
+    assert "no toolchain" in failed.out
+    for result in (failed, skipped):
+        assert result.err.splitlines()[-1].endswith("Rescored 0 of 1,080 draws.")
+    assert vtc(*command, "skip=[molecules]").code == 2
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_scores_of_another_scorer_version_are_rescored(vtc, scored, tmp_path, is_changed):
+    rows = read_jsonl(scored)
+    write_jsonl(scored, [row | {"toolchain": row["toolchain"] | {"scorer": "0"}} for row in rows])
+    if is_changed:
+        edit_line(scored, 1, status="ok", quality=1.0, outcomes=["C1CC1"])
+    api.release(scored, tmp_path / "r")
+    edit_document(tmp_path / "r/manifest.json", lambda m: m["made_with"].update(vtc="0.0.7"))
+    result = vtc("verify", "--rescore", "release=r", "--format=json")
+    failed = [row for row in result.rows if row["verdict"] == "fail"]
+    assert (result.code, len(failed)) == (is_changed, 2 * is_changed)
+    assert result.err.endswith("Rescored 20 of 20 draws.\n")
+    if is_changed:
+        assert "draw 1 of" in failed[0]["check"]
+        assert failed[1]["actual"].endswith("For an exact check, use vtc 0.0.7")
+
+
+@pytest.mark.parametrize("kept", [0, 1, 700])
+@pytest.mark.parametrize("erased", [(), ("draw_fingerprint", "instance_fingerprint")])
+def test_every_score_needs_its_raw_draw(copy, failures, kept, erased):
+    draws, scores = (read_jsonl(copy / name) for name in FILES[:2])
+    write_jsonl(copy / FILES[0], draws[:kept])
+    bare = [{k: v for k, v in row.items() if k not in erased} for row in scores[kept:]]
+    write_jsonl(copy / FILES[1], scores[:kept] + bare)
+    update_checksums(copy)
+    assert sum(check.startswith("draw ") for check in failures(copy)) == len(scores) - kept
+
+
+def test_scores_that_pose_as_another_tool_s_are_never_taken_as_rescored(scored, failures, tmp_path):
+    rows = [row | {"output": None} for row in read_jsonl(scored)]
+    with pytest.raises(InputError, match="nobody could check it"):
+        api.release(write_jsonl(scored, rows), tmp_path / "r")
+    api.release(write_jsonl(scored, [row | {"toolchain": None} for row in rows]), tmp_path / "r")
+    assert failures(tmp_path / "r", "--rescore") == ["rescore molecule (paper)"]
+
+
+def counts_in(value, path=()):
+    if isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from counts_in(each, (*path, key))
+    elif type(value) is int:
+        yield path
+
+
+def test_every_count_in_the_manifest_is_recomputed(scored, failures, tmp_path):
+    api.release(scored, tmp_path / "r", "bootstrap.resamples=10")
+    path = tmp_path / "r/manifest.json"
+    manifest = json.loads(path.read_text())
+    places = list(counts_in({key: manifest[key] for key in ("editions", "configurations")}))
+    assert len(places) == 5  # the edition's instances, and the run's instances, draws and statuses
+    for *parents, key in places:
+        changed = json.loads(json.dumps(manifest))
+        reduce(getitem, parents, changed)[key] += 1
+        path.write_text(json.dumps(changed))
+        assert failures(tmp_path / "r"), (parents, key)
+
+
+def test_a_result_that_nothing_recomputes_fails(copy, failures):
+    edit_document(copy / "results.json", lambda results: results.update(table99=[{"value": 1}]))
+    update_checksums(copy)
+    assert failures(copy) == ["contents"]
+
+
+def test_the_order_of_the_input_changes_no_byte(original, tmp_path):
+    rows = read_jsonl(original.with_name("s.jsonl"))
+    random.Random(0).shuffle(rows)
+    shuffled = write_jsonl(tmp_path / "s.jsonl", rows)
+    api.release(shuffled, tmp_path / "release", "bootstrap.resamples=100")
+    for name in ("manifest.json", *FILES):
+        assert (tmp_path / "release" / name).read_bytes() == (original / name).read_bytes()
+
+
+def test_text_that_json_libraries_disagree_on_is_released_whole(failures, tmp_path):
+    odd = [{"output": "half \ud83d"}, {"output": "\u2028é", "trace": [float("inf")], "n": 10**30}]
+    rows = [row | own for row, own in zip(scored_draws([["x"], []]), odd, strict=True)]
+    api.release(write_jsonl(tmp_path / "s.jsonl", rows), tmp_path / "r")
+    stored = read_jsonl(tmp_path / "r" / FILES[0])
+    assert [{key: row[key] for key in own} for row, own in zip(stored, odd, strict=True)] == odd
+    assert failures(tmp_path / "r") == []
 
 
 def test_a_release_is_rebuilt_from_its_raw_draws(original):
@@ -197,7 +286,8 @@ def test_the_same_scores_give_the_same_bytes(scored, tmp_path):
 
 def test_scores_without_draws_can_be_released(failures, tmp_path):
     api.release(write_jsonl(tmp_path / "s.jsonl", scored_draws([["x"], []])), tmp_path / "r")
-    assert failures(tmp_path / "r", "--rescore") == []
+    assert failures(tmp_path / "r") == []
+    assert failures(tmp_path / "r", "--rescore") == ["rescore own"]
     assert api.coverage(tmp_path / "r", k=[1]).rows[0]["vtc"] == 0.5
 
 

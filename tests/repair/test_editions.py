@@ -160,8 +160,8 @@ def test_the_known_fixes_give_two_outcomes_and_a_release_that_rescores(vtc):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("assert.strictEqual({}.polluted, undefined);", "", "passes its test without a fix"),
-        ('"prototype")) throw', '"x")) throw', "a known fix of mine fails here"),
+        ("assert.strictEqual({}.polluted, undefined);", "", "the test passes without a fix"),
+        ('"prototype")) throw', '"x")) throw', "the known fix fails"),
     ],
 )
 def test_a_recipe_that_cannot_tell_a_fix_is_refused(vtc, tmp_path, old, new, message):
@@ -169,6 +169,35 @@ def test_a_recipe_that_cannot_tell_a_fix_is_refused(vtc, tmp_path, old, new, mes
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbf" + recipe.replace("\n", "\r\n").encode())
     result = vtc("prepare", "repair", "edition=mine", "source=mine.toml")
     assert (result.code, message in result.err) == (2, True)
+
+    (tmp_path / "good.toml").write_text((RECIPES / "sample/settings-pollution.toml").read_text())
+    both = ("prepare", "repair", "edition=mine", "source=.", "instances=[mine,good]")
+    result = vtc(*both, "--format=json")
+    assert ([row["instance"] for row in result.rows], message in result.err) == (["good"], True)
+
+
+@pytest.mark.container
+@needs_docker
+@pytest.mark.parametrize("edition", ["paper", "mine"])
+def test_one_broken_instance_costs_no_other_score(vtc, tmp_path, data_dir, edition):
+    good = (RECIPES / "sample/settings-pollution.toml").read_text()
+    recipes = {"good": good, "broken": good.replace('"prototype")) throw', '"x")) throw')}
+    targets = [Target(cve=name, **tomllib.loads(text)) for name, text in recipes.items()]
+    write_edition(data_dir, Edition("repair", edition, {}, {t.cve: t.instance() for t in targets}))
+    common = {"task": "repair", "edition": edition, "model": "m", "draw": 0}
+    fix = targets[0].recipe.known_fixes[0]
+    draws = [common | {"instance": name, "output": fix} for name in recipes]
+    write_jsonl(tmp_path / "d.jsonl", [*draws, *molecule_draws(["Cc1ccccc1"])])
+
+    result = vtc("score", "d.jsonl", "--out", "s.jsonl")
+    first, second, molecule = read_jsonl(tmp_path / "s.jsonl")
+    assert (first["status"], molecule["status"]) == ("ok", "ok")
+    if edition == "paper":
+        assert (result.code, second["failed_self_test"]) == (0, "the known fix fails")
+        assert result.out.endswith("although the known fix fails: broken\n")
+    else:
+        assert (result.code, "outcomes" in second) == (1, False)
+        assert "'broken' of repair could not be scored" in result.err
 
 
 @pytest.mark.container

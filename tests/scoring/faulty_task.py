@@ -5,6 +5,7 @@ import signal
 import time
 from pathlib import Path
 
+from vtc.errors import Unavailable
 from vtc.tasks.interface import Instance, Prepared, Submission, Task, Verdict
 
 
@@ -23,7 +24,13 @@ class FaultyTask(Task):
         return Submission("")
 
     def score(self, instance, submissions):
-        return [self._verdict(each.output) for each in submissions]
+        if instance.id in os.environ.get("FAULTY_UNAVAILABLE", ""):
+            raise Unavailable("its image is gone")
+        verdicts = [self._verdict(each.output) for each in submissions]
+        failure = (
+            "the known fix fails" if instance.id in os.environ.get("FAULTY_TESTS", "") else None
+        )
+        return [each._replace(environment="image", failed_self_test=failure) for each in verdicts]
 
     def _verdict(self, answer):
         self.workspace.mkdir(parents=True, exist_ok=True)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 from vtc.analysis.curves import curve_rows, every_budget, token_rows
 from vtc.analysis.mix import mix_rows, mixable
 from vtc.analysis.paired import leads, paired_rows
-from vtc.analysis.pilots import describe_pilots, on_shared_instances
 from vtc.analysis.runs import ScoredRun, describe_size, runs_of
+from vtc.analysis.scope import describe_scope, failed_self_tests, on_shared_instances
 from vtc.errors import InputError
-from vtc.readers import Data, load
+from vtc.readers import Data, load, load_each
 from vtc.records.draws import OUTCOMES
 from vtc.report.table import Table
 from vtc.settings.options import (
@@ -66,7 +66,9 @@ def coverage(
     )
 
     smooth = None if ks or budgets else partial(_every_k, runs, bootstrap, unit)
-    return _with_figure(Table(rows, describe_pilots(runs)), "curves", plot, smooth)
+    return _with_figure(
+        Table(rows, describe_scope(runs), notes=failed_self_tests(runs)), "curves", plot, smooth
+    )
 
 
 def compare(
@@ -94,11 +96,11 @@ def compare(
     chosen = parse_options(CompareOptions, settings, options)
     ks, budgets = _budgets(k, tokens)
     bootstrap, unit = bootstrap_of(chosen), chosen.get("unit", OUTCOMES)
-    table_a = load(data_a, chosen)
     is_same = data_b is data_a or (
         isinstance(data_a, str) and isinstance(data_b, str) and data_a == data_b
     )
-    table_b = table_a if is_same else load(data_b, chosen)
+    tables = load_each([data_a] if is_same else [data_a, data_b], chosen)
+    table_a, table_b = tables[0], tables[-1]
     sides = [[source.name for source in table.sources] for table in (table_a, table_b)]
     first = _side("a", runs_of(table_a), chosen.get("a", {}))
     second = _side("b", runs_of(table_b), chosen.get("b", {}))
@@ -117,8 +119,9 @@ def compare(
         ]
         if not budgets:
             summaries.append(f"{task}: {_describe_leads(leads(a, b, unit))}")
-        summaries += describe_pilots(pair)
-    return _with_figure(Table(rows, [*names, *summaries]), "differences", plot)
+        summaries += describe_scope(pair)
+    notes = failed_self_tests(side[task] for side in (first, second) for task in tasks)
+    return _with_figure(Table(rows, [*names, *summaries], notes=notes), "differences", plot)
 
 
 def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]) -> Table:
@@ -142,7 +145,8 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     return _with_figure(
         Table(
             rows,
-            [f"{method} The figures are from the other half.", *describe_pilots(chain(*tasks))],
+            [f"{method} The figures are from the other half.", *describe_scope(chain(*tasks))],
+            notes=failed_self_tests(chain(*tasks)),
         ),
         "shares",
         None,

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Unpack
 
+from vtc.analysis.scope import describe_scope, failed_self_tests
 from vtc.api._doctor import diagnose
 from vtc.errors import InputError
+from vtc.executor import Executor
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
 from vtc.paper.exhibits import GROUPS, find_exhibit, write_exhibits
@@ -14,6 +16,7 @@ from vtc.readers import Data, load
 from vtc.records.manifest import reference_release
 from vtc.release.archive import write_archive
 from vtc.release.freeze import freeze
+from vtc.release.rescore import Rescoring
 from vtc.release.verify import verify_release
 from vtc.report.table import Table
 from vtc.settings.options import (
@@ -63,29 +66,37 @@ def reproduce(
 
         page = write_report(study, made, report_inputs(draws, path), out)
         rows.append({"exhibit": "report", "made": True, "details": str(page)})
-    return Table(rows, [study.origin])
+    heading = [study.origin, *describe_scope(study.runs)]
+    return Table(rows, heading, notes=failed_self_tests(study.runs))
 
 
 def release(data: Data, out: PathName, *settings: str, **options: Unpack[ReleaseOptions]) -> Table:
     """Freezes scored draws in the new folder `out`. A row has a file and its checksum."""
-    return _checksums(
-        freeze(data, Path(out), parse_options(ReleaseOptions, settings, options)).sha256
-    )
+    manifest, runs = freeze(data, Path(out), parse_options(ReleaseOptions, settings, options))
+    rows = _checksums(manifest.sha256).rows
+    return Table(rows, describe_scope(runs), notes=failed_self_tests(runs))
 
 
 def verify(
     *settings: str, rescore: bool = False, paper: bool = False, **options: Unpack[VerifyOptions]
 ) -> Table:
-    """Returns a row for each check. All is sound if no row's verdict is "fail" or "disagrees"."""
+    """Returns a row for each check. All is sound if no row's verdict is "fail" or "disagrees".
+
+    With `rescore`, a task that cannot be rescored fails unless `skip` names it, and the table's
+    note says how many draws were rescored.
+    """
     chosen = parse_options(VerifyOptions, settings, options)
     folder = Path(chosen.get("release", reference_release()))
-    checks = verify_release(folder, chosen, rescore=rescore)
+    executor = Executor(**chosen.get("executor", {}))
+    rescoring = Rescoring(executor, chosen.get("skip", ())) if rescore else None
+    checks = verify_release(folder, chosen, rescoring)
     if paper:
         is_sound = not any(check.verdict in FAILURES for check in checks)
         checks += audit_paper()
         if is_sound:
             checks += audit_rerun(open_study(load(folder), folder, {}))
-    return Table([check._asdict() for check in checks])
+    notes = [rescoring.summary()] if rescoring else []
+    return Table([check._asdict() for check in checks], notes=notes)
 
 
 def archive(*settings: str, **options: Unpack[ArchiveOptions]) -> Table:

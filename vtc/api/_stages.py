@@ -10,8 +10,13 @@ from typing import Unpack
 import polars as pl
 
 from vtc.analysis.curves import curve_rows
-from vtc.analysis.pilots import describe_pilots
 from vtc.analysis.runs import ScoredRun, runs_of
+from vtc.analysis.scope import (
+    describe_exclusions,
+    describe_scope,
+    describe_self_tests,
+    failed_self_tests,
+)
 from vtc.executor import Executor, isolated
 from vtc.generate.estimate import describe_runs
 from vtc.generate.folder import lock_output_folder
@@ -71,14 +76,22 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
             return Table(*describe_runs(runs, estimate=False))
         notice(f"Scored: {chosen.out / 'scored'}")
         scored = [each for run in runs for each in _as_asked(run)]
-        return Table(curve_rows(scored, None, chosen.bootstrap), describe_pilots(scored))
+        rows = curve_rows(scored, None, chosen.bootstrap)
+        return Table(rows, describe_scope(scored), notes=failed_self_tests(scored))
 
 
 def score(data: Data, out: PathName, *settings: str, **options: Unpack[ScoreOptions]) -> Table:
-    """Writes scored draws to `out`. A row has a status and the number of draws with it."""
+    """Writes scored draws to `out`. A row has a status and the number of draws with it.
+
+    If some instances cannot be scored, it writes the others' scores and then raises `Incomplete`.
+    """
     chosen = parse_options(ScoreOptions, settings, options)
-    statuses = score_files({Path(out): data}, chosen, Executor(**chosen.get("executor", {})))
-    return Table([{"status": status, "draws": draws} for status, draws in statuses.most_common()])
+    summary = score_files({Path(out): data}, chosen, Executor(**chosen.get("executor", {})))
+    return Table(
+        [{"status": status, "draws": draws} for status, draws in summary.statuses.most_common()],
+        describe_exclusions(summary.excluded),
+        notes=describe_self_tests(summary.failed_self_tests),
+    )
 
 
 def _needs_own_process() -> bool:

@@ -5,6 +5,7 @@ import errno
 import gc
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -86,9 +87,10 @@ def generate(
     vtc generate study=paper model=glm-4.7 task=[molecule,bugs]
     """
     table = api.generate(*settings or [], dry_run=dry_run, check=check)
-    _show(table, style)
     if check:
-        _conclude(table, "the run would fail")
+        _conclude(table, style, "the run would fail")
+    else:
+        _show(table, style)
 
 
 @app.command()
@@ -211,13 +213,12 @@ def verify(
     """Check a release's files and recompute its results.
 
     \b
-    vtc verify --rescore
+    vtc verify --rescore skip=[repair]
     vtc verify --paper
     vtc verify release=my-release
     """
     table = api.verify(*settings or [], rescore=rescore, paper=paper)
-    _show(table, style)
-    _conclude(table, "verification failed")
+    _conclude(table, style, "verification failed")
 
 
 @app.command()
@@ -236,12 +237,14 @@ def doctor(style: Style = Format.TABLE) -> None:
     _show(api.doctor(), style)
 
 
-def _conclude(table: Table, failure: str) -> None:
+def _conclude(table: Table, style: Format, failure: str) -> None:
+    """Shows some checks, and ends with a line that sums them up and has the table's notes."""
+    _show(replace(table, notes=[]), style)
     verdicts = Counter(row["verdict"] for row in table.rows)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     if any(verdicts[each] for each in FAILURES):
-        raise CheckFailed(f"{failure} ({summary})")
-    notice(f"Checks: {summary}")
+        raise CheckFailed(" ".join([f"{failure} ({summary}).", *table.notes]))
+    notice(" ".join([f"Checks: {summary}.", *table.notes]))
 
 
 def _show(table: Table, style: Format) -> None:
@@ -249,6 +252,9 @@ def _show(table: Table, style: Format) -> None:
         for line in table.heading:
             notice(line)
     typer.echo(render(table, style, terminal=sys.stdout.isatty()), nl=False)
+    if not style.shows_heading:
+        for line in table.notes:
+            notice(line)
 
 
 def main() -> None:

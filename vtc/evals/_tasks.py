@@ -10,7 +10,7 @@ from inspect_ai.model import GenerateConfig, Model, ModelName, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from vtc.errors import Incomplete, InputError, Unavailable
+from vtc.errors import Incomplete, InputError
 from vtc.evals._metric import vtc_at
 from vtc.generate.chat import InspectChat
 from vtc.generate.inspect_patches import given_base_url, guarded, has_fixed_seed
@@ -119,14 +119,14 @@ def _model() -> Model:
 
 
 def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
-    score_batch = BatchScorer(settings.task, reuse_verdicts=True)
+    score_batch = BatchScorer(settings.task, edition.name, reuse_verdicts=True)
     cores = threading.Semaphore(settings.executor.cores)
 
     def judge(name: str, draw: dict[str, Any]) -> Score:
         with cores:
             verdicts = score_batch(Batch(edition.instances[name], [Submission.of(draw)], [], {}), 1)
-        if isinstance(verdicts, Unavailable):
-            raise verdicts
+        if isinstance(verdicts, str):
+            raise Incomplete(f"{name!r} could not be scored: {verdicts}")
         status, quality, outcomes, units, *_ = verdicts[0]
         # One answer alone cannot show that the scorer is sound.
         if status.startswith(SCORER_FAILURE_PREFIX):

@@ -15,7 +15,6 @@ from vtc.records.draws import REPLY_FIELDS, Configuration, Draw, Submission
 from vtc.records.editions import Instance
 from vtc.records.files import read_draws, write_records
 from vtc.utils.fingerprint import fingerprint
-from vtc.utils.jsonl import to_line
 
 JOURNAL_SUFFIX = ".partial"
 
@@ -122,7 +121,7 @@ class DrawStore:
         self._journal.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self._journal.open("ab") as journal:
-                journal.write(to_line(draw.as_json()).encode())
+                journal.write(draw.as_line())
         except OSError:
             self._drop_torn_line()  # a draw that finishes later must not be appended to it
             raise

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vtc.analysis.scope import failed_self_tests
 from vtc.errors import InputError
 from vtc.paper import configuration_tables, figure_data, task_tables
 from vtc.paper.configuration_tables import chains_and_controls
@@ -47,7 +48,9 @@ class Exhibit(NamedTuple):
             table = (compute or self.compute)(study)
         except InputError as error:
             raise InputError(f"{self.name} cannot be made: {error}") from error
-        table = replace(table, heading=[self.title, *table.heading])
+        shown = {row["task"] for row in table.rows if self.needs_draws}
+        notes = failed_self_tests(run for run in study.runs if run.configuration.task in shown)
+        table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
         return replace(table, draw=partial(_draw, self.name, table)) if self.is_figure else table
 
     def files(self, folder: Path) -> list[Path]:

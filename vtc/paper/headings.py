@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from vtc.analysis.pilots import describe_pilots
 from vtc.analysis.runs import ScoredRun, describe_size
+from vtc.analysis.scope import describe_scope
 from vtc.paper.study import Study
 from vtc.records.draws import Variant
 from vtc.settings.compose import task_settings
@@ -19,7 +19,7 @@ def scope(study: Study, tasks: Mapping[str, Sequence[ScoredRun]]) -> list[str]:
     )
     models = ", ".join(dict.fromkeys(label.model for label in labels))
     lines = [study.origin, f"Models: {models}", *(_task(*each) for each in tasks.items())]
-    return [*filter(None, lines), *describe_pilots(run for runs in tasks.values() for run in runs)]
+    return [*filter(None, lines), *describe_scope(run for runs in tasks.values() for run in runs)]
 
 
 def main_scope(study: Study) -> list[str]:

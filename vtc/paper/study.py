@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.pilots import on_shared_instances
 from vtc.analysis.runs import ScoredRun, check_paired
+from vtc.analysis.scope import on_shared_instances
 from vtc.errors import InputError
 from vtc.paper.claims import Results
 from vtc.records.draws import Variant

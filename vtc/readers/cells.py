@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from vtc.readers.column_names import VALIDITY, plain_name
-from vtc.records.draws import DRAW_FORMAT, FIELD_TYPES, Outcomes
+from vtc.records.draws import DRAW_FORMAT, FIELD_TYPES, NOT_SCORED, Outcomes
 from vtc.settings.options import NonNegative, convert_value
 from vtc.utils.jsonl import from_json
 
@@ -23,7 +23,15 @@ NUMBER_FIELDS = (
     "output_tokens",
     "pilot_of",
 )
-NESTED_FIELDS = ("settings", "generator", "toolchain", "set_measures", "units", "outcomes")
+NESTED_FIELDS = (
+    "settings",
+    "generator",
+    "toolchain",
+    "set_measures",
+    "units",
+    "outcomes",
+    "excluded_instances",
+)
 _YES_OR_NO = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(
     ("false", "f", "no", "n"), False
 )
@@ -36,7 +44,7 @@ _FAILURE = re.compile(
 _ZERO_OR_ONE = re.compile(r"([01])(?:[.,]0+)?(?:e[+-]0+)?")
 _NO_ERROR = ("0", "0.0", "false", "no", "[]", "{}")
 _OUTCOMES = msgspec.json.Decoder(Outcomes)
-_TYPES = FIELD_TYPES | {"weight": NonNegative, "error": str, "finish_reason": str}
+_TYPES = FIELD_TYPES | {"weight": NonNegative, "error": str, "finish_reason": str, NOT_SCORED: str}
 
 
 def yes_or_no(text: str) -> bool | None:

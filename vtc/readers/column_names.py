@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from vtc.errors import InputError
-from vtc.records.draws import FIELD_TYPES, REPLY_FIELDS
+from vtc.records.draws import FIELD_TYPES, NOT_SCORED, REPLY_FIELDS
 from vtc.settings.options import ReadOptions
 
 VALIDITY = ("valid", "passed", "pass", "correct", "success")
-OURS = frozenset([*FIELD_TYPES, *VALIDITY, "outcome", "weight", "error", "finish_reason"])
+OURS = frozenset(
+    [*FIELD_TYPES, *VALIDITY, "outcome", "weight", "error", "finish_reason", NOT_SCORED]
+)
 # Ollama's and Google's names, without which a cut-off reply would pass for a whole one.
 _SYNONYMS = dict.fromkeys(("done_reason", "finishreason"), "finish_reason") | {
     "stopreason": "stop_reason"

@@ -133,7 +133,7 @@ def check_rivals(table: DrawTable) -> None:
             [
                 (table.configurations[index], names)
                 for index, names in rivals.items()
-                if not (names < most and len(names) < table.provenance[index].pilot_of)
+                if not (names < most and table.provenance[index].is_pilot(len(names)))
             ]
         )
 

@@ -20,7 +20,7 @@ from vtc.errors import InputError
 from vtc.readers.source import Column, Source
 from vtc.thinking import OPENING_TAG
 from vtc.utils.jsonl import PlacedObjects, objects_of, read_objects
-from vtc.utils.text_files import File, lines_of, read_blocks, read_lines
+from vtc.utils.text_files import File, read_blocks, read_lines
 
 MAX_FIELDS = 1000
 _MAX_UNREAD_BYTES = 64
@@ -87,7 +87,7 @@ class JsonLines(Source):
                 names = block.names
             except (ValueError, RecursionError):
                 # The careful parser takes NaN and half of a surrogate pair, and names a bad line.
-                yield from _encoded_blocks(objects_of(self.file, lines_of(self.file, first, text)))
+                yield from _encoded_blocks(objects_of(self.file, first, text))
 
 
 def as_json(value: object) -> bytes:

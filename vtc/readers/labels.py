@@ -16,7 +16,7 @@ from vtc.records.draws import Configuration
 from vtc.settings.options import LoadOptions
 
 OWN_TASK = "own"
-_PROVENANCE = ("settings_fingerprint", "settings", "toolchain", "pilot_of")
+_PROVENANCE = ("settings_fingerprint", "settings", "toolchain", "pilot_of", "excluded_instances")
 
 
 def read_configurations(
@@ -61,14 +61,18 @@ def read_configurations(
             found.get("toolchain", {}),
             rows.source.is_release,
             found.get("pilot_of", 0),
+            frozenset(found.get("excluded_instances", ())),
         )
         if configuration not in known:
             known[configuration] = len(known)
             table.configurations.append(configuration)
             table.provenance.append(provenance)
         indices.append(index := known[configuration])
-        if provenance.pilot_of > table.provenance[index].pilot_of:
-            table.provenance[index] = table.provenance[index]._replace(pilot_of=provenance.pilot_of)
+        earlier = table.provenance[index]
+        table.provenance[index] = earlier._replace(
+            pilot_of=max(earlier.pilot_of, provenance.pilot_of),
+            excluded=earlier.excluded | provenance.excluded,
+        )
         if scored and (conflict := _conflict(table, index, provenance)):
             raise InputError(f"{rows.source.place(row)}: {conflict}")
     return groups if indices == list(range(len(indices))) else np.array(indices, np.uint32)[groups]

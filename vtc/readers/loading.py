@@ -1,6 +1,7 @@
 """Builds the table of draws from its sources."""
 
 import json
+from collections.abc import Sequence
 from typing import cast
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from vtc.errors import InputError
 from vtc.readers import conflicts, labels
 from vtc.readers.column_names import ColumnNames
+from vtc.readers.exclusions import check_all_have_verdicts, check_exclusions, excluded_rows
 from vtc.readers.inputs import Data, open_sources
 from vtc.readers.missing_draws import settle_missing_draws
 from vtc.readers.outcomes import read_outcomes
@@ -22,6 +24,7 @@ _DETAILS: dict[str, type[pl.DataType]] = {
     "status": pl.Categorical,
     "quality": pl.Float64,
     "output_tokens": pl.Int64,
+    "failed_self_test": pl.Categorical,
 }
 _SERVER_FAILURES = ("error", "abort")
 
@@ -31,7 +34,18 @@ def load(data: Data, options: ScoredOptions | None = None) -> DrawTable:
 
     Files of raw draws may come along, as in the output of `generate`, if each draw has a score.
     """
+    return load_each([data], options)[0]
+
+
+def load_each(sides: Sequence[Data], options: ScoredOptions | None = None) -> list[DrawTable]:
+    """Reads a table for each side of a comparison. An excluded instance may be on only one."""
     chosen = cast(LoadOptions, dict(options or {}))
+    tables = [_load(data, chosen) for data in sides]
+    check_exclusions(chosen, *tables)
+    return tables
+
+
+def _load(data: Data, chosen: LoadOptions) -> DrawTable:
     names = ColumnNames(chosen)
     scored, raw = _Builder(chosen, scored=True), _Builder(chosen, scored=False)
     sources = open_sources(data, chosen, scored=True)
@@ -58,6 +72,7 @@ def load_replies(data: Data, options: LabelOptions | None = None) -> DrawTable:
     builder = _Builder(chosen, scored=False)
     for source in open_sources(data, chosen, scored=False):
         builder.add(Rows(source, ColumnNames(chosen)))
+    check_exclusions(chosen, builder.table)
     return builder.finish()
 
 
@@ -80,16 +95,18 @@ class _Builder:
         draws = pl.DataFrame({"configuration": configurations, "instance": instances})
         draws = labels.with_draw_numbers(rows, draws.with_row_index("row"), table)
         draws = draws.with_columns(error=self._errors(rows))
-        errors = draws["error"].is_not_null().to_numpy()
+        excluded = excluded_rows(draws, table, options)
+        errors = draws["error"].is_not_null().to_numpy() | excluded
         shifted = pl.col("row") + self._size
         if replies := rows.columns.get("output"):
             self._replies.append(
                 draws.select(
                     shifted, *KEY, reply=replies.expand(replies.texts.fill_null("").hash())
-                )
+                ).filter(~excluded)
             )
 
         if self._scored:
+            check_all_have_verdicts(rows, draws, excluded)
             draws = draws.with_columns(
                 *(rows.typed(name, kind) for name, kind in _DETAILS.items()),
                 set_measures=_set_measures(rows),
@@ -110,6 +127,8 @@ class _Builder:
             draws = draws.with_columns(
                 status=pl.lit(None, pl.Categorical), quality=pl.lit(None, pl.Float64)
             )
+        if excluded.any():
+            draws = draws.filter(~excluded[draws["row"].to_numpy()])
         self._draws.append(draws.with_columns(shifted))
         rows.source.is_exact = rows.is_exact
         table.sources.append(rows.source)
@@ -119,6 +138,8 @@ class _Builder:
     def finish(self) -> DrawTable:
         table = self.table
         table.draws = pl.concat(self._draws)
+        if table.draws.is_empty():
+            raise InputError("exclude= leaves out every instance of these draws")
         if self._scored:
             table.outcomes = pl.concat(self._outcomes)
         if not (len(table.sources) == 1 and self._has_joined_rows):

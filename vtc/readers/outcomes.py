@@ -11,7 +11,7 @@ from vtc.readers.cells import MISSING_WORDS, is_missing, parse_outcomes, truth_o
 from vtc.readers.column_names import VALIDITY
 from vtc.readers.rows import Rows
 from vtc.readers.source import Codes, Flags
-from vtc.records.draws import OUTCOMES, Outcomes
+from vtc.records.draws import NOT_SCORED, OUTCOMES, Outcomes
 from vtc.settings.options import ScoredOptions
 from vtc.utils.console import notice, some
 
@@ -30,6 +30,8 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
 
     A unit that a draw names without listing anything in it has a row whose outcome is null.
     """
+    if NOT_SCORED in rows.columns and errors.all():
+        return pl.DataFrame(schema=SCHEMA), ~errors
     only_passing = options.get("outcome") == "pass"
     validity = [name for name in VALIDITY if name in rows.columns]
     _check_columns(rows, validity, only_passing)

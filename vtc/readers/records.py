@@ -7,32 +7,38 @@ and each of its rows gets the labels, number and outcomes that the table decided
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 from vtc.errors import InputError
 from vtc.readers.cells import bad_cell, parse_cell, parse_nested
-from vtc.readers.column_names import plain_name
+from vtc.readers.column_names import ColumnNames, plain_name
 from vtc.readers.csv_rows import Csv
 from vtc.readers.json_rows import as_json
 from vtc.readers.source import Source
-from vtc.readers.table import DrawTable
+from vtc.readers.table import KEY, DrawTable
 from vtc.records.draws import (
     COUNTED_AS_EMPTY,
     CUT_OFF_REASONS,
     FIELD_TYPES,
+    NOT_SCORED,
     OUTCOMES,
     REPLY_FIELDS,
     THOUGHT_APART,
     VERDICT_FIELDS,
     Configuration,
     Draw,
+    DrawKey,
     ScoredDraw,
 )
 from vtc.thinking import mark_cut_off_thinking
 
 Fields = dict[str, Any]
+Pairs = list[tuple[str, str]]  # their name for a field, and ours
 
+_ROWS_AT_ONCE = 10_000
+_NUMBERS = frozenset([int, float, bool])
 # Other providers' words for the stop reasons that generated draws have.
 _STOP_REASONS = {
     "max_output_tokens": "max_tokens",
@@ -43,21 +49,25 @@ _STOP_REASONS = {
     "safety": "content_filter",
 }
 _REASONING_FIELDS = (THOUGHT_APART, "reasoning", "reasoning_content")
-_RECORDED = frozenset([*FIELD_TYPES, "error", "finish_reason"])
-_DECIDED = frozenset(["error", *Configuration._fields, "instance", "chain", "draw"])  # by the table
-_PARSED = _RECORDED - _DECIDED - {*REPLY_FIELDS, "outcomes"}
+_RECORDED = frozenset([*FIELD_TYPES, "error", "finish_reason", NOT_SCORED])
+# The table has decided on these.
+_DECIDED = frozenset(["error", NOT_SCORED, *Configuration._fields, "instance", "chain", "draw"])
+_DECIDED_WITH_SCORES = _DECIDED | {"status", "quality"}
+_UNPARSED = frozenset([*REPLY_FIELDS, "outcomes"])
 _parse_cached = lru_cache(maxsize=4096)(parse_cell)
 
 
 def raw_draws(table: DrawTable) -> Iterator[tuple[str, Draw]]:
     """Yields the draws of `load_replies`, each after its place, as `generate` would store them."""
-    for place, fields, decided, _ in _rows(table):
-        if decided["error"]:
+    for place, fields, _, error, _, _, _ in _rows(table, _DECIDED - {NOT_SCORED}):
+        was_scored = fields.pop(NOT_SCORED, None) or "outcomes" in fields
+        if error:
             fields |= {"output": "", "trace": COUNTED_AS_EMPTY}
-        elif "outcomes" not in fields and (taken := VERDICT_FIELDS & fields.keys()):
+        elif not (was_scored or VERDICT_FIELDS.isdisjoint(fields)):
+            taken = min(VERDICT_FIELDS & fields.keys())
             raise InputError(
-                f"{place}: scoring writes the field '{min(taken)}'; "
-                f"rename yours, or add ignore=[{min(taken)}]"
+                f"{place}: scoring writes the field '{taken}'; "
+                f"rename yours, or add ignore=[{taken}]"
             )
         draw = Draw.from_json(fields, place)
         draw.output = draw.output or ""
@@ -68,40 +78,35 @@ def raw_draws(table: DrawTable) -> Iterator[tuple[str, Draw]]:
 
 def scored_draws(table: DrawTable) -> Iterator[tuple[str, ScoredDraw]]:
     """Yields the draws of `load`, each after its place, with the outcomes that count."""
-    outcomes = (
-        table.outcomes.select("row", "unit", "outcome", "weight")
-        .sort("row", maintain_order=True)
-        .iter_rows()
-    )
-    waiting = next(outcomes, None)
-    for place, fields, decided, source in _rows(table):
-        units: dict[str, dict[str, float]] = {OUTCOMES: {}}
-        while waiting and waiting[0] == decided["row"]:
-            _, unit, outcome, weight = waiting
-            units.setdefault(unit, {}).update({} if outcome is None else {outcome: weight})
-            waiting = next(outcomes, None)
-        stated = (
-            (fields.get("units") or {}) | {OUTCOMES: fields.get("outcomes")}
-            if source and source.is_exact
-            else {}
-        )
-        if not stated:  # these have become its outcomes
-            fields = {n: v for n, v in fields.items() if plain_name(n) not in ("outcome", "weight")}
-        shaped = {unit: _shaped(weights, stated.get(unit)) for unit, weights in units.items()}
-        fields |= {"outcomes": shaped.pop(OUTCOMES), "units": shaped}
-        fields |= {"status": decided["status"], "quality": decided["quality"]}
+    columns = table.outcomes.select("row", "unit", "outcome", "weight")
+    outcomes = columns.sort("row", maintain_order=True).iter_rows(buffer_size=_ROWS_AT_ONCE)
+    no_more = (-1, "", "", 0.0)
+    next_row, unit, outcome, weight = next(outcomes, no_more)
+    for place, fields, row, _, status, quality, is_exact in _rows(table, _DECIDED_WITH_SCORES):
+        counted: dict[str, float] = {}
+        units: dict[str, dict[str, float]] = {}
+        while next_row == row:
+            weights = counted if unit == OUTCOMES else units.setdefault(unit, {})
+            if outcome is not None:
+                weights[outcome] = weight
+            next_row, unit, outcome, weight = next(outcomes, no_more)
+        fields["outcomes"] = _shaped(counted, fields.get("outcomes") if is_exact else None)
+        if units or "units" in fields:
+            stated = (is_exact and fields.get("units")) or {}
+            fields["units"] = {name: _shaped(units[name], stated.get(name)) for name in units}
+        fields["status"], fields["quality"] = status, quality
         yield place, ScoredDraw.from_json(fields, place)
 
 
-def _shaped(weights: dict[str, float], stated: object) -> object:
+def _shaped(weights: dict[str, float], stated: Any) -> object:
     """Keeps a scorer's own list or map if it says the same, so that rescoring finds it equal."""
-    if isinstance(stated, dict | list):
-        same = stated if isinstance(stated, dict) else dict.fromkeys(map(str, stated), 1.0)
-        if json.loads(as_json(same)).keys() == weights.keys() and all(
-            isinstance(n, str) for n in stated
-        ):
-            return stated
-    return list(weights) if all(weight == 1 for weight in weights.values()) else weights
+    if type(stated) in (list, dict) and (
+        list(stated) == list(weights)
+        # The table spells half of a surrogate pair as its escape.
+        or set(json.loads(as_json(list(stated)))) == weights.keys()
+    ):
+        return stated
+    return list(weights) if {1.0}.issuperset(weights.values()) else weights
 
 
 def _treat_as_generated(draw: Draw) -> None:
@@ -114,62 +119,87 @@ def _treat_as_generated(draw: Draw) -> None:
         draw.output = mark_cut_off_thinking(draw.output or "")
 
 
-def _rows(table: DrawTable) -> Iterator[tuple[str, Fields, Fields, Source | None]]:
-    """Yields each draw's place, its fields under our names, its row of the table and its source."""
+Row = tuple[str, Fields, int | None, str | None, str | None, float | None, bool]
+"""A place, fields under our names, `row`, `error`, `status`, `quality` and `Source.is_exact`."""
 
-    @cache
-    def ours(name: str) -> list[str]:
+
+def _rows(table: DrawTable, decided: frozenset[str]) -> Iterator[Row]:
+    """Yields each draw of a table in its order. The fields in `decided` come from the table."""
+    labels = [
+        configuration._asdict() | {"excluded_instances": sorted(provenance.excluded) or None}
+        for configuration, provenance in zip(table.configurations, table.provenance, strict=True)
+    ]
+    objects = enumerate(
+        chain.from_iterable(
+            zip(source.objects(), repeat(_Translator(source, table.names, decided)))
+            for source in table.sources
+        )
+    )
+    columns = table.draws.select("row", *KEY, "error", "status", "quality")
+    for row, index, instance, chain_number, draw, error, status, quality in columns.iter_rows(
+        buffer_size=_ROWS_AT_ONCE
+    ):
+        if row is None:
+            key = DrawKey(table.configurations[index], instance, chain_number, draw)
+            place, is_exact, provenance = f"the missing {key}", False, table.provenance[index]
+            fields: Fields = {
+                "settings_fingerprint": provenance.settings_fingerprint,
+                "settings": provenance.settings,
+            }
+        else:
+            # The rows in between are excluded, or have joined an earlier row.
+            for number, ((place, theirs), translator) in objects:
+                if number == row:
+                    fields, is_exact = translator.fields(theirs, place), translator.is_exact
+                    break
+            else:
+                raise InputError(f"{table.sources[-1].name}: it changed while it was being read")
+        fields.update(labels[index])
+        fields["instance"], fields["chain"], fields["draw"] = instance, chain_number, draw
+        yield place, fields, row, error, status, quality, is_exact
+
+
+class _Translator:
+    """Gives a source's fields our names and types, and leaves out those that are dealt with."""
+
+    def __init__(self, source: Source, names: ColumnNames, decided: frozenset[str]) -> None:
+        self._source, self._names, self._decided = source, names, decided
+        self.is_exact = source.is_exact
+        self._is_text = isinstance(source, Csv)
+        # Most rows have the same fields, so what becomes of each is worked out once.
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
+
+    def fields(self, theirs: Fields, place: str) -> Fields:
+        if self._source.is_release:
+            return theirs
+        copied, parsed = self._plan(tuple(theirs))
+        fields = {ours: theirs[name] for name, ours in copied}
+        for name, ours in parsed:
+            value = theirs[name]
+            try:
+                if value is not None and type(value) is not dict and type(value) is not list:
+                    value = _parse_cached(ours, str(value).strip())
+            except ValueError as error:
+                raise InputError(f"{place}: {bad_cell(ours, value, error)}") from error
+            if value is not None:
+                fields[ours] = value
+        for name in ("output", "answer"):
+            if type(fields.get(name)) in _NUMBERS:
+                fields[name] = json.dumps(fields[name])
+        if self._is_text and fields.get("trace"):
+            with suppress(ValueError):  # a task of the user's own may have text as its trace
+                fields["trace"] = parse_nested(fields["trace"])
+        return fields
+
+    def _make_plan(self, names: tuple[str, ...]) -> tuple[Pairs, Pairs]:
+        pairs = [(n, ours) for n in names for ours in self._ours(n) if ours not in self._decided]
+        parsed = [pair for pair in pairs if pair[1] in _RECORDED and pair[1] not in _UNPARSED]
+        return [pair for pair in pairs if pair not in parsed], parsed
+
+    def _ours(self, name: str) -> list[str]:
         """A field of the user's own keeps its name, unless that is one of ours."""
-        parts = [each for each in table.names.ours(name) if each in _RECORDED]
-        return parts or ([] if plain_name(name) in _RECORDED else [name])
-
-    labels = [configuration._asdict() for configuration in table.configurations]
-
-    def key(decided: Fields) -> Fields:
-        return labels[decided["configuration"]] | {
-            name: decided[name] for name in ("instance", "chain", "draw")
-        }
-
-    draws = table.draws.iter_rows(named=True)
-    decided = next(draws, None)
-    for source, first in zip(table.sources, table.first_rows, strict=True):
-        for row, (place, theirs) in enumerate(source.objects(), first):
-            if decided and decided["row"] == row:  # otherwise it has joined an earlier row
-                fields = theirs
-                if not source.is_release:
-                    fields = {new: value for name, value in theirs.items() for new in ours(name)}
-                    fields = _parsed(fields, place, is_text=isinstance(source, Csv))
-                yield place, fields | key(decided), decided, source
-                decided = next(draws, None)
-    while decided:
-        if decided["row"] is not None:
-            raise InputError(f"{table.sources[-1].name}: it changed while it was being read")
-        provenance = table.provenance[decided["configuration"]]
-        fields = {
-            "settings_fingerprint": provenance.settings_fingerprint,
-            "settings": provenance.settings,
-        }
-        yield f"the missing {table.key(decided)}", fields | key(decided), decided, None
-        decided = next(draws, None)
-
-
-def _parsed(fields: Fields, place: str, *, is_text: bool) -> Fields:
-    """Gives our fields their types, and leaves out those that are empty or have been dealt with."""
-    for name in _PARSED.intersection(fields):
-        value = fields.pop(name)
-        try:
-            if value is not None and not isinstance(value, dict | list):
-                value = _parse_cached(name, str(value).strip())
-        except ValueError as error:
-            raise InputError(f"{place}: {bad_cell(name, value, error)}") from error
-        if value is not None:
-            fields[name] = value
-    for name in ("output", "answer"):
-        if isinstance(fields.get(name), int | float):
-            fields[name] = json.dumps(fields[name])
-    if is_text and fields.get("trace"):
-        with suppress(ValueError):  # a task of the user's own may have text as its trace
-            fields["trace"] = parse_nested(fields["trace"])
-    for name in _DECIDED.intersection(fields):
-        del fields[name]
-    return fields
+        if parts := [each for each in self._names.ours(name) if each in _RECORDED]:
+            return parts
+        has_become_outcomes = "status" in self._decided and not self.is_exact
+        is_taken = has_become_outcomes and plain_name(name) in ("outcome", "weight")
+        return [] if is_taken or plain_name(name) in _RECORDED else [name]

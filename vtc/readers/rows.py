@@ -11,7 +11,7 @@ from vtc.errors import InputError
 from vtc.readers.cells import NESTED_FIELDS, bad_cell, parse_cell
 from vtc.readers.column_names import VALIDITY, ColumnNames, plain_name
 from vtc.readers.source import Column, Flags, Source
-from vtc.records.draws import REPLY_FIELDS
+from vtc.records.draws import NOT_SCORED, REPLY_FIELDS
 from vtc.utils.console import some
 
 _MAY_BE_NESTED = (*NESTED_FIELDS, *REPLY_FIELDS, "error")
@@ -56,7 +56,7 @@ class Rows:
 
     @property
     def has_verdicts(self) -> bool:
-        return not self.columns.keys().isdisjoint(["outcome", "outcomes", *VALIDITY])
+        return not self.columns.keys().isdisjoint(["outcome", "outcomes", NOT_SCORED, *VALIDITY])
 
     def parse(self, name: str, parser: Callable[[str | None], Any] | None = None) -> list[Any]:
         """Returns the value of each of a column's different texts."""

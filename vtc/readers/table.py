@@ -36,6 +36,11 @@ class Provenance(NamedTuple):
     toolchain: dict[str, str]
     is_released: bool
     pilot_of: int  # the instances of the whole run, or 0 if no draw was made as part of a pilot
+    excluded: frozenset[str]  # instances that the user left out, now or at an earlier stage
+
+    def is_pilot(self, instances: int) -> bool:
+        """Tells whether a run of so many instances is a sample of a larger one."""
+        return instances + len(self.excluded) < self.pilot_of
 
 
 @dataclass
@@ -45,7 +50,8 @@ class DrawTable:
     names: ColumnNames
     draws: pl.DataFrame = field(default_factory=pl.DataFrame)
     """A row for each draw: `row`, the columns of `KEY`, `instance_fingerprint`, `error`, `status`,
-    `quality`, `output_tokens` and `set_measures` (as JSON). `configuration` is an index into
+    `quality`, `output_tokens`, `set_measures` (as JSON) and `failed_self_test`.
+    `configuration` is an index into
     `configurations`. `row` counts through all sources, and is null for a draw that none has."""
     outcomes: pl.DataFrame = field(default_factory=pl.DataFrame)
     """A row for each outcome of a draw: its `row` and `KEY`, `unit`, `outcome` and `weight`."""

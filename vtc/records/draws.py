@@ -1,14 +1,14 @@
 """One attempt of a model, before and after scoring. docs/formats.md describes each field."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 from vtc.errors import InputError
 from vtc.settings.options import Arm, NonNegative
-from vtc.utils.jsonl import check_version
+from vtc.utils.jsonl import check_version, to_line
 
 DRAW_FORMAT = 1
 DEFAULT_EDITION = "paper"
@@ -18,9 +18,11 @@ OUTCOMES = "outcomes"  # the unit that VTC counts, as opposed to those in a draw
 OWN_LABELS = {"outcomes": "numbered within a configuration"}  # in a toolchain
 COUNTED_AS_EMPTY = "counted_as_empty"  # the trace and the status of an imported error
 THOUGHT_APART = "thought_apart"  # marks an imported reply whose thinking was given apart from it
+NOT_SCORED = "not_scored"  # says why, in place of the outcomes of a draw that has no verdict
 REPLY_FIELDS = ("output", "trace", "answer")
 CUT_OFF_REASONS = ("max_tokens", "model_length", "length")  # Inspect's two words, and OpenAI's
 
+Value = TypeVar("Value")
 Label = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]  # the bounds keep out NaN and infinity
@@ -117,17 +119,25 @@ class Verdict(NamedTuple):
     units: dict[str, list[str]]
     environment: str | None = None  # the image that it ran in, where each instance has its own
     set_measures: dict[str, float] | None = None  # added to draw 0, from `Task.measure_set`
+    failed_self_test: str | None = (
+        None  # how the instance's validation fails to tell right from wrong
+    )
 
 
-class Draw(msgspec.Struct, kw_only=True):
+def _always_written(default: Value) -> Value:
+    """Gives a field a default that is written out, since msgspec omits only plain defaults."""
+    return msgspec.field(default_factory=lambda: default)
+
+
+class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     """One attempt. This is the only definition of its fields and their types."""
 
-    version: int = DRAW_FORMAT
+    version: int = _always_written(DRAW_FORMAT)
     task: Label
     edition: Label | None = None
-    arm: Arm = "main"
+    arm: Arm = _always_written("main")
     model: Label
-    thinking: bool = False
+    thinking: bool = _always_written(False)
     temperature: NonNegative | None = None
     instance: Label
     chain: Count | None = None
@@ -143,15 +153,18 @@ class Draw(msgspec.Struct, kw_only=True):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     pilot_of: Count | None = None
+    excluded_instances: list[str] | None = None
     extra: dict[str, Any] = {}  # the user's own fields, kept so that scoring loses nothing
 
     @classmethod
     def from_json(cls, fields: dict[str, Any], place: str) -> Self:
         """Checks a JSON object, and names `place` if it is not a valid record."""
-        check_version(fields, DRAW_FORMAT, place)
-        extra = {name: value for name, value in fields.items() if name not in FIELD_TYPES}
+        if fields.get("version", DRAW_FORMAT) != DRAW_FORMAT:
+            check_version(fields, DRAW_FORMAT, place)
+        if not _FIELD_NAMES.issuperset(fields):
+            fields = fields | {"extra": {n: v for n, v in fields.items() if n not in _FIELD_NAMES}}
         try:
-            draw = msgspec.convert(fields | {"extra": {}}, cls, strict=False)
+            draw = msgspec.convert(fields, cls, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             raise InputError(f"{place}: not a valid draw: {error}") from error
         if (
@@ -161,7 +174,6 @@ class Draw(msgspec.Struct, kw_only=True):
             raise InputError(
                 f"{place}: the reply is longer than {MAX_REPLY_CHARACTERS:,} characters"
             )
-        draw.extra = extra
         return draw
 
     @property
@@ -190,6 +202,18 @@ class Draw(msgspec.Struct, kw_only=True):
         extra: dict[str, Any] = fields.pop("extra")
         return {name: value for name, value in fields.items() if value is not None} | extra
 
+    def as_line(self) -> bytes:
+        """Returns the record as a line of a file."""
+        # msgspec is several times as fast as json, but would write a NaN as null.
+        try:
+            if self.trace is None and not self.extra:
+                return _encode(self) + b"\n"
+            typed = _encode(msgspec.structs.replace(self, trace=None, extra={}))
+        except UnicodeEncodeError:  # half of a surrogate pair
+            return to_line(self.as_json())
+        free = self.extra if self.trace is None else {"trace": self.trace} | self.extra
+        return b"%s,%s" % (typed[:-1], to_line(free)[1:])
+
 
 class ScoredDraw(Draw, kw_only=True):
     """A draw with the fields that scoring adds."""
@@ -197,11 +221,19 @@ class ScoredDraw(Draw, kw_only=True):
     status: str | None = None
     quality: Number | None = None
     outcomes: Outcomes
-    units: dict[str, Outcomes] = {}
+    units: dict[str, Outcomes] = msgspec.field(default_factory=lambda: {})  # always written
     toolchain: dict[str, str] | None = None
     environment: str | None = None
     set_measures: dict[str, Number] | None = None
+    failed_self_test: str | None = None
+
+    @property
+    def is_from_a_scorer(self) -> bool:
+        """Tells whether one of vtc's scorers gave the verdict, as opposed to another tool."""
+        return self.toolchain is not None and "scorer" in self.toolchain
 
 
 FIELD_TYPES = {f.name: f.type for f in msgspec.structs.fields(ScoredDraw) if f.name != "extra"}
+_FIELD_NAMES = frozenset(FIELD_TYPES)
+_encode = msgspec.json.Encoder().encode
 VERDICT_FIELDS = frozenset(ScoredDraw.__struct_fields__) - frozenset(Draw.__struct_fields__)

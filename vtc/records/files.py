@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vtc.records.draws import Draw, ScoredDraw
-from vtc.utils.jsonl import read_objects, write_objects
+from vtc.utils.jsonl import read_objects, write_lines
 
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 
@@ -19,4 +19,4 @@ def read_scored(path: Path) -> Iterator[tuple[str, ScoredDraw]]:
 
 
 def write_records(path: Path, records: Iterable[Draw]) -> None:
-    write_objects(path, (record.as_json() for record in records))
+    write_lines(path, map(Draw.as_line, records))

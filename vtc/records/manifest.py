@@ -1,11 +1,12 @@
 """A release's manifest."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, PositiveInt
 
 from vtc.errors import InputError
+from vtc.records.editions import Edition
 from vtc.settings.options import Bootstrap
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import check_version, read_document
@@ -29,6 +30,15 @@ class EditionEntry(BaseModel):
     edition: str
     instances: int
     fingerprint: str
+
+    @classmethod
+    def of(cls, edition: Edition) -> Self:
+        return cls(
+            task=edition.task,
+            edition=edition.name,
+            instances=len(edition.instances),
+            fingerprint=edition.fingerprint,
+        )
 
 
 class Manifest(BaseModel):

@@ -37,7 +37,7 @@ def write_archive(options: ArchiveOptions) -> dict[str, str]:
     clone, release = bundled(), Path(options.get("release", layout.reference_release()))
     out, services = Path(options.get("out", "output/archive")), options.get("services", SERVICES)
     commit = _clean_commit(clone)
-    if any(c.verdict in FAILURES for c in verify_release(release, {}, rescore=False)):
+    if any(c.verdict in FAILURES for c in verify_release(release, {})):
         raise CheckFailed(f"{release} does not verify; `vtc verify release={release}` says why")
     version = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     # Compose names the images after the folder, so these never stand in for another clone's.

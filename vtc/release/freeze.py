@@ -1,53 +1,63 @@
-"""Writes a release."""
+"""Writes a release. The draws pass through one at a time, so their text need not fit in memory."""
 
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
 
-from vtc.analysis.runs import runs_of
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from vtc.analysis.runs import ScoredRun, runs_of
 from vtc.errors import InputError
 from vtc.paper.study import Study
-from vtc.readers import Data, load
-from vtc.readers.inputs import released_scores
+from vtc.readers import Data, DrawTable, load
 from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
-from vtc.records.draws import REPLY_FIELDS, Draw, ScoredDraw
-from vtc.records.editions import Edition, find_edition, write_edition
-from vtc.records.files import write_records
+from vtc.records.draws import Draw
+from vtc.records.editions import Edition, Instance, find_edition, write_edition
 from vtc.records.manifest import EditionEntry, Manifest
-from vtc.release.restricted import without_restricted_content
-from vtc.release.results import (
-    DRAW_FINGERPRINT,
-    compute_results,
-    content_fingerprint,
-    describe_configurations,
-)
+from vtc.release.restricted import concealers_of
+from vtc.release.results import DRAW_FINGERPRINT, Versions, compute_results, content_fingerprint
+from vtc.release.spool import Spool
 from vtc.scoring.scorer import check_instance
 from vtc.settings.options import ReleaseOptions, bootstrap_of
 from vtc.tasks.registry import installed_tasks
 from vtc.utils.atomic import new_folder
-from vtc.utils.console import notice
+from vtc.utils.console import notice, tracked
 from vtc.utils.fingerprint import file_sha256
-from vtc.utils.jsonl import write_document, write_objects
+from vtc.utils.jsonl import write_document, write_lines
+
+_asked = attrgetter("task", "edition", "instance", "instance_fingerprint")
+_WITH_FINGERPRINT = b'%%s,"%s":"%%s"}\n' % DRAW_FINGERPRINT.encode()
 
 
-def freeze(data: Data, out: Path, options: ReleaseOptions) -> Manifest:
+def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, list[ScoredRun]]:
+    """Writes the new folder `out`, and returns its manifest and its runs."""
     with new_folder(out) as folder:
-        placed = without_restricted_content(
-            sorted(_read(data, options), key=lambda pair: pair[1].key.order())
-        )
-        draws = {place: _raw(score) for place, score in placed if score.output is not None}
-        editions = _editions(draws)
-        if draws:
-            write_records(folder / layout.DRAWS, draws.values())
-        scores = (_without_reply(score, draws.get(place)) for place, score in placed)
-        write_objects(folder / layout.SCORES, scores)
-
-        # The results come from the file as it is frozen, just as they will for `verify`.
-        runs = runs_of(load(released_scores(folder / layout.SCORES)))
+        table = load(data, options)
+        runs = runs_of(table)
         study = Study(runs, bootstrap_of(options))
-        results = compute_results(study, layout.RELEASE_FORMAT)
+        with (
+            closing(Spool(folder)) as draws,
+            closing(Spool(folder)) as scores,
+            ThreadPoolExecutor() as pool,
+        ):
+            versions, editions = _split(table, runs, draws, scores)
+            # Compressing leaves the interpreter free to compute the results meanwhile.
+            order = _key_order(table)
+            writing = [
+                pool.submit(write_lines, folder / name, spool.in_order(order))
+                for name, spool in ((layout.DRAWS, draws), (layout.SCORES, scores))
+                if not spool.is_empty
+            ]
+            results = compute_results(study, layout.RELEASE_FORMAT)
+            for each in writing:
+                each.result()
         if unsupported := [name for name, rows in results.items() if not rows]:
             notice(
                 f"These draws cannot support {', '.join(unsupported)}; `vtc reproduce` says why."
@@ -64,56 +74,71 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> Manifest:
             bootstrap=study.bootstrap,
             budgets=study.budgets,
             chain_budgets=study.chain_budgets,
-            editions=[_entry(edition) for edition in editions],
-            configurations=describe_configurations(runs, (score for _, score in placed)),
+            editions=[EditionEntry.of(edition) for edition in editions],
+            configurations=versions.describe(runs),
             sha256={path.relative_to(folder).as_posix(): file_sha256(path) for path in files},
         )
         write_document(folder / layout.MANIFEST, manifest.model_dump())
-    return manifest
+    return manifest, runs
 
 
-def _entry(edition: Edition) -> EditionEntry:
-    return EditionEntry(
-        task=edition.task,
-        edition=edition.name,
-        instances=len(edition.instances),
-        fingerprint=edition.fingerprint,
-    )
-
-
-def _read(data: Data, options: ReleaseOptions) -> list[tuple[str, ScoredDraw]]:
-    # Places serve as keys, and another tool's file has one for several draws.
-    placed = [(f"{place} (draw {s.draw})", s) for place, s in scored_draws(load(data, options))]
-    for place, score in placed:
+def _split(
+    table: DrawTable, runs: list[ScoredRun], draws: Spool, scores: Spool
+) -> tuple[Versions, list[Edition]]:
+    """Adds a line to each spool for each draw of the table."""
+    versions, used, concealers = Versions(), _UsedInstances(), concealers_of(runs)
+    for place, score in tracked(scored_draws(table), "Freezing", len(table.draws), "draws"):
         if DRAW_FINGERPRINT in score.extra:
             raise InputError(
                 f"{place}: a release's scores lack their replies; "
                 f"run `vtc score` on its {layout.DRAWS} and release that"
             )
-    return placed
+        if concealers and (concealer := concealers.get(score.task_edition)):
+            score = concealer.conceal(score)
+        elif score.output is None and score.is_from_a_scorer:
+            raise InputError(
+                f"{place}: this score has no 'output', so nobody could check it; "
+                "release the file as `vtc score` wrote it"
+            )
+        versions.add(score)
+        if score.output is None:
+            draws.add(b"")
+            scores.add(score.as_line())
+            continue
+        draw = msgspec.convert(score, Draw, from_attributes=True)
+        used.add(draw, place)
+        draws.add(draw.as_line())
+        score.output = score.trace = score.answer = None
+        scores.add(_WITH_FINGERPRINT % (score.as_line()[:-2], content_fingerprint(draw).encode()))
+    return versions, used.editions()
 
 
-def _raw(score: ScoredDraw) -> Draw:
-    return Draw(**{name: getattr(score, name) for name in Draw.__struct_fields__})
+def _key_order(table: DrawTable) -> NDArray[np.uint32]:
+    """Returns the positions of the table's draws in the order of `DrawKey.order`."""
+    ordered = sorted(table.configurations, key=lambda configuration: configuration.order())
+    ranks = {configuration: rank for rank, configuration in enumerate(ordered)}
+    rank = pl.Series([ranks[each] for each in table.configurations])
+    keys = [rank.gather(table.draws["configuration"]), "instance", "chain", "draw"]
+    return table.draws.select(pl.arg_sort_by(keys)).to_series().to_numpy()
 
 
-def _without_reply(score: ScoredDraw, draw: Draw | None) -> dict[str, object]:
-    if draw is None:
-        return score.as_json()
-    fields = {key: value for key, value in score.as_json().items() if key not in REPLY_FIELDS}
-    return fields | {DRAW_FINGERPRINT: content_fingerprint(draw)}
-
-
-def _editions(draws: dict[str, Draw]) -> list[Edition]:
+class _UsedInstances:
     """The instances that rescoring will need, so that it never has to derive them again."""
-    tasks = installed_tasks()
-    members: defaultdict[tuple[str, str], dict[str, Draw]] = defaultdict(dict)
-    for place, draw in draws.items():
-        if draw.task in tasks:
-            members[draw.task_edition][place] = draw
-    editions = []
-    for (task, name), placed in members.items():
-        edition = find_edition(task, name)
-        used = (check_instance(draw, edition, place) for place, draw in placed.items())
-        editions.append(replace(edition, instances={instance.id: instance for instance in used}))
-    return editions
+
+    def __init__(self) -> None:
+        self._tasks = installed_tasks()
+        self._seen: set[object] = set()
+        self._editions: dict[tuple[str, str], tuple[Edition, dict[str, Instance]]] = {}
+
+    def add(self, draw: Draw, place: str) -> None:
+        if draw.task not in self._tasks or (asked := _asked(draw)) in self._seen:
+            return
+        self._seen.add(asked)
+        if draw.task_edition not in self._editions:
+            self._editions[draw.task_edition] = find_edition(*draw.task_edition), {}
+        edition, instances = self._editions[draw.task_edition]
+        instances[draw.instance] = check_instance(draw, edition, place)
+
+    def editions(self) -> list[Edition]:
+        found = (self._editions[key] for key in sorted(self._editions))
+        return [replace(each, instances=dict(sorted(used.items()))) for each, used in found]

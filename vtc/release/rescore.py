@@ -1,142 +1,194 @@
 """Scores a release's raw draws again and compares the verdicts with the stored ones."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
 
 from msgspec.structs import replace
 
 from vtc.analysis.curves import Rows
-from vtc.analysis.runs import runs_of
+from vtc.analysis.runs import ScoredRun, runs_of
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
 from vtc.paper.study import Study
 from vtc.readers import load
 from vtc.readers.json_rows import Objects
-from vtc.records.draws import Draw, DrawKey, ScoredDraw, Verdict
+from vtc.records.draws import COUNTED_AS_EMPTY, DEFAULT_EDITION, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
+from vtc.records.manifest import Manifest
 from vtc.release.compare import compare_rows
+from vtc.release.pairs import read_pairs
 from vtc.release.results import CELL_TABLES, compute_tables
-from vtc.scoring.pending import open_pending_draws
+from vtc.scoring.pending import PendingDraws, open_pending_draws
 from vtc.scoring.scorer import EditionScorer, check_instance
 from vtc.settings.compose import task_settings
-from vtc.tasks.registry import installed_tasks, load_task
+from vtc.tasks.registry import installed_tasks
 from vtc.utils.checks import Check, brief
 from vtc.utils.console import some
 
-
-def rescore_checks(
-    draws: Mapping[DrawKey, Draw],
-    scores: Mapping[DrawKey, ScoredDraw],
-    editions: Sequence[Edition],
-    study: Study,
-    executor: Executor,
-) -> Iterator[Check]:
-    groups: dict[tuple[str, str | None], list[ScoredDraw]] = {}
-    for score in scores.values():
-        groups.setdefault((score.task, score.edition), []).append(score)
-    carried: dict[object, Edition] = {(e.task, e.name): e for e in editions}
-    for (task_name, edition_name), stored in groups.items():
-        name = f"rescore {task_name}" + (f" ({edition_name})" if edition_name else "")
-        edition = carried.get(stored[0].task_edition)
-        raw = [draws[score.key] for score in stored if score.key in draws]
-        try:
-            if not raw:
-                raise Unavailable("the release has no raw draws of this task")
-            _require_same_scorer(task_name, stored)
-            edition = edition or find_edition(*stored[0].task_edition)
-            scorer = EditionScorer(edition, reuse_verdicts=False)
-        except (InputError, Unavailable) as reason:
-            yield Check(name, f"{len(stored)} draws", str(reason), "skipped")
-            continue
-        verdicts = _verdicts(scorer, raw, executor)
-        rescored = {draw.key: verdict for draw, verdict in zip(raw, verdicts, strict=True)}
-        yield from _compare(name, stored, rescored, study)
+_NO_RAW_DRAW = "the release does not have the replies"
+# Another build of an image is worth naming only beside a verdict that it changed.
+_CIRCUMSTANCES = {"environment", "failed_self_test"}
 
 
-def _verdicts(
-    scorer: EditionScorer, draws: Sequence[Draw], executor: Executor
-) -> Iterator[Verdict | Unavailable]:
-    with open_pending_draws() as pending:
-        for draw in draws:
-            check_instance(draw, scorer.edition, str(draw.key))
-            pending.add(draw)
-        scorer.score(pending, executor)
-        for _, draw, verdict in pending.scored():
-            yield verdict or scorer.refusals[draw.instance]
+@dataclass
+class Rescoring:
+    """Rescores every task of a release but those in `skip`, and counts the draws."""
+
+    executor: Executor
+    skip: Sequence[str]
+    rescored: int = field(default=0, init=False)
+    total: int | None = field(default=None, init=False)
+
+    def check_skipped_tasks(self, manifest: Manifest) -> None:
+        known = {*installed_tasks(), *(str(each.get("task")) for each in manifest.configurations)}
+        if unknown := [repr(name) for name in self.skip if name not in known]:
+            raise InputError(f"skip= names {some(unknown)}; the tasks are {some(sorted(known), 9)}")
+
+    def summary(self) -> str:
+        if self.total is None:
+            return "No draw was rescored, since the release could not be read."
+        return f"Rescored {self.rescored:,} of {self.total:,} draws."
+
+    def checks(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        editions: Sequence[Edition],
+        runs: Sequence[ScoredRun],
+        study: Study,
+    ) -> Iterator[Check]:
+        sizes: Counter[tuple[str, str | None]] = Counter()
+        for run in runs:
+            sizes[run.configuration[:2]] += len(run.draws)
+        self.total = sizes.total()
+        carried: dict[object, Edition] = {(each.task, each.name): each for each in editions}
+        for (task, edition), size in sizes.items():
+            name = f"rescore {task}" + (f" ({edition})" if edition else "")
+            if task in self.skip:
+                yield Check(name, f"{size} draws", "skip= names this task", "skipped")
+                continue
+            names = task, edition or DEFAULT_EDITION
+            try:
+                if task not in installed_tasks():
+                    raise Unavailable(f"there is no scorer for the task {task!r} here")
+                scorer = EditionScorer(
+                    carried.get(names) or _local_edition(folder, task, edition),
+                    reuse_verdicts=False,
+                )
+            except (InputError, Unavailable) as reason:
+                yield _not_rescored(name, task, size, str(reason))
+                continue
+            with open_pending_draws() as pending:
+                comparison = _Comparison(name, scorer, pending)
+                comparison.read(folder, edition)
+                scorer.score(pending, self.executor)
+                yield from comparison.checks(study, manifest)
+            self.rescored += comparison.compared
 
 
-def _require_same_scorer(name: str, stored: Sequence[ScoredDraw]) -> None:
-    if name not in installed_tasks():
-        raise Unavailable(f"the task {name!r} is not installed")
-    task = load_task(task_settings(name))
-    versions = {(score.toolchain or {}).get("scorer") for score in stored} - {None}
-    if others := versions - {str(task.version)}:
-        raise Unavailable(f"scored by version {others.pop()} of the scorer; this is {task.version}")
+def _local_edition(folder: Path, task: str, edition: str | None) -> Edition:
+    """A release carries the edition of all its raw draws, unless its maker lacked the task."""
+    if not any(d and (d.task, d.edition) == (task, edition) for d, _, _ in read_pairs(folder)):
+        raise Unavailable(_NO_RAW_DRAW)
+    return find_edition(task, edition or DEFAULT_EDITION)
 
 
-def _compare(
-    name: str,
-    stored: Sequence[ScoredDraw],
-    rescored: Mapping[DrawKey, Verdict | Unavailable],
-    study: Study,
-) -> Iterator[Check]:
-    tolerance = task_settings(stored[0].task).cell_tolerance
-    left_out: dict[str, list[str]] = {}
-    changed: dict[DrawKey, ScoredDraw] = {}
-    for score in stored:
-        verdict = rescored.get(score.key, Unavailable("the release has no raw draw"))
-        if isinstance(verdict, Unavailable):
-            left_out.setdefault(str(verdict), []).append(score.instance)
-        elif differences := _differences(score, verdict):
-            changed[score.key] = replace(score, **verdict._asdict())
-            before = brief({field: getattr(score, field) for field in differences})
-            check = Check(f"{name}: {score.key}", before, brief(differences), "fail")
-            yield check if tolerance is None else check._replace(verdict="tolerated")
-    for reason, instances in left_out.items():
-        which = some(dict.fromkeys(instances))
-        yield Check(f"{name}: {which}", f"{len(instances)} draws", reason, "skipped")
+def _not_rescored(name: str, task: str, draws: int, reason: str) -> Check:
+    advice = f"To check the rest without it, add skip=[{task}]"
+    return Check(name, f"{draws} draws", f"not rescored: {brief(reason)}. {advice}", "fail")
 
-    compared = len(stored) - sum(map(len, left_out.values()))
-    if not compared:
-        return
-    cells = []
-    if changed and tolerance is not None:
-        cells = list(_compare_cells(name, stored, changed, study, tolerance))
+
+@dataclass
+class _Comparison:
+    """One edition's stored scores, which wait in `pending` with their replies."""
+
+    name: str
+    scorer: EditionScorer
+    pending: PendingDraws
+    compared: int = 0
+    _left_out: dict[str, Counter[str]] = field(default_factory=dict)  # instances, by reason
+    _versions: set[str] = field(default_factory=set)
+
+    def read(self, folder: Path, edition: str | None) -> None:
+        for draw, score, _ in read_pairs(folder):
+            if score is None or (score.task, score.edition) != (self.scorer.edition.task, edition):
+                continue
+            if draw is not None:
+                score.output, score.trace, score.answer = draw.output, draw.trace, draw.answer
+            elif score.status == COUNTED_AS_EMPTY:  # a draw that was missing has no reply
+                score.output, score.trace = "", COUNTED_AS_EMPTY
+            else:
+                self._left_out.setdefault(_NO_RAW_DRAW, Counter())[score.instance] += 1
+                continue
+            check_instance(score, self.scorer.edition, self.name)
+            self.pending.add(score)
+            if score.toolchain and score.is_from_a_scorer:
+                self._versions.add(score.toolchain["scorer"])
+
+    def checks(self, study: Study, manifest: Manifest) -> Iterator[Check]:
+        task, today = self.scorer.edition.task, self.scorer.toolchain["scorer"]
+        older = min(self._versions - {today}, default=None)
+        tolerance = None if older else task_settings(task).cell_tolerance
+        changed = 0
+        for score, verdict in self._verdicts():
+            if isinstance(verdict, str):
+                self._left_out.setdefault(verdict, Counter())[score.instance] += 1
+                continue
+            self.compared += 1
+            if differences := _differences(score, verdict):
+                changed += 1
+                before = brief({name: getattr(score, name) for name in differences})
+                check = Check(f"{self.name}: {score.key}", before, brief(differences), "fail")
+                yield check if tolerance is None else check._replace(verdict="tolerated")
+        for reason, instances in self._left_out.items():
+            yield _not_rescored(f"{self.name}: {some(instances)}", task, instances.total(), reason)
+        if not self.compared:
+            return
+        cells = list(self._compare_cells(study, tolerance)) if changed and tolerance else []
         yield from cells
-    verdicts = {check.verdict for check in cells}
-    passed = not changed or ("pass" in verdicts and "fail" not in verdicts)
-    equal = f"{compared - len(changed)} equal verdicts"
-    yield Check(name, f"{compared} draws", equal, "pass" if passed else "fail")
+        passed = not changed or {check.verdict for check in cells} == {"pass"}
+        found = f"{self.compared - changed} equal verdicts"
+        if older and changed:
+            exact = task_settings(task).earlier_scorers.get(older) or manifest.made_with.get("vtc")
+            found += (
+                f". They were scored by version {older} of the scorer, and this is version "
+                f"{today}. For an exact check, use vtc {exact}"
+            )
+        yield Check(self.name, f"{self.compared} draws", found, "pass" if passed else "fail")
+
+    def _verdicts(self) -> Iterator[tuple[ScoredDraw, Verdict | str]]:
+        """Yields each stored score with its new verdict, or with the reason why it has none."""
+        for _, score, verdict in self.pending.scored():
+            refusal = self.scorer.refusals.get(score.instance)
+            yield cast(ScoredDraw, score), refusal or cast(Verdict, verdict)
+
+    def _compare_cells(self, study: Study, tolerance: float) -> Iterator[Check]:
+        def tables(*, rescored: bool) -> dict[str, Rows]:
+            def rows() -> Iterator[tuple[str, dict[str, Any]]]:
+                for score, verdict in self._verdicts():
+                    if rescored and not isinstance(verdict, str):
+                        score = replace(score, **verdict._asdict())
+                    yield self.name, score.as_json()
+
+            runs = runs_of(load(Objects(name=self.name, make=rows, is_exact=True, is_release=True)))
+
+            def within_reach(budgets: Mapping[str, int], arm: str) -> dict[str, int]:
+                """A release with fewer draws than the task's budget still has cells to compare."""
+                reach = [run.largest_k for run in runs if run.configuration.arm == arm]
+                return {task: min([k, *reach]) for task, k in budgets.items()}
+
+            ks = within_reach(study.budgets, "main"), within_reach(study.chain_budgets, "chain")
+            return compute_tables(Study(runs, study.bootstrap, *ks), CELL_TABLES)
+
+        new = tables(rescored=True)
+        for table, stored in tables(rescored=False).items():
+            if stored:
+                yield from compare_rows(f"{self.name}: {table}", stored, new[table], tolerance)
 
 
 def _differences(score: ScoredDraw, verdict: Verdict) -> dict[str, Any]:
-    changed = {
-        field: new for field, new in verdict._asdict().items() if getattr(score, field) != new
-    }
-    # Another build of an image is worth naming only beside a verdict that it changed.
-    return {} if changed.keys() == {"environment"} else changed
-
-
-def _compare_cells(
-    name: str,
-    stored: Sequence[ScoredDraw],
-    changed: Mapping[DrawKey, ScoredDraw],
-    study: Study,
-    tolerance: float,
-) -> Iterator[Check]:
-    def tables(scores: Iterable[ScoredDraw]) -> dict[str, Rows]:
-        rows = [(name, score.as_json()) for score in scores]
-        runs = runs_of(load(Objects(name=name, make=lambda: rows, is_exact=True, is_release=True)))
-
-        def within_reach(budgets: Mapping[str, int], arm: str) -> dict[str, int]:
-            """A release with fewer draws than the task's budget still has cells to compare."""
-            reach = [run.largest_k for run in runs if run.configuration.arm == arm]
-            return {task: min([k, *reach]) for task, k in budgets.items()}
-
-        ks = within_reach(study.budgets, "main"), within_reach(study.chain_budgets, "chain")
-        return compute_tables(Study(runs, study.bootstrap, *ks), CELL_TABLES)
-
-    new = tables(changed.get(score.key, score) for score in stored)
-    for table, rows in tables(stored).items():
-        if rows:
-            yield from compare_rows(f"{name}: {table}", rows, new[table], tolerance)
+    changed = {name: new for name, new in verdict._asdict().items() if getattr(score, name) != new}
+    return {} if changed.keys() <= _CIRCUMSTANCES else changed

@@ -4,66 +4,77 @@ Replies may quote a case, and outcomes are part of its target. A hash of either 
 and an instance's fingerprint guessed at. So outcomes become numbers in a shuffled order.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+import polars as pl
 from msgspec.structs import replace
 
-from vtc.records.draws import OUTCOMES, REPLY_FIELDS, ScoredDraw
+from vtc.analysis.runs import ScoredRun
+from vtc.records.draws import DEFAULT_EDITION, OUTCOMES, REPLY_FIELDS, ScoredDraw
+from vtc.records.editions import is_prepared
 from vtc.tasks.registry import is_restricted
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
 
 Keys = list[str] | dict[str, float]
-Numbers = dict[tuple[str, str], dict[str, int]]  # by instance and granularity
+_HIDDEN = dict.fromkeys([*REPLY_FIELDS, "instance_fingerprint"])
 
 
-def without_restricted_content(
-    placed: list[tuple[str, ScoredDraw]],
-) -> list[tuple[str, ScoredDraw]]:
-    concealed: dict[str, ScoredDraw] = {}
-    for task, edition in sorted({score.task_edition for _, score in placed}):
-        if is_restricted(task, edition):
-            notice(f"The {edition} edition of {task} is restricted: only scores are released.")
-            members = {place: s for place, s in placed if s.task_edition == (task, edition)}
-            concealed.update(zip(members, _conceal(list(members.values())), strict=True))
-    return [(place, concealed.get(place, score)) for place, score in placed]
+class Concealer:
+    """Hides the content of one restricted edition."""
 
+    def __init__(self, runs: Iterable[ScoredRun]) -> None:
+        columns = ("instance", "unit", "outcome", "chain", "draw")
+        rows = pl.concat(run.outcomes.select(columns) for run in runs).drop_nulls("outcome")
+        self._numbers: dict[tuple[str, ...], dict[str, int]] = {}  # by instance and granularity
+        for place, found in rows.group_by("instance", "unit"):
+            # The order depends on all of an instance's hidden keys, and on nothing else.
+            secret = fingerprint([place, names := sorted(found["outcome"].unique())])
+            shuffled = sorted((fingerprint([secret, name]), name) for name in names)
+            self._numbers[place] = {name: n for n, (_, name) in enumerate(shuffled, 1)}
+        # Two releases' numbers mean different things, and must not be matched.
+        shown = ((i, u, self._numbers[i, u][o], c or 0, d) for i, u, o, c, d in rows.iter_rows())
+        self._mark = {"outcomes": f"numbering {fingerprint(sorted(shown))}"}
 
-def _conceal(scores: Sequence[ScoredDraw]) -> list[ScoredDraw]:
-    numbers = _shuffled_numbers(scores)
-    concealed = []
-    for score in scores:
-        hidden = dict.fromkeys([*REPLY_FIELDS, "instance_fingerprint"]) | {
-            "outcomes": _numbered(score.outcomes, numbers[score.instance, OUTCOMES]),
-            "units": {
-                u: _numbered(keys, numbers[score.instance, u]) for u, keys in score.units.items()
-            },
+    def conceal(self, score: ScoredDraw) -> ScoredDraw:
+        numbered = {
+            unit: _numbered(keys, self._numbers.get((score.instance, unit), {}))
+            for unit, keys in (score.units | {OUTCOMES: score.outcomes}).items()
         }
-        concealed.append(replace(score, extra={}, **hidden))
-    # Two releases' numbers mean different things, and must not be matched.
-    numbering = fingerprint([(score.key, score.outcomes) for score in concealed])
-    for score in concealed:
-        score.toolchain = (score.toolchain or {}) | {"outcomes": f"numbering {numbering}"}
-    return concealed
+        return replace(
+            score,
+            outcomes=numbered.pop(OUTCOMES),
+            units=numbered,
+            toolchain=(score.toolchain or {}) | self._mark,
+            extra={},
+            **_HIDDEN,
+        )
 
 
-def _shuffled_numbers(scores: Sequence[ScoredDraw]) -> Numbers:
-    """The order depends on all of an instance's hidden keys, and on nothing else."""
-    found: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for score in scores:
-        for unit, keys in (score.units | {OUTCOMES: score.outcomes}).items():
-            found[score.instance, unit].update(keys)
-    numbers: Numbers = {}
-    for place, names in found.items():
-        secret = fingerprint([place, sorted(names)])
-        shuffled = sorted((fingerprint([secret, name]), name) for name in names)
-        numbers[place] = {name: n for n, (_, name) in enumerate(shuffled, 1)}
-    return numbers
+def concealers_of(runs: Iterable[ScoredRun]) -> dict[tuple[str, str], Concealer]:
+    """Returns one for each restricted edition, by its task and its name."""
+    editions: dict[tuple[str, str], list[ScoredRun]] = {}
+    for run in runs:
+        task, edition = run.configuration[:2]
+        editions.setdefault((task, edition or DEFAULT_EDITION), []).append(run)
+    found = {key: Concealer(members) for key, members in editions.items() if is_restricted(*key)}
+    for task, edition in found:
+        notice(f"The {edition} edition of {task} is restricted: only scores are released.")
+    return found
+
+
+def may_be_concealed(score: ScoredDraw) -> bool:
+    """Tells whether a score lacks its reply because its edition is restricted.
+
+    A machine that does not have the edition can go only by what concealing leaves behind.
+    """
+    is_unknown = score.instance_fingerprint is None and not is_prepared(*score.task_edition)
+    return is_unknown or is_restricted(*score.task_edition)
 
 
 def _numbered(keys: Keys, numbers: dict[str, int]) -> Keys:
-    ordered = sorted(keys, key=numbers.__getitem__)
+    # The table spells half of a surrogate pair as its escape.
+    ordered = sorted((numbers[key.encode(errors="backslashreplace").decode()], key) for key in keys)
     if isinstance(keys, dict):
-        return {str(numbers[key]): keys[key] for key in ordered}
-    return [str(numbers[key]) for key in ordered]
+        return {str(number): keys[key] for number, key in ordered}
+    return [str(number) for number, _ in ordered]

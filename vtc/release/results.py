@@ -1,8 +1,9 @@
 """What a release states about its scores. `release` writes it and `verify` derives it again."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from json.encoder import encode_basestring_ascii
+from operator import attrgetter
 
 from vtc.analysis.curves import Rows, curve_rows
 from vtc.analysis.runs import ScoredRun
@@ -10,7 +11,7 @@ from vtc.errors import InputError
 from vtc.paper.exhibits import EXHIBITS
 from vtc.paper.study import Study
 from vtc.records.draws import Configuration, Draw, ScoredDraw
-from vtc.utils.fingerprint import fingerprint
+from vtc.utils.fingerprint import fingerprint, text_fingerprint
 
 DRAW_FINGERPRINT = "draw_fingerprint"
 # Fixed by each release format, so that none can be dropped unnoticed.
@@ -20,6 +21,9 @@ TABLES = {
 }
 # Those whose cells are means over draws. The others rank, and so can jump.
 CELL_TABLES = ["table5", "table6", "table7", *TABLES[1]]
+
+Items = tuple[tuple[str, str], ...]
+_origin = attrgetter(*Configuration._fields, "generator", "toolchain")
 
 
 def compute_results(study: Study, version: int) -> dict[str, Rows]:
@@ -38,29 +42,45 @@ def compute_tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
     return tables
 
 
-def describe_configurations(runs: Sequence[ScoredRun], scores: Iterable[ScoredDraw]) -> Rows:
-    members: defaultdict[Configuration, list[ScoredDraw]] = defaultdict(list)
-    for score in scores:
-        members[score.configuration].append(score)
-    return [_describe(run, members[run.configuration]) for run in runs]
+class Versions:
+    """What each configuration was drawn and scored with, gathered while its scores pass by."""
 
+    def __init__(self) -> None:
+        self._versions: defaultdict[Configuration, set[tuple[str, Items]]] = defaultdict(set)
+        self._last: object = None
 
-def _describe(run: ScoredRun, scores: Sequence[ScoredDraw]) -> dict[str, Any]:
-    return {
-        **run.configuration._asdict(),
-        "instances": len(run.instances),
-        "draws": len(scores),
-        "statuses": dict(sorted(Counter(s.status for s in scores if s.status).items())),
-        "settings": run.provenance.settings,
-        "generators": _distinct(score.generator for score in scores),
-        "toolchains": _distinct(score.toolchain for score in scores),
-    }
+    def add(self, score: ScoredDraw) -> None:
+        # Neighbours mostly agree, and comparing is quicker than adding.
+        if (current := _origin(score)) != self._last:
+            self._last = current
+            for field in ("generator", "toolchain"):
+                if versions := getattr(score, field):
+                    self._versions[score.configuration].add(
+                        (field, tuple(sorted(versions.items())))
+                    )
 
+    def describe(self, runs: Sequence[ScoredRun]) -> Rows:
+        """Returns the manifest's row for each configuration."""
+        return [
+            {
+                **run.configuration._asdict(),
+                "instances": len(run.names),
+                "draws": len(run.draws),
+                "statuses": dict(sorted((s, n) for s, n in run.statuses.items() if s)),
+                "settings": run.provenance.settings,
+                "generators": self._distinct(run.configuration, "generator"),
+                "toolchains": self._distinct(run.configuration, "toolchain"),
+            }
+            for run in runs
+        ]
 
-def _distinct(versions: Iterable[dict[str, str] | None]) -> list[dict[str, str]]:
-    return [dict(items) for items in sorted({tuple(sorted(v.items())) for v in versions if v})]
+    def _distinct(self, configuration: Configuration, field: str) -> list[dict[str, str]]:
+        found = sorted(self._versions[configuration])
+        return [dict(items) for name, items in found if name == field]
 
 
 def content_fingerprint(draw: Draw) -> str:
     """Ties a score to the very reply that it was given for."""
+    if draw.trace is None and draw.answer is None and draw.output is not None:
+        return text_fingerprint(f"[{encode_basestring_ascii(draw.output)},null,null]")  # quicker
     return fingerprint([draw.output, draw.trace, draw.answer])

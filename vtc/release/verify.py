@@ -1,6 +1,9 @@
 """Checks a release: its files, then all that follows from its scores."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -8,31 +11,33 @@ from pydantic import BaseModel
 from vtc.analysis.curves import Rows
 from vtc.analysis.runs import runs_of
 from vtc.errors import InputError, MissingDraws
-from vtc.executor import Executor
 from vtc.paper.study import Study
 from vtc.readers import load
 from vtc.readers.inputs import released_scores
 from vtc.records import manifest as layout
-from vtc.records.draws import REPLY_FIELDS, Draw, DrawKey, ScoredDraw
-from vtc.records.editions import Edition, edition_path, read_edition
-from vtc.records.files import read_draws, read_scored
-from vtc.records.manifest import Manifest
+from vtc.records.draws import REPLY_FIELDS, Draw, ScoredDraw
+from vtc.records.editions import Edition, Instance, edition_path, read_edition
+from vtc.records.manifest import EditionEntry, Manifest
 from vtc.release.compare import compare_rows
-from vtc.release.rescore import rescore_checks
+from vtc.release.pairs import read_pairs
+from vtc.release.rescore import Rescoring
+from vtc.release.restricted import may_be_concealed
 from vtc.release.results import (
-    DRAW_FINGERPRINT,
+    Versions,
     compute_results,
     content_fingerprint,
-    describe_configurations,
 )
 from vtc.scoring.scorer import check_instance
 from vtc.settings.options import VerifyOptions
 from vtc.utils.checks import Check, expect
+from vtc.utils.console import some, tracked
 from vtc.utils.jsonl import read_document
 from vtc.utils.validation import validate
 
 # Relative and absolute. Analysis is exact but for the order of additions.
 ANALYSIS_TOLERANCE = 1e-12
+_DETAILS = [name for name in Draw.__struct_fields__ if name not in (*REPLY_FIELDS, "extra")]
+_details = attrgetter(*_DETAILS)
 
 
 class _Results(BaseModel, extra="allow"):
@@ -40,17 +45,22 @@ class _Results(BaseModel, extra="allow"):
     __pydantic_extra__: dict[str, Rows]
 
 
-def verify_release(folder: Path, options: VerifyOptions, *, rescore: bool) -> list[Check]:
+def verify_release(
+    folder: Path, options: VerifyOptions, rescoring: Rescoring | None = None
+) -> list[Check]:
+    """Returns a release's checks. With `rescoring`, its raw draws are also scored again."""
     if not folder.is_dir():
         raise InputError(f"release={folder} is not a folder")
     if not layout.is_release(folder):
         return [expect(f"file {layout.MANIFEST}", "present", "missing")]
     manifest = layout.read_manifest(folder)
+    if rescoring:
+        rescoring.check_skipped_tasks(manifest)
     checks = list(_check_files(folder, manifest))
     if all(check.actual != "missing" for check in checks):
         # Going on after a wrong checksum shows what was changed.
         try:
-            for check in _check_contents(folder, manifest, options, rescore):
+            for check in _check_contents(folder, manifest, options, rescoring):
                 checks.append(check)
         except (InputError, MissingDraws) as error:
             checks.append(expect("contents", "readable and consistent", str(error)))
@@ -69,63 +79,84 @@ def _check_files(folder: Path, manifest: Manifest) -> Iterator[Check]:
 
 
 def _check_contents(
-    folder: Path, manifest: Manifest, options: VerifyOptions, rescore: bool
+    folder: Path, manifest: Manifest, options: VerifyOptions, rescoring: Rescoring | None
 ) -> Iterator[Check]:
-    runs = runs_of(load(released_scores(folder / layout.SCORES)))
-    study = Study(runs, manifest.bootstrap, manifest.budgets, manifest.chain_budgets)
-    scores = {score.key: score for _, score in read_scored(folder / layout.SCORES)}
-    draws = _read_draws(folder) if layout.DRAWS in manifest.sha256 else {}
-    yield from _check_pairs(draws, scores)
-
     editions = [read_edition(edition_path(folder, e.task, e.edition)) for e in manifest.editions]
-    for entry, edition in zip(manifest.editions, editions, strict=True):
-        yield _check_edition(entry.fingerprint, edition, draws)
-    described = describe_configurations(runs, scores.values())
-    yield from compare_rows("configurations", manifest.configurations, described, 0)
     tolerance = options.get("analysis_tolerance", ANALYSIS_TOLERANCE)
-    yield from _check_results(folder, manifest.version, study, tolerance)
-    if rescore:
-        yield from rescore_checks(
-            draws, scores, editions, study, Executor(**options.get("executor", {}))
+    # Most of the table's work is done outside the interpreter, so it can go on meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(lambda: runs_of(load(released_scores(folder / layout.SCORES))))
+        records = _Records(editions)
+        total = sum(n for each in manifest.configurations if type(n := each.get("draws")) is int)
+        for pair in tracked(read_pairs(folder), "Checking", total, "draws"):
+            records.add(*pair)
+        runs = loading.result()
+    yield from records.checks()
+    for entry, edition in zip(manifest.editions, editions, strict=True):
+        used = records.instances[edition.task, edition.name]
+        found = EditionEntry.of(replace(edition, instances=used))
+        name = f"edition {entry.edition} of {entry.task}"
+        yield expect(
+            name, _describe(entry), _describe(found if used == edition.instances else None)
         )
+    described = records.versions.describe(runs)
+    yield from compare_rows("configurations", manifest.configurations, described, 0)
+    study = Study(runs, manifest.bootstrap, manifest.budgets, manifest.chain_budgets)
+    yield from _check_results(folder, manifest.version, study, tolerance)
+    if rescoring:
+        yield from rescoring.checks(folder, manifest, editions, runs, study)
 
 
-def _read_draws(folder: Path) -> dict[DrawKey, Draw]:
-    draws: dict[DrawKey, Draw] = {}
-    for place, draw in read_draws(folder / layout.DRAWS):
-        if draws.setdefault(draw.key, draw) is not draw:
-            raise InputError(f"{place}: duplicate: {draw.key} was already read")
-    return draws
+def _describe(entry: EditionEntry | None) -> str:
+    if entry is None:
+        return "instances that no draw uses"
+    return f"{entry.task}/{entry.edition}: {entry.instances} instances, {entry.fingerprint}"
 
 
-def _check_pairs(draws: dict[DrawKey, Draw], scores: dict[DrawKey, ScoredDraw]) -> Iterator[Check]:
-    failures = [expect(str(key), "a score", "none") for key in draws if key not in scores]
-    for key, score in scores.items():
-        draw = draws.get(key)
-        scored_reply = score.extra.get(DRAW_FINGERPRINT)
+class _Records:
+    """Checks each score against its raw draw, and that against the edition."""
+
+    def __init__(self, editions: list[Edition]) -> None:
+        self.versions = Versions()
+        self._editions = {(each.task, each.name): each for each in editions}
+        self.instances: dict[tuple[str, str], dict[str, Instance]] = {k: {} for k in self._editions}
+        self._failures: list[Check] = []
+        self._pairs = 0
+        self._may_be_concealed: dict[object, bool] = {}
+
+    def add(self, draw: Draw | None, score: ScoredDraw | None, scored_reply: object) -> None:
+        if score is None:
+            self._fail(draw, "one score", "none")
+            return
+        self.versions.add(score)
         if draw is None:
-            if scored_reply:
-                failures.append(expect(str(key), "a raw draw", "none"))
-        elif scored_reply != content_fingerprint(draw):
-            failures.append(expect(str(key), "the reply that was scored", "another reply"))
-        elif changed := _changed_details(draw, score):
-            failures.append(expect(str(key), "details as in its score", f"another {changed}"))
-    yield from failures
-    if draws and not failures:
-        yield expect("draws match their scores", f"{len(draws)} draws", f"{len(draws)} draws")
+            if scored_reply or (score.is_from_a_scorer and not self._is_concealed(score)):
+                self._fail(score, "a raw draw", "none")
+            return
+        self._pairs += 1
+        if scored_reply != content_fingerprint(draw):
+            self._fail(score, "the reply that was scored", "another reply")
+        elif _details(draw) != _details(score):
+            changed = (name for name in _DETAILS if getattr(draw, name) != getattr(score, name))
+            self._fail(score, "details as in its score", f"another {', '.join(changed)}")
+        if self._editions and (edition := self._editions.get(draw.task_edition)):
+            used = self.instances[edition.task, edition.name]
+            known = used.get(draw.instance)
+            if known is None or known.fingerprint != draw.instance_fingerprint:
+                used[draw.instance] = check_instance(draw, edition, str(draw.key))
 
+    def checks(self) -> list[Check]:
+        if self._failures or not self._pairs:
+            return self._failures
+        return [Check("draws match their scores", "all", f"{self._pairs} draws", "pass")]
 
-def _changed_details(draw: Draw, score: ScoredDraw) -> str:
-    details = (name for name in Draw.__struct_fields__ if name not in (*REPLY_FIELDS, "extra"))
-    return ", ".join(name for name in details if getattr(draw, name) != getattr(score, name))
+    def _fail(self, record: Draw | None, expected: str, actual: str) -> None:
+        self._failures.append(expect(str(record and record.key), expected, actual))
 
-
-def _check_edition(listed: str, edition: Edition, draws: dict[DrawKey, Draw]) -> Check:
-    for key, draw in draws.items():
-        if draw.task_edition == (edition.task, edition.name):
-            check_instance(draw, edition, str(key))
-    name = f"edition {edition.name} of {edition.task}"
-    return expect(name, listed, edition.fingerprint)
+    def _is_concealed(self, score: ScoredDraw) -> bool:
+        if (key := (score.task_edition, score.instance_fingerprint)) not in self._may_be_concealed:
+            self._may_be_concealed[key] = may_be_concealed(score)
+        return self._may_be_concealed[key]
 
 
 def _check_results(folder: Path, version: int, study: Study, tolerance: float) -> Iterator[Check]:
@@ -136,4 +167,6 @@ def _check_results(folder: Path, version: int, study: Study, tolerance: float) -
     for name, rows in compute_results(study, version).items():
         if name not in stored:
             raise InputError(f"{path}: the field '{name}' is missing")
-        yield from compare_rows(name, stored[name], rows, tolerance)
+        yield from compare_rows(name, stored.pop(name), rows, tolerance)
+    if stored:
+        raise InputError(f"{path}: it has {some(map(repr, stored))}, which no release has")

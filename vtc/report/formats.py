@@ -76,6 +76,7 @@ def _text(table: Table, terminal: bool) -> str:
             )
         if line is None and widths:
             lines.append("─" * len(_GAP.join(" " * width for width in widths)))
+    lines += ["", *map(printable, table.notes)] if table.notes else []
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
@@ -118,7 +119,8 @@ def as_html(table: Table) -> str:
         "".join(element("p", line) for line in table.heading),
         "".join(f"<tr>{row}</tr>" for row in rows),
     )
-    return f"{heading}<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>"
+    notes = "".join(element("p", line) for line in table.notes)
+    return f"{heading}<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>{notes}"
 
 
 def _csv(table: Table) -> str:
@@ -152,7 +154,8 @@ def _markdown(table: Table) -> str:
         *(map(cell, line) for line in grid.lines),
     ]
     heading = "".join(f"{escape(line)}\n\n" for line in table.heading)
-    return heading + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    notes = "".join(f"\n{escape(line)}\n" for line in table.notes)
+    return heading + "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
 
 
 _LATEX_ESCAPES = str.maketrans(
@@ -196,6 +199,7 @@ def _latex(table: Table) -> str:
         *(" & ".join(map(cell, line)) + r" \\" for line in grid.lines),
         r"\bottomrule",
         r"\end{tabular}",
+        *(f"% {printable(line)}" for line in table.notes),
     ]
     text = "\n".join(lines) + "\n"
     return text if text.isascii() else f"% Not all ASCII: it may need LuaLaTeX or XeLaTeX.\n{text}"

@@ -40,6 +40,8 @@ class Table:
     heading: list[str] = field(default_factory=list)
     layout: Grid | None = None
     """How people see it, if not row by row."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that go under the table."""
     draw: "Callable[[], Figure] | None" = field(default=None, compare=False)
 
     def to_polars(self) -> "pl.DataFrame":

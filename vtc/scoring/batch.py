@@ -32,17 +32,18 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class BatchScorer:
     settings: TaskSettings
+    edition: str
     reuse_verdicts: bool
 
-    def __call__(self, batch: Batch, cores: int) -> list[Verdict] | Unavailable:
-        """Or why this machine cannot score the instance."""
+    def __call__(self, batch: Batch, cores: int) -> list[Verdict] | str:
+        """Returns a verdict for each answer, or says why the instance cannot be scored."""
         self._fetch(batch.folders)
         attempt = partial(self._attempt, batch.instance, cores)
         real = [each for each in batch.submissions if each.trace != COUNTED_AS_EMPTY]
         try:
             verdicts = iter(_bisect_failures(attempt, real, batch.instance.id) if real else ())
-        except Unavailable as reason:
-            return reason
+        except (Incomplete, OSError, Unavailable) as reason:
+            return str(reason)
         empty = Verdict(COUNTED_AS_EMPTY, 0.0, [], {})
         return [empty if s.trace == COUNTED_AS_EMPTY else next(verdicts) for s in batch.submissions]
 
@@ -59,8 +60,8 @@ class BatchScorer:
     def _score(
         self, instance: Instance, submissions: Sequence[Submission], cores: int
     ) -> list[Verdict]:
-        task = replace(load_task(self.settings, reuse_verdicts=self.reuse_verdicts), workers=cores)
-        verdicts = task.score(instance, submissions)
+        task = load_task(self.settings, reuse_verdicts=self.reuse_verdicts)
+        verdicts = replace(task, workers=cores, edition=self.edition).score(instance, submissions)
         if len(verdicts) != len(submissions) or not all(isinstance(v, Verdict) for v in verdicts):
             raise Incomplete(f"the {self.settings.name} scorer must give a Verdict for each answer")
         return verdicts

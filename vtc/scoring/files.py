@@ -1,41 +1,55 @@
 """Scores files of draws into files of scored draws."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
 
-from vtc.errors import InputError, Unavailable
+from msgspec.structs import asdict
+
+from vtc.errors import Incomplete, InputError
 from vtc.executor import Executor
 from vtc.readers import Data, DrawTable, load_replies
+from vtc.readers.exclusions import exclude_setting
 from vtc.readers.records import raw_draws
-from vtc.records.draws import Draw
+from vtc.records.draws import NOT_SCORED, VERDICT_FIELDS, Draw, DrawKey, ScoredDraw
 from vtc.records.editions import find_edition
-from vtc.records.files import SUFFIXES, read_scored
-from vtc.scoring.pending import PendingDraws, Scored, open_pending_draws
+from vtc.records.files import SUFFIXES, write_records
+from vtc.scoring.pending import Scored, digest, open_pending_draws
 from vtc.scoring.scorer import EditionScorer, check_instance
 from vtc.settings.compose import task_settings
 from vtc.settings.options import LabelOptions
 from vtc.tasks.registry import load_task
 from vtc.thinking import OPENING_TAG
-from vtc.utils.jsonl import write_objects
+from vtc.utils.console import some
+from vtc.utils.jsonl import read_objects
 
 _DRAWS_WORTH_WARMING_UP_FOR = 5000
+_MAX_REASON_LENGTH = 300
 
 Scorers = dict[tuple[str, str], EditionScorer]  # by task and edition
+KeptScores = dict[tuple[DrawKey, str], dict[str, Any]]  # by a draw and the digest of its reply
 
 
-def score_files(
-    sources: Mapping[Path, Data], options: LabelOptions, executor: Executor
-) -> Counter[str]:
-    """Scores each key's draws into that file, and counts the statuses.
+@dataclass
+class Summary:
+    statuses: Counter[str] = field(default_factory=Counter)
+    excluded: set[tuple[str, str]] = field(default_factory=set)  # a task and an instance
+    failed_self_tests: set[tuple[str, str, str]] = field(default_factory=set)  # those, and how
+
+
+def score_files(sources: Mapping[Path, Data], options: LabelOptions, executor: Executor) -> Summary:
+    """Scores each key's draws into that file.
 
     All are scored in one pass, so an instance's programs or image are set up once. All input is
-    checked before that, as it can take hours.
+    checked before that, as it can take hours. If some instances cannot be scored, their draws are
+    written without a verdict, which analysis refuses, and `Incomplete` is raised at the end.
     """
     scorers: Scorers = {}
-    statuses: Counter[str] = Counter()
+    summary = Summary()
     with open_pending_draws() as pending:
         for destination, (out, data) in enumerate(sources.items()):
             table = load_replies(data, options)
@@ -44,16 +58,37 @@ def score_files(
                 pending.add(draw, destination)
                 if destination == count == 0 and len(table.draws) > _DRAWS_WORTH_WARMING_UP_FOR:
                     scorers[draw.task_edition].warm_up(executor)
-            _check_destination(out, table, pending, destination)
+            labelled = zip(table.configurations, table.provenance, strict=True)
+            summary.excluded |= {(c.task, name) for c, p in labelled for name in p.excluded}
+            _check_destination(out, table, summary.excluded, partial(pending.find, destination))
         for scorer in scorers.values():
             scorer.score(pending, executor)
-        if refusals := [pair for each in scorers.values() for pair in each.refusals.items()]:
-            lines = (f"{name!r} cannot be scored here: {reason}" for name, reason in refusals)
-            raise Unavailable("\n".join(lines))
+        refusals = [
+            (s.edition.task, *pair) for s in scorers.values() for pair in s.refusals.items()
+        ]
+        if len(refusals) == len(pending.targets):
+            raise Incomplete(_describe(refusals))
         outs = list(sources)
         for destination, rows in groupby(pending.scored(), lambda row: row.destination):
-            write_objects(outs[destination], _records(rows, scorers, statuses))
-    return statuses
+            kept = _earlier_scores(outs[destination], scorers) if refusals else {}
+            write_records(outs[destination], _records(rows, scorers, kept, summary))
+    if refusals:
+        raise Incomplete(
+            f"{_describe(refusals)}\nThe other instances' scores are in {some(outs, 2)}, and the "
+            "same command goes on from there. To analyse them as they are, add "
+            f"{exclude_setting([instance for _, instance, _ in refusals])}"
+        )
+    return summary
+
+
+def _describe(refusals: list[tuple[str, str, str]]) -> str:
+    instances: dict[tuple[str, str], list[str]] = {}
+    for task, instance, reason in sorted(refusals):
+        instances.setdefault((task, reason), []).append(repr(instance))
+    return "\n".join(
+        f"{some(names, 20)} of {task} could not be scored: {reason}"
+        for (task, reason), names in instances.items()
+    )
 
 
 def _place_in_edition(draw: Draw, place: str, edition: str | None, scorers: Scorers) -> None:
@@ -69,17 +104,38 @@ def _place_in_edition(draw: Draw, place: str, edition: str | None, scorers: Scor
 
 
 def _records(
-    rows: Iterable[Scored], scorers: Scorers, statuses: Counter[str]
-) -> Iterator[dict[str, Any]]:
+    rows: Iterable[Scored], scorers: Scorers, kept: KeptScores, summary: Summary
+) -> Iterator[Draw]:
     for _, draw, verdict in rows:
-        assert verdict
-        statuses[verdict.status] += 1
-        stated = {name: value for name, value in verdict._asdict().items() if value is not None}
-        yield draw.as_json() | stated | {"toolchain": scorers[draw.task_edition].toolchain}
+        scorer = scorers[draw.task_edition]
+        if verdict is None or draw.instance in scorer.refusals:
+            if (earlier := kept.get((draw.key, digest(draw.submission)))) is None:
+                earlier = {NOT_SCORED: scorer.refusals[draw.instance][:_MAX_REASON_LENGTH]}
+            draw.extra = draw.extra | {"toolchain": scorer.toolchain} | earlier
+            yield draw
+            continue
+        summary.statuses[verdict.status] += 1
+        if verdict.failed_self_test:
+            summary.failed_self_tests.add((draw.task, draw.instance, verdict.failed_self_test))
+        yield ScoredDraw(**asdict(draw), **verdict._asdict(), toolchain=scorer.toolchain)
+
+
+def _earlier_scores(out: Path, scorers: Scorers) -> KeptScores:
+    """Returns the verdicts that the file being replaced has for instances that have none now."""
+    kept: KeptScores = {}
+    for place, fields in read_objects(out) if out.exists() else ():
+        old = Draw.from_json(fields, place)
+        if "outcomes" in fields and old.instance in scorers[old.task_edition].refusals:
+            verdict = {name: value for name, value in fields.items() if name in VERDICT_FIELDS}
+            kept[old.key, digest(old.submission)] = verdict
+    return kept
 
 
 def _check_destination(
-    out: Path, table: DrawTable, pending: PendingDraws, destination: int
+    out: Path,
+    table: DrawTable,
+    excluded: set[tuple[str, str]],
+    find: Callable[[DrawKey], Draw | None],
 ) -> None:
     if not out.name.lower().endswith(SUFFIXES):
         raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
@@ -88,12 +144,16 @@ def _check_destination(
     if any(path.samefile(out) for source in table.sources for path in source.paths):
         raise InputError(f"--out {out} is also an input, and an input is never overwritten")
 
-    def is_scored_again(old: Draw) -> bool:
-        new = pending.output_of(old.key, destination)
-        return new is not None and new in (old.output, f"{OPENING_TAG}{old.output}")
+    def is_scored_again(place: str, fields: dict[str, Any]) -> bool:
+        old = Draw.from_json(fields, place)
+        new = find(old.key)
+        is_same = new is not None and new.output in (old.output, f"{OPENING_TAG}{old.output}")
+        if NOT_SCORED in fields:  # its instance may now be excluded, and the input still has it
+            return is_same or (old.task, old.instance) in excluded
+        return is_same and "outcomes" in fields
 
     try:
-        replaceable = all(is_scored_again(old) for _, old in read_scored(out))
+        replaceable = all(starmap(is_scored_again, read_objects(out)))
     except InputError:
         replaceable = False
     if not replaceable:

@@ -37,7 +37,7 @@ class Target(NamedTuple):
 class Scored(NamedTuple):
     destination: int
     draw: Draw
-    verdict: Verdict | None  # None if this machine cannot score its instance
+    verdict: Verdict | None  # None if its instance could not be scored
 
 
 class PendingDraws:
@@ -57,8 +57,8 @@ class PendingDraws:
         row = (*key, digest(draw.submission), destination, pickle.dumps(draw))
         self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
-    def output_of(self, key: DrawKey, destination: int) -> str | None:
-        """Returns the reply, if that draw is here and goes there."""
+    def find(self, destination: int, key: DrawKey) -> Draw | None:
+        """Returns a draw, if it is here and goes there."""
         task, edition = key.configuration[:2]
         target = self.targets.get(Target(task, str(edition), key.instance))
         found = self._database.execute(
@@ -71,7 +71,7 @@ class PendingDraws:
                 destination,
             ),
         ).fetchone()
-        return _draw(found[0]).output if found else None
+        return _draw(found[0]) if found else None
 
     def count_answers(self, targets: Iterable[Target]) -> int:
         query = "SELECT COUNT(DISTINCT digest) FROM draws WHERE target = ?"
@@ -102,6 +102,11 @@ class PendingDraws:
         number = self.targets[target]
         rows = ((number, name, pickle.dumps(tuple(each))) for name, each in verdicts.items())
         self._database.executemany("INSERT INTO verdicts VALUES (?, ?, ?)", rows)
+
+    def is_scored(self, target: Target) -> bool:
+        query = "SELECT COUNT(*) FROM verdicts WHERE target = ?"
+        verdicts: int = self._database.execute(query, [self.targets[target]]).fetchone()[0]
+        return verdicts == self.count_answers([target])
 
     def has_credit(self, target: Target) -> bool:
         query = "SELECT verdict FROM verdicts WHERE target = ?"

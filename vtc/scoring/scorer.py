@@ -1,6 +1,5 @@
 """Gives pending draws their verdicts. Equal submissions to an instance are scored once."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,25 +7,22 @@ from functools import partial
 from pathlib import Path
 from threading import Thread
 
-from vtc.errors import Incomplete, InputError, Unavailable, VtcError
+from vtc.errors import InputError, VtcError
 from vtc.executor import Executor, isolated
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer, SharedFile
+from vtc.scoring.health import Health
 from vtc.scoring.pending import PendingDraws, Target
 from vtc.settings.compose import task_settings
 from vtc.tasks.identity import code_digest, full_toolchain, with_equal_workers
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
 from vtc.utils.cache import CacheFile
-from vtc.utils.console import notice, progress, some
+from vtc.utils.console import progress
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.paths import data_dir
 
-# More answers than both of these that a scorer cannot get through mean that it is broken.
-MAX_SCORER_FAILURES = 5
-MAX_SCORER_FAILURE_SHARE = 0.01
-MAX_SCORER_FAILURES_WITHOUT_CREDIT = 1  # in one instance
 MAX_WARMED_WORKERS = 16
 _PART_BYTES = 1 << 26
 
@@ -52,7 +48,8 @@ class EditionScorer:
 
     edition: Edition
     reuse_verdicts: bool = True
-    refusals: dict[str, Unavailable] = field(default_factory=dict, init=False)  # by instance
+    refusals: dict[str, str] = field(default_factory=dict, init=False)
+    """Why an instance could not be scored, by its name. None of its verdicts may be used."""
 
     def __post_init__(self) -> None:
         self._settings = task_settings(self.edition.task)
@@ -73,35 +70,29 @@ class EditionScorer:
     def score(self, pending: PendingDraws, executor: Executor) -> None:
         targets = [t for t in pending.targets if t[:2] == (self.edition.task, self.edition.name)]
         executor = with_equal_workers(executor, self._settings, self.edition)
-        scorer = BatchScorer(self._settings, self.reuse_verdicts)
-        total = pending.count_answers(targets)
-        failures: Counter[str] = Counter()
-        failures_by_instance: Counter[str] = Counter()  # by instance
-        with progress(f"Scoring {self.edition.task}", total, "answers") as bar:
-            batches = (b for t in targets for b in self._batches(pending, t, executor, bar.update))
+        scorer = BatchScorer(self._settings, self.edition.name, self.reuse_verdicts)
+        health = Health(self.edition.task, pending.count_answers(targets), self.refusals)
+        with progress(f"Scoring {self.edition.task}", health.answers, "answers") as bar:
+
+            def record(instance: Instance, verdicts: list[Verdict]) -> None:
+                health.record(instance.id, verdicts)
+                bar.update(len(verdicts))
+
+            batches = (b for t in targets for b in self._batches(pending, t, executor, record))
+            wanted = (batch for batch in batches if batch.instance.id not in self.refusals)
             whole_node = self._task.spreads_itself
-            for batch, verdicts in executor.supervise(scorer, batches, whole_node=whole_node):
-                if isinstance(verdicts, Unavailable):
+            for batch, verdicts in executor.supervise(scorer, wanted, whole_node=whole_node):
+                if isinstance(verdicts, str):
                     self.refusals[batch.instance.id] = verdicts
-                else:
-                    self._keep(pending, batch, verdicts)
-                    statuses = [
-                        v.status for v in verdicts if v.status.startswith(SCORER_FAILURE_PREFIX)
-                    ]
-                    failures.update(statuses)
-                    failures_by_instance[batch.instance.id] += len(statuses)
-                    self._stop_if_scorer_is_broken(failures, total)
-                bar.update(len(batch.digests))
-        for target in targets:
-            count = failures_by_instance[target.instance]
-            if count > MAX_SCORER_FAILURES_WITHOUT_CREDIT and not pending.has_credit(target):
-                raise Incomplete(
-                    f"the scorer fails on {count} answers to {target.instance!r} and credits "
-                    "none, so the fault may be its own"
-                )
-        if failures:
-            counts = some(f"{status} ({count})" for status, count in failures.items())
-            notice(f"Answers that the scorer cannot get through earn nothing: {counts}")
+                    bar.update(len(batch.digests))
+                    continue
+                self._keep(pending, batch, verdicts)
+                record(batch.instance, verdicts)
+                if reason := health.reason_to_stop():
+                    unfinished = (t.instance for t in targets if not pending.is_scored(t))
+                    self.refusals |= dict.fromkeys(unfinished, reason)
+                    break
+        health.conclude(lambda name: pending.has_credit(self._target(name)))
         if type(self._task).measure_set is not Task.measure_set:
             for row, submissions in (pair for target in targets for pair in pending.sets(target)):
                 if measures := self._task.measure_set(submissions):
@@ -112,7 +103,7 @@ class EditionScorer:
         pending: PendingDraws,
         target: Target,
         executor: Executor,
-        done: Callable[[int], object],
+        record: Callable[[Instance, list[Verdict]], None],
     ) -> Iterator[Batch]:
         instance = self.edition.instances[target.instance]
         known = cache.read() if (cache := self._cache(instance)) else {}
@@ -125,22 +116,22 @@ class EditionScorer:
             new.clear()
             return batch
 
+        cached: dict[str, Verdict] = {}
         for digest, submission in pending.answers(target):
             if digest in known:
-                pending.set_verdicts(target, {digest: Verdict(*known[digest])})
-                done(1)
+                cached[digest] = Verdict(*known[digest])
             else:
                 new[digest] = submission
                 if len(new) == self._task.batch_size:
                     yield take()
+        pending.set_verdicts(target, cached)
+        record(instance, list(cached.values()))
         if new:
             yield take()
 
     def _keep(self, pending: PendingDraws, batch: Batch, verdicts: list[Verdict]) -> None:
         by_digest = dict(zip(batch.digests, verdicts, strict=True))
-        pending.set_verdicts(
-            Target(self.edition.task, self.edition.name, batch.instance.id), by_digest
-        )
+        pending.set_verdicts(self._target(batch.instance.id), by_digest)
         if cache := self._cache(batch.instance):
             # A verdict caused by a scorer's crash is not cached.
             cache.add(
@@ -151,16 +142,12 @@ class EditionScorer:
                 }
             )
 
+    def _target(self, instance: str) -> Target:
+        return Target(self.edition.task, self.edition.name, instance)
+
     def _cache(self, instance: Instance) -> CacheFile | None:
         folder = self._cache_folder
         return CacheFile(folder / f"{instance.fingerprint}.log") if folder else None
-
-    def _stop_if_scorer_is_broken(self, failures: Counter[str], total: int) -> None:
-        if failures.total() > max(MAX_SCORER_FAILURES, MAX_SCORER_FAILURE_SHARE * total):
-            raise Incomplete(
-                f"the {self.edition.task} scorer fails on {failures.total()} of {total} answers "
-                f"({some(failures)}), which is too many to be their fault"
-            )
 
     def _folders(self, instance: Instance, executor: Executor) -> dict[str, list[SharedFile]]:
         folders = [] if executor.kind == "local" else self._task.folders(instance)

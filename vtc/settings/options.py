@@ -4,7 +4,8 @@ Every option may be left out. `generate` and `prepare` take their settings from 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -73,6 +74,7 @@ class ReadOptions(TypedDict, total=False):
     uneven: Literal["refuse", "allow"]  # "allow" if the numbers of draws differ on purpose
     columns: dict[str, str]  # our name for a column, and the file's name for it
     ignore: Sequence[str]  # columns that mean nothing to vtc
+    exclude: Sequence[str]  # instances to leave out of all configurations, as ID or TASK/ID
 
 
 class ScoredOptions(ReadOptions, total=False):
@@ -131,6 +133,7 @@ class VerifyOptions(TypedDict, total=False):
     release: PathName
     executor: ExecutorOptions
     analysis_tolerance: NonNegative
+    skip: Sequence[str]  # tasks that are not to be rescored
 
 
 class ArchiveOptions(TypedDict, total=False):
@@ -168,6 +171,12 @@ def split_setting(setting: object) -> tuple[str, str]:
 def split_list(value: str) -> list[str]:
     items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
     return [item.strip().strip("'\"") for item in items]
+
+
+def as_list(items: Iterable[str]) -> str:
+    """Spells a list as `split_list` reads it, and quotes it for a shell where that is needed."""
+    text = ",".join(f'"{each}"' if re.search(r"[,\[\]]", each) else each for each in items)
+    return f"[{text}]" if re.fullmatch(r"[\w,.:/+-]*", text) else shlex.quote(f"[{text}]")
 
 
 _TYPE_WORDS = {"int": "a whole number", "float": "a number", "bool": "true or false"}

@@ -65,6 +65,7 @@ class TaskSettings(Settings):
     max_tokens: TokenCaps
     granularities: dict[str, str]
     cell_tolerance: NonNegativeFloat | None
+    earlier_scorers: dict[str, str]
     answer_seconds: PositiveFloat
     options: dict[str, Any]
 

@@ -128,6 +128,9 @@ class Task(ABC):
     workers: int = 1
     """The cores that the user allows, for a task that spreads a batch over them itself."""
 
+    edition: str | None = None
+    """The name of the edition that `score` is given instances of."""
+
     version: ClassVar[int]
     """Goes up whenever scores stop being comparable with earlier ones."""
     batch_size: ClassVar[int] = 1000
@@ -154,7 +157,7 @@ class Task(ABC):
 
     @abstractmethod
     def prepare(self, request: PrepareRequest) -> Prepared:
-        """Builds at least the requested instances."""
+        """Builds at least those of the requested instances that qualify."""
 
     @abstractmethod
     async def attempt(self, instance: Instance, chat: Chat) -> Submission:

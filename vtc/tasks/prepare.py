@@ -16,7 +16,7 @@ from vtc.settings.schema import PrepareSettings
 from vtc.tasks.identity import with_equal_workers
 from vtc.tasks.interface import Assistant, PrepareRequest
 from vtc.tasks.registry import load_task
-from vtc.utils.console import notice
+from vtc.utils.console import notice, some
 from vtc.utils.paths import data_dir
 
 
@@ -33,7 +33,7 @@ def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[
     for note in built.notes:
         notice(note)
     edition = Edition(task_name, name, built.provenance, {i.id: i for i in built.instances})
-    chosen = edition.select(settings.instances)
+    chosen = edition.select(_qualifying(settings.instances, edition))
     edition = replace(edition, instances={instance.id: instance for instance in chosen})
 
     if frozen := frozen_edition(task_name, name):
@@ -44,6 +44,14 @@ def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[
         edition = _extended(read_edition(path), edition, str(path))
     notice(f"Wrote {write_edition(data_dir(), edition)}")
     return chosen
+
+
+def _qualifying(wanted: list[str] | None, built: Edition) -> list[str] | None:
+    """Leaves out the names that the task did not build, unless that would leave none."""
+    kept = [name for name in wanted or () if name in built.instances]
+    if kept and (others := [repr(name) for name in wanted or () if name not in kept]):
+        notice(f"Left out, as they do not qualify or do not exist: {some(others, 100)}")
+    return kept or wanted
 
 
 def _compare_with_frozen(edition: Edition, frozen: Edition, *, whole: bool) -> None:

@@ -1,12 +1,15 @@
 """Progress and notices. They go to standard error, because standard output holds results."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+Item = TypeVar("Item")
+_ITEMS_IN_A_STEP = 1000
 
 
 def printable(text: str) -> str:
@@ -36,6 +39,16 @@ def progress(description: str, total: int | None, unit: str, done: int = 0) -> "
         miniters=0,
         smoothing=0.01,
     )
+
+
+def tracked(items: Iterable[Item], description: str, total: int, unit: str) -> Iterator[Item]:
+    """Yields many quick items, and shows the progress through them."""
+    with progress(description, total, unit) as bar:
+        for count, item in enumerate(items, 1):
+            yield item
+            if not count % _ITEMS_IN_A_STEP:
+                bar.update(_ITEMS_IN_A_STEP)
+        bar.update(max(0, total - bar.n))
 
 
 class DrawingBar:

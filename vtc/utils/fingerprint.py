@@ -4,10 +4,16 @@ import hashlib
 import json
 from pathlib import Path
 
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def fingerprint(value: object) -> str:
     """The first 16 hex digits of the SHA-256 of `value` as compact JSON with sorted keys."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return text_fingerprint(_canonical_json(value))
+
+
+def text_fingerprint(text: str) -> str:
+    """Returns the fingerprint of a value that is such JSON already."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,35 @@ import msgspec
 
 from vtc.errors import InputError
 from vtc.utils.atomic import atomic_path, write_bytes
-from vtc.utils.text_files import File, read_lines, read_text, zstd
+from vtc.utils.text_files import File, lines_of, read_blocks, read_text, zstd
 
 MAX_DEPTH = 100
+_GZIP_LEVEL = 4  # twice as fast as the usual 6, for files that are a little larger
+_CONTAINERS = frozenset([dict, list])
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 PlacedObjects = Iterable[tuple[str, dict[str, Any]]]
 """JSON objects, each after the words that name its place in a message."""
 
 
 def read_objects(path: File) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each line's object, after the words that name its place in a message."""
-    return objects_of(path, read_lines(path))
+    """Yields each line's object, after the words that name its place in a message."""
+    return chain.from_iterable(objects_of(path, *block) for block in read_blocks(path))
 
 
-def objects_of(
-    path: File, lines: Iterable[tuple[int, str]]
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, line in lines:
-        place = f"{path}, line {number}"
-        yield place, parse_object(line, place, "JSON Lines (one JSON object on each line)")
+def objects_of(path: File, first: int, block: bytes) -> PlacedObjects:
+    """Parses some whole lines of a file, of which the first has the number `first`."""
+    lines, prefix = block.splitlines(), f"{path}, line "
+    try:
+        values = list(map(_decode_object, lines))
+        long = (v for v, line in zip(values, lines, strict=True) if len(line) > 2 * MAX_DEPTH)
+        if not _is_too_deep(*long):
+            return [(f"{prefix}{number}", value) for number, value in enumerate(values, first)]
+    except (ValueError, RecursionError):
+        pass  # the careful parser skips blank lines, takes NaN, and names a bad line
+    expected = "JSON Lines (one JSON object on each line)"
+    placed = ((f"{prefix}{number}", line) for number, line in lines_of(path, first, block))
+    return ((place, parse_object(line, place, expected)) for place, line in placed)
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -60,11 +71,11 @@ def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
     return value
 
 
-def _is_too_deep(value: object) -> bool:
-    level: list[Any] = [value]
+def _is_too_deep(*values: Any) -> bool:
+    level = list(values)
     for _ in range(MAX_DEPTH):
-        members = (each.values() if isinstance(each, dict) else each for each in level)
-        if not (level := [m for each in members for m in each if isinstance(m, dict | list)]):
+        members = chain.from_iterable(e.values() if type(e) is dict else e for e in level)
+        if not (level := [each for each in members if type(each) in _CONTAINERS]):
             return False
     return True
 
@@ -78,22 +89,21 @@ def check_version(fields: dict[str, Any], supported: int, place: str) -> None:
         )
 
 
-def to_line(value: object) -> str:
+def to_line(value: object) -> bytes:
     # ASCII escapes carry any reply, even one with half of a surrogate pair.
-    return json.dumps(value) + "\n"
+    return json.dumps(value).encode() + b"\n"
 
 
 def write_objects(path: Path, values: Iterable[object]) -> None:
     write_lines(path, map(to_line, values))
 
 
-def write_lines(path: Path, texts: Iterable[str]) -> None:
-    lines = map(str.encode, texts)
+def write_lines(path: Path, lines: Iterable[bytes]) -> None:
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".gz":
                 # No name or time in the header, so that equal content gives equal bytes.
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
                     packed.writelines(lines)
             case ".zst":
                 with zstd.ZstdFile(file, "wb") as squeezed:

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 
-from vtc.errors import Unavailable
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
 from vtc.tasks.repair.images import Image, Images, recipe_tag
@@ -19,6 +19,14 @@ from vtc.utils.fingerprint import fingerprint
 
 # An empty patch would fail at `git apply`, before any test has run.
 _HARMLESS = b"--- /dev/null\n+++ b/vtc-self-test.txt\n@@ -0,0 +1 @@\n+This fixes nothing.\n"
+
+
+class SelfTestFailure(NamedTuple):
+    how: str
+    log: str
+
+    def __str__(self) -> str:
+        return f"it fails its self-test, since {self.how}\n{self.log}".strip()
 
 
 @dataclass
@@ -53,37 +61,38 @@ class Environment:
             return self.target.recipe.known_fixes
         return [fix] if (fix := self.snapshot().known_fix()) else []
 
-    def self_test(self) -> None:
-        """Raises `Unavailable` unless validation tells a fix from none, here and now."""
-
-        def check(patch: bytes, result: Result) -> None:
-            if result.passed and patch == _HARMLESS:
-                raise Unavailable(f"{self.target.cve} passes its test without a fix")
-            if not result.passed and patch != _HARMLESS:
-                raise Unavailable(f"a known fix of {self.target.cve} fails here:\n{result.log}")
-
-        self._run([_HARMLESS, *map(as_bytes, self.known_fixes())], check)
+    def self_test(self) -> SelfTestFailure | None:
+        """Says how validation fails to tell a fix from none, here and now, if it does."""
+        results: dict[bytes, Result] = {}
+        self._run([_HARMLESS, *map(as_bytes, self.known_fixes())], results.__setitem__)
+        if results.pop(_HARMLESS).passed:
+            return SelfTestFailure("the test passes without a fix", "")
+        failed = (result for result in results.values() if not result.passed)
+        return next((SelfTestFailure("the known fix fails", each.log) for each in failed), None)
 
     def has_new(self, patches: Sequence[bytes]) -> bool:
-        """Tells whether any of the patches has no stored result."""
-        return len(self._stored(patches)) < len(set(patches))
+        """Tells whether any of the patches has no result from after a passed self-test."""
+        return len(self._stored(patches, None)) < len(set(patches))
 
-    def validate(self, patches: Sequence[bytes]) -> list[Result]:
-        """Equal patches run once, and each result is kept as soon as it is there."""
-        results = self._stored(patches)
+    def validate(self, patches: Sequence[bytes], failure: str | None = None) -> list[Result]:
+        """Equal patches run once, and each result is kept as soon as it is there.
+
+        Results from after a failed self-test are kept apart, since the machine may be to blame.
+        """
+        results = self._stored(patches, failure)
 
         def keep(patch: bytes, result: Result) -> None:
             results[patch] = result
             if self.reuse_results:
-                self._cache().add({self._result_key(patch): result._asdict()})
+                self._cache().add({self._result_key(patch, failure): result._asdict()})
 
         if new := [patch for patch in dict.fromkeys(patches) if patch not in results]:
             self._run(new, keep)
         return [results[patch] for patch in patches]
 
-    def _stored(self, patches: Sequence[bytes]) -> dict[bytes, Result]:
+    def _stored(self, patches: Sequence[bytes], failure: str | None) -> dict[bytes, Result]:
         known = self._cache().read() if self.reuse_results and patches else {}
-        found = {patch: known.get(self._result_key(patch)) for patch in patches}
+        found = {patch: known.get(self._result_key(patch, failure)) for patch in patches}
         return {patch: Result(**fields) for patch, fields in found.items() if fields}
 
     def _run(self, patches: list[bytes], finished: Callable[[bytes, Result], None]) -> None:
@@ -123,5 +132,5 @@ class Environment:
     def _cache(self) -> CacheFile:
         return CacheFile(self.workspace / "results" / f"{self._key()}.log")
 
-    def _result_key(self, patch: bytes) -> str:
-        return fingerprint([asdict(self.limits), as_text(patch)])
+    def _result_key(self, patch: bytes, failure: str | None) -> str:
+        return fingerprint([asdict(self.limits), as_text(patch), *filter(None, [failure])])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from vtc.errors import InputError
+from vtc.errors import InputError, Unavailable
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.target import Target
@@ -19,18 +19,26 @@ RECIPES = Path(__file__).parent / "recipes"
 
 
 def prepare(
-    request: PrepareRequest, workspace: Path, self_test: Callable[[Instance], None]
+    request: PrepareRequest, workspace: Path, self_test: Callable[[Instance], object]
 ) -> Prepared:
+    """`self_test` returns how an instance fails, or None."""
     targets, provenance = _load(request, workspace)
     if twice := [name for name, n in Counter(target.cve for target in targets).items() if n > 1]:
         raise InputError(f"{request.source}: more than one instance is named {some(twice)}")
+    failures = {}
     for target in targets:
         # A pulled image is tested when it is first used, since all of them need not fit the disk.
-        if target.recipe and (request.instances is None or target.cve in request.instances):
-            self_test(target.instance())
+        is_wanted = request.instances is None or target.cve in request.instances
+        if target.recipe and is_wanted and (failure := self_test(target.instance())):
+            failures[target.cve] = f"{target.cve} does not qualify: {failure}"
+    if failures and failures.keys() >= set(request.instances or ()):
+        raise Unavailable("\n".join([*failures.values(), "Name the others with instances=[...]"]))
+    targets = [target for target in targets if target.cve not in failures]
     languages = Counter(target.language for target in targets).most_common()
     note = f"{len(targets)} instances: {', '.join(f'{n} {name}' for name, n in languages)}"
-    return Prepared([target.instance() for target in targets], provenance, [note])
+    return Prepared(
+        [target.instance() for target in targets], provenance, [*failures.values(), note]
+    )
 
 
 def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[str, Any]]:

@@ -75,7 +75,12 @@ class RepairTask(Task):
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         from vtc.tasks.repair.score import score_diffs
 
-        return score_diffs(self._environment(instance), [each.output for each in submissions])
+        # The paper scored all of its instances, whatever their tests are worth.
+        return score_diffs(
+            self._environment(instance),
+            [each.output for each in submissions],
+            needs_self_test=self.edition != "paper",
+        )
 
     def images(self, instance: Instance) -> list[str]:
         return self._environment(instance).built_tags()

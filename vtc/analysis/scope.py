@@ -1,0 +1,84 @@
+"""Which instances a result rests on: pilots, exclusions and failed self-tests."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+
+import polars as pl
+
+from vtc.analysis.runs import ScoredRun
+
+
+def describe_scope(runs: Iterable[ScoredRun]) -> list[str]:
+    """Returns a heading's lines about the instances that some runs do not have."""
+    runs = list(runs)
+    excluded = (
+        (run.configuration.task, name)
+        for run in runs
+        if run.provenance.excluded
+        for name in run.provenance.excluded.difference(run.instances)
+    )
+    return [*_describe_pilots(runs), *describe_exclusions(excluded)]
+
+
+def describe_exclusions(instances: Iterable[tuple[str, str]]) -> list[str]:
+    """Returns a line for each task. An instance is given as its task and its name."""
+    return [f"Left out of {task}: {names}" for task, names in _listed(instances)]
+
+
+def failed_self_tests(runs: Iterable[ScoredRun]) -> list[str]:
+    """Returns the notes that go under a result if some of its instances failed a self-test."""
+    return describe_self_tests(
+        (run.configuration.task, instance, failure)
+        for run in runs
+        if run.draws["failed_self_test"].null_count() < len(run.draws)
+        for instance, failure in run.draws["instance", "failed_self_test"].drop_nulls().rows()
+    )
+
+
+def describe_self_tests(failures: Iterable[tuple[str, str, str]]) -> list[str]:
+    """Returns a line for each kind of failure. Each is given after its task and its instance."""
+    by_kind = ((f"These instances of {t} are counted although {how}", i) for t, i, how in failures)
+    return [f"{kind}: {names}" for kind, names in _listed(by_kind)]
+
+
+def _listed(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    groups = groupby(sorted(set(pairs)), itemgetter(0))
+    return [(key, ", ".join(name for _, name in members)) for key, members in groups]
+
+
+def _describe_pilots(runs: list[ScoredRun]) -> list[str]:
+    """Names a task if all of its runs are pilots, and otherwise each pilot."""
+    mixed = {run.configuration.task for run in runs if not _is_pilot(run)}
+    lines = (
+        f"This is a pilot of {run.configuration if task in mixed else task}, "
+        f"on {len(run.names)} of its {run.provenance.pilot_of} instances"
+        for run in filter(_is_pilot, runs)
+        for task in [run.configuration.task]
+    )
+    return list(dict.fromkeys(lines))
+
+
+def on_shared_instances(runs: Iterable[ScoredRun]) -> list[ScoredRun]:
+    """Narrows runs that are to be compared to the instances of their task's smallest pilot."""
+    runs = list(runs)
+    pilots = sorted(filter(_is_pilot, runs), key=lambda run: -len(run.names))
+    smallest = {run.configuration[:2]: run for run in pilots}
+    return [_narrowed(run, smallest.get(run.configuration[:2], run)) for run in runs]
+
+
+def _is_pilot(run: ScoredRun) -> bool:
+    return run.provenance.is_pilot(len(run.names))
+
+
+def _narrowed(run: ScoredRun, pilot: ScoredRun) -> ScoredRun:
+    if pilot is run or not set(pilot.instances) < set(run.instances):
+        return run
+    kept = pl.col("instance").is_in(pilot.instances)
+    return ScoredRun(
+        run.configuration,
+        run.provenance._replace(pilot_of=pilot.provenance.pilot_of),
+        pilot.names,
+        run.draws.filter(kept),
+        run.outcomes.filter(kept),
+    )

@@ -1,0 +1,79 @@
+"""Decides which instances' verdicts cannot be trusted, and when to stop scoring a task."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from vtc.records.draws import Verdict
+from vtc.scoring.batch import SCORER_FAILURE_PREFIX
+from vtc.utils.console import notice, some
+
+# More answers than both of these that a scorer cannot get through mean that it is broken.
+MAX_SCORER_FAILURES = 5
+MAX_SCORER_FAILURE_SHARE = 0.01
+MAX_SCORER_FAILURES_WITHOUT_CREDIT = 1  # in one instance
+MIN_SELF_TESTS_TO_STOP_EARLY = 20  # so that a few bad instances in a row stop nothing
+
+
+@dataclass
+class Health:
+    """What has gone wrong while one edition is scored."""
+
+    task: str
+    answers: int
+    refusals: dict[str, str]  # why an instance has no scores, by its name
+    _failures: dict[str, Counter[str]] = field(default_factory=dict)  # statuses, by instance
+    _self_tests: dict[str, bool] = field(default_factory=dict)  # whether it failed, by instance
+
+    def record(self, instance: str, verdicts: Sequence[Verdict]) -> None:
+        for verdict in verdicts:
+            if verdict.status.startswith(SCORER_FAILURE_PREFIX):
+                self._failures.setdefault(instance, Counter())[verdict.status] += 1
+            # Only an instance whose answers ran in its image has had a self-test.
+            if verdict.environment or verdict.failed_self_test:
+                self._self_tests[instance] = bool(verdict.failed_self_test)
+
+    def reason_to_stop(self) -> str | None:
+        """Says why it is no use to go on, if the faults are too widespread for that."""
+        return (
+            (len(self._failures) > MAX_SCORER_FAILURES and self._broken_scorer())
+            or (len(self._self_tests) >= MIN_SELF_TESTS_TO_STOP_EARLY and self._broken_machine())
+            or None
+        )
+
+    def conclude(self, has_credit: Callable[[str], bool]) -> None:
+        """Refuses each instance whose zeros may be our fault and not the model's."""
+        if reason := self._broken_machine():
+            self.refusals |= {name: reason for name, failed in self._self_tests.items() if failed}
+        for name, statuses in list(self._failures.items()):
+            if statuses.total() > MAX_SCORER_FAILURES_WITHOUT_CREDIT and not has_credit(name):
+                reason = f"the scorer fails on {statuses.total()} of its answers and credits none"
+                self.refusals.setdefault(name, f"{reason}, so the fault may be its own")
+        if not self.reason_to_stop():
+            self._failures = {n: s for n, s in self._failures.items() if n not in self.refusals}
+        if reason := self._broken_scorer():
+            self.refusals |= dict.fromkeys(self._failures, reason)
+        elif self._failures:
+            counts = some(f"{status} ({count})" for status, count in self._statuses().items())
+            notice(f"Answers that the scorer cannot get through earn nothing: {counts}")
+
+    def _statuses(self) -> Counter[str]:
+        return sum(self._failures.values(), Counter())
+
+    def _broken_scorer(self) -> str | None:
+        statuses = self._statuses()
+        if statuses.total() <= max(MAX_SCORER_FAILURES, MAX_SCORER_FAILURE_SHARE * self.answers):
+            return None
+        return (
+            f"the {self.task} scorer fails on {statuses.total()} of {self.answers} answers "
+            f"({some(statuses)}), which is too many to be their fault"
+        )
+
+    def _broken_machine(self) -> str | None:
+        failed, tested = sum(self._self_tests.values()), len(self._self_tests)
+        if 2 * failed <= tested:
+            return None
+        return (
+            f"{failed} of {tested} self-tests failed, which points at this machine and not at the "
+            "instances. Check its memory, its disk and its processor's architecture"
+        )
