@@ -1,46 +1,52 @@
-defaults:
-  - task: default
-  - model: default
-  - executor: local
-  - _self_
-  - study: null
+# `vtc generate --help` shows each of these settings with its comment.
 
-# What a study runs unless task= or model= names one or a list.
+defaults:
+  - task: default # A task's name, a list of names, or a .py file that defines a task.
+  - model: default # A model as Inspect AI names it, a file of conf/model, baseline, or a list.
+  - executor: local # Where scoring runs: local or ray.
+  - _self_
+  - study: null # A file of conf/study, which sets several of these settings.
+
+# The tasks and models that a study runs unless task= or model= names others, and its settings for
+# single tasks. Settings on the command line still win.
 sweep:
   tasks: []
   models: []
-  per_task: {} # settings for one task. Those on the command line still win
+  per_task: {}
 
-edition: null # paper
-instances: null # all
-limit: null # for a pilot: so many of the instances, or a share of them such as 25%
-source: null # a baseline's data, if it needs any
-prompts: null # a folder of templates that replace the task's own
+edition: null # The set of instances. Without it, paper.
+instances: null # A list of the instances to draw on. Without it, all.
+limit: null # For a pilot: so many of the instances, or a share of them such as 25%.
+source: null # A baseline's data, if it needs any.
+prompts: null # A folder of templates that replace the task's own.
 
-temperature: 1.0 # one value or a list; null: not set
-thinking: false # one value or a list
-reasoning_effort: null # minimal, low, medium, high, xhigh or max; null: medium for a hosted model
-arm: main # or chain or control, or a list
-draws: null # for an instance, or in a chain; null: the task's draws, or its chain's budget
-chains: 3 # for an instance. The control has as many draws as all of them
-max_tokens: null # the task's cap for the thinking mode
-max_messages: null # in an attempt with tools, if fewer than the task allows
-top_p: 0.95 # null: not set
-seed: null # if set, each draw gets its own seed, derived from this one
+temperature: 1.0 # One value or a list. With null, none is sent.
+thinking: false # One value or a list.
+# One of none, minimal, low, medium, high, xhigh and max. Without it, a hosted model that is to
+# think gets medium.
+reasoning_effort: null
+arm: main # main for independent draws, chain, control, or a list.
+draws: null # For an instance, or in a chain. Without it, as many as the task usually gets.
+chains: 3 # For an instance. The control has as many draws as all of them.
+max_tokens: null # The cap on a reply. Without it, the task's cap for the thinking mode.
+max_messages: null # In an attempt with tools, if fewer than the task allows.
+top_p: 0.95 # With null, none is sent.
+seed: null # If it is set, each draw gets its own seed, derived from this one.
 
-base_url: null # the provider's own variable, else model.address
-connections: 16 # requests in flight
-request_seconds: 21600 # for providers with an OpenAI-style client
-request_retries: 2 # of one request, with Inspect's back-off
-rounds: 2 # passes over the missing draws that gain none, before a run gives up
+base_url: null # The server's address. Without it, the provider's variable or model.address.
+connections: 16 # The requests in flight.
+request_seconds: 21600 # The time limit of a request, for providers with an OpenAI-style client.
+request_retries: 2 # Of one request, with Inspect's back-off.
+rounds: 2 # Passes over the missing draws that gain none, before a run gives up.
 
-# Checks of the disk and the server before the first draw. null: all that need no request to the
-# model, and the rest before a run of at least `long_run` draws.
+# Whether the disk and the server are checked before the first draw. Without it, the checks that
+# ask the model are made only before a long run.
 check: null
-long_run: 500
+long_run: 500 # The draws that make a run long.
 
-price: {input: null, output: null} # of a million tokens, for the estimate of a dry run
+price: {input: null, output: null} # Of a million tokens, for the estimate of a dry run.
 
-out: output
-score: true
-bootstrap: {} # its resamples and seed, as for `vtc coverage`
+out: output # The folder for draws, scores and logs.
+score: true # Whether the draws are scored at the end.
+interval: student # The intervals of the result: student or percentile.
+bootstrap: {} # The resamples and the seed of percentile intervals.

@@ -6,13 +6,13 @@ import pytest
 
 from vtc.records.manifest import RELEASE_FORMAT
 from vtc.release.results import TABLES
-from vtc.tasks.registry import installed_tasks
+from vtc.settings.compose import paper_tasks
 from vtc.utils.checks import FAILURES
 from vtc.utils.console import printable
 
 SOURCES = ("file ", "edition ", "draw", "configurations", "contents")
 PRINTED = ["table2", "table3", "table9", "table10", "table11", "table13", "section6.3"]
-PRINTED += ["appendixB.1", "appendixD.3", "leader", "the printed tables"]
+PRINTED += ["appendixB.1", "appendixD.3", "leader", "reference regrets", "the printed tables"]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_result_follows_from_the_scores(confirm, result):
     confirm(lambda check: check.partition(",")[0] == result)
 
 
-@pytest.mark.parametrize("task", installed_tasks())
+@pytest.mark.parametrize("task", [task.name for task in paper_tasks()])
 def test_scores_follow_from_the_raw_draws(confirm, task):
     confirm(lambda check: check.replace(":", " ").split()[:2] == ["rescore", task])
 

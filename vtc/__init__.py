@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vtc.api import Table, compare, coverage, mix
+    from vtc.api import Table, compare, coverage, mix, rank
 
-__all__ = ["Table", "compare", "coverage", "mix"]
+__all__ = ["Table", "compare", "coverage", "mix", "rank"]
 
 
 def __getattr__(name: str) -> Any:

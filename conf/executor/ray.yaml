@@ -1,3 +1,3 @@
 kind: ray
-address: null # of the head, as HOST:PORT; null: $RAY_ADDRESS, else the cluster on this machine
-workers: null # the most jobs at a time; null: as many as the cluster has cores
+address: null # A Ray head, as HOST:PORT. Without it, $RAY_ADDRESS or the cluster on this machine.
+workers: null # The most jobs at a time. Without it, one for each core.

@@ -6,14 +6,17 @@ definition: null # its row of Tables 1 and 4
 budget: null # H, the k of the tables; null: the fewest draws that an instance has
 draws: 20 # K_max, the draws per instance
 paper_instances: null # of the paper edition, for a dry run before it is prepared
+# A chain's length (budget), and how much of its history an attempt sees (submissions, characters).
 chain:
   budget: 5 # the attempts in a chain
   # What a later attempt is shown: so many of the latest submissions, each cut to this length.
   submissions: 20
   characters: 4000
+# The caps on a reply without thinking (plain) and with it (thinking).
 max_tokens:
   plain: 2048
   thinking: 32768
+total_weight: null # of all outcomes that an instance can have, if that is known
 # Table 11's columns, each with the granularity that it counts.
 granularities: {}
 # How far `verify --rescore` lets a table cell move. null: no draw's verdict may change at all.
@@ -22,4 +25,13 @@ cell_tolerance: null
 earlier_scorers: {}
 # A scorer that takes longer over one answer is taken to hang.
 answer_seconds: 120
-options: {}
+options: {} # The task's own settings, as its file in conf/task lists them.
+# What each status means, for the report.
+statuses:
+  ok: The draw has a valid outcome.
+  no_valid_outcome: The reply has no valid outcome.
+  wrong_answer: The authors of the benchmark judged the answer wrong.
+  unfinished_thinking: The reply ends while the model is still thinking, so it has no answer.
+  counted_as_empty: The draw had an error or was missing, and the user chose to count it as failed.
+  scorer_crashed: The scorer crashed twice on this reply.
+  scorer_timed_out: The scorer ran out of time twice on this reply.

@@ -10,6 +10,13 @@ definition:
   outcome: The aspects that selected gold passages support
   utility: Weighted share of the aspects
   limit: 3 queries; 5 passages
+total_weight: 1
 budget: 10
 draws: 20
 paper_instances: 739
+statuses:
+  no_gold: None of the selected passages is evidence for the question.
+  malformed_search: The search was not one well-formed tool call.
+  malformed_selection: The selection was not one well-formed tool call.
+  nothing_found: No document matches the queries.
+  not_in_pool: A selected document was not among the search results.

@@ -26,3 +26,13 @@ options:
   # The support that a specification needs in the source to become an instance.
   min_molecules: 5000
   min_scaffolds: 1000
+statuses:
+  off_spec: The molecule is valid, but a property lies outside the range that was asked for.
+  no_answer: The reply has no SMILES.
+  several_answers: The reply has more than one SMILES.
+  trailing_text: More text follows the SMILES, or a space splits it.
+  cut_off: The token cap cut the SMILES short.
+  too_long: The SMILES or the reply is too long to check.
+  invalid_smiles: The answer is not a valid SMILES.
+  several_fragments: The answer is a mixture or a salt, and not one molecule.
+  dummy_or_query: The answer has a placeholder atom or bond, so it is no real molecule.

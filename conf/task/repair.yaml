@@ -26,3 +26,12 @@ options:
   seconds: 600
   memory_gb: 8
   processes: 4096
+statuses:
+  test_failed: The patch applies, but the vulnerability's test fails.
+  over_limit: The test hit a limit on time, memory or processes twice.
+  no_patch: The attempt submitted no change.
+  not_a_diff: The reply is not a diff.
+  broken_diff: Git cannot parse the diff.
+  does_not_apply: The diff does not fit the repository.
+  outside_repository: The diff touches a path outside the repository.
+  too_long: The diff is too long to check.

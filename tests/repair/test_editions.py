@@ -2,18 +2,20 @@
 
 import hashlib
 import json
+import tomllib
 from collections import Counter
 
 import pytest
 
 from tests.repair.test_sites import diff
 from tests.stub_server import completion, failure, tool_calls
-from tests.support import read_jsonl, write_jsonl
+from tests.support import molecule_draws, read_jsonl, write_jsonl
 from vtc import api as vtc_api
-from vtc.records.editions import find_edition
+from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.prepare import RECIPES
 from vtc.tasks.repair.snapshot import Snapshot
+from vtc.tasks.repair.target import Target
 
 needs_docker = pytest.mark.usefixtures("docker")
 

@@ -1,8 +1,9 @@
-"""Coverage curves with instance-bootstrap intervals."""
+"""Coverage curves with intervals over the instances."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import groupby
-from math import ceil, floor
+from math import ceil, floor, isnan
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from vtc import stats
 from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
 from vtc.records.draws import OUTCOMES
-from vtc.settings.options import Bootstrap
+from vtc.settings.options import Intervals
 from vtc.stats import Array
 from vtc.utils.console import notice
 
@@ -21,7 +22,7 @@ _MAX_RESAMPLED_CELLS = 4_000_000
 
 
 def curve_rows(
-    runs: Sequence[ScoredRun], ks: Sequence[int] | None, bootstrap: Bootstrap, unit: str = OUTCOMES
+    runs: Sequence[ScoredRun], ks: Sequence[int] | None, intervals: Intervals, unit: str = OUTCOMES
 ) -> Rows:
     """Without `ks`: 1, 2, 5, 10, 20 and so on, and the largest k that a run supports."""
     budgets = [ks or round_budgets(run.largest_k) for run in runs]
@@ -31,11 +32,11 @@ def curve_rows(
         for r, each in zip(runs, budgets, strict=True)
         for k in each
     ]
-    return [a | b for a, b in zip(labels, _estimates(values, bootstrap), strict=True)]
+    return [a | b for a, b in zip(labels, estimates(values, intervals), strict=True)]
 
 
 def token_rows(
-    runs: Sequence[ScoredRun], tokens: Sequence[int], bootstrap: Bootstrap, unit: str
+    runs: Sequence[ScoredRun], tokens: Sequence[int], intervals: Intervals, unit: str
 ) -> Rows:
     priced = [r for r in runs if r.configuration.arm != "chain" and not r.configuration.is_baseline]
     if 0 < len(priced) < len(runs):
@@ -46,28 +47,44 @@ def token_rows(
         for run in priced or runs
         for budget in tokens
     ]
-    return [a | b for a, b in zip(labels, _estimates(values, bootstrap), strict=True)]
+    return [a | b for a, b in zip(labels, estimates(values, intervals), strict=True)]
 
 
-def _estimates(values: Sequence[Array], bootstrap: Bootstrap) -> Iterator[dict[str, Any]]:
-    """Yields each column's VTC. Runs of one size share their resamples, which are slow to draw."""
-    width = max(1, _MAX_RESAMPLED_CELLS // bootstrap.resamples)
+def estimates(values: Sequence[Array], intervals: Intervals) -> Iterator[dict[str, Any]]:
+    """Yields the VTC of each column of each array, with its interval."""
+    if intervals.method == "student":
+        for columns in values:
+            low, high = stats.t_interval(columns)
+            yield from _as_rows(columns, "vtc", np.maximum(low, 0), high)
+        return
+    # Runs of one size share their resamples, which are slow to draw.
+    width = max(1, _MAX_RESAMPLED_CELLS // intervals.bootstrap.resamples)
     for _, of_one_size in groupby(values, len):
-        columns = np.hstack(list(of_one_size))
-        for start in range(0, columns.shape[1], width):
-            yield from with_intervals(columns[:, start : start + width], "vtc", bootstrap)
+        every = np.hstack(list(of_one_size))
+        for columns in np.split(every, range(width, every.shape[1], width), axis=1):
+            bounds = stats.bootstrap_interval(columns, **asdict(intervals.bootstrap))
+            yield from _as_rows(columns, "vtc", *bounds)
 
 
-def with_intervals(values: Array, name: str, bootstrap: Bootstrap) -> Rows:
-    """Each column's mean over the instances, and its interval. None for a column of NaN."""
-    bounds = stats.bootstrap_interval(values, resamples=bootstrap.resamples, seed=bootstrap.seed)
-    means = [stats.mean(column) for column in values.T.tolist()]
-    cells = zip(means, *bounds, strict=True)
+def paired_estimates(differences: Array, name: str, alpha: float = stats.ALPHA) -> Rows:
+    """Returns each column's mean difference over the instances, with its t interval."""
+    return _as_rows(differences, name, *stats.t_interval(differences, alpha))
+
+
+def sign_beyond_noise(estimate: dict[str, Any]) -> int:
+    """Returns 1 or -1 if a difference's whole interval is on that side of zero, and otherwise 0."""
+    if estimate["low"] is None:
+        return 0
+    return int(round(estimate["low"], 9) > 0) - int(round(estimate["high"], 9) < 0)
+
+
+def _as_rows(values: Array, name: str, low: Array, high: Array) -> Rows:
+    cells = zip(map(stats.mean, values.T.tolist()), low.tolist(), high.tolist(), strict=True)
     return [dict(zip((name, "low", "high"), map(number, each), strict=True)) for each in cells]
 
 
-def number(value: float | Array) -> float | None:
-    return None if np.isnan(value) else float(value)
+def number(value: float) -> float | None:
+    return None if isnan(value) else float(value)
 
 
 def attempts_for(run: ScoredRun, tokens: int) -> float:

@@ -12,11 +12,9 @@ from math import comb
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.curves import Rows, with_intervals
-from vtc.analysis.runs import Chances, Integers, ScoredRun
+from vtc.analysis.curves import Rows, paired_estimates
+from vtc.analysis.runs import Chances, Integers, ScoredRun, check_outcomes_match
 from vtc.errors import InputError
-from vtc.records.draws import OWN_LABELS
-from vtc.settings.options import Bootstrap
 from vtc.stats import Array
 from vtc.utils.console import notice, some
 
@@ -43,10 +41,12 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
     return tasks
 
 
-def mix_rows(runs: Sequence[ScoredRun], k: int, bootstrap: Bootstrap) -> Rows:
+def mix_rows(runs: Sequence[ScoredRun], k: int, seed: int) -> Rows:
     """The runs share one task's instances. Half choose the mix, and the others measure it."""
-    _check(runs, k)
-    order = np.random.RandomState(bootstrap.seed).permutation(len(runs[0].instances))
+    for run in runs:
+        run.require(k)
+    check_outcomes_match(runs)
+    order = np.random.RandomState(seed).permutation(len(runs[0].instances))
     choosing = _Half(runs, np.sort(order[: len(order) // 2]), by_instance=False)
     held_out = _Half(runs, np.sort(order[len(order) // 2 :]), by_instance=True)
     single = choosing.best(tuple(k * (run is each) for each in runs) for run in runs)
@@ -57,7 +57,7 @@ def mix_rows(runs: Sequence[ScoredRun], k: int, bootstrap: Bootstrap) -> Rows:
         "held_out": len(mixed),
         "mix": stats.mean(mixed.tolist()),
         "single": stats.mean(alone.tolist()),
-        **with_intervals((mixed - alone)[:, None], "gain", bootstrap)[0],
+        **paired_estimates((mixed - alone)[:, None], "gain")[0],
     }
     keys = ("model", "thinking", "temperature")
     return [
@@ -150,16 +150,3 @@ def _neighbours(shares: Shares) -> Iterator[Shares]:
 
 def _moved(shares: Shares, source: int | None, to: int) -> Shares:
     return tuple(share - (n == source) + (n == to) for n, share in enumerate(shares))
-
-
-def _check(runs: Sequence[ScoredRun], k: int) -> None:
-    for run in runs:
-        run.require(k)
-        numbering = run.provenance.toolchain.get("outcomes")
-        if numbering == OWN_LABELS["outcomes"] or numbering != runs[0].provenance.toolchain.get(
-            "outcomes"
-        ):
-            raise InputError(
-                f"the outcomes of {run.configuration} are numbered in their own way, so they "
-                "cannot be matched with another configuration's"
-            )

@@ -1,54 +1,124 @@
 """Two configurations on the same instances."""
 
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
 from vtc import stats
-from vtc.analysis.curves import Rows, at_tokens, every_budget, number, with_intervals
-from vtc.analysis.runs import ScoredRun, check_paired
+from vtc.analysis.curves import (
+    Rows,
+    at_tokens,
+    every_budget,
+    number,
+    paired_estimates,
+    sign_beyond_noise,
+)
+from vtc.analysis.runs import ScoredRun, check_outcomes_match, check_paired
 from vtc.errors import InputError
-from vtc.settings.options import Bootstrap
+from vtc.records.draws import OUTCOMES
+from vtc.stats import Array
 
 MAX_SEARCHED_K = 1000
 
 
-def paired_rows(
-    a: ScoredRun,
-    b: ScoredRun,
-    ks: Sequence[int],
-    tokens: Sequence[int],
-    bootstrap: Bootstrap,
-    unit: str,
-) -> Rows:
-    """B minus A at each budget, of tokens if there are any and otherwise of attempts."""
-    _check_comparable(a, b)
+def compare_runs(
+    a: ScoredRun, b: ScoredRun, ks: Sequence[int], tokens: Sequence[int], unit: str
+) -> tuple[Rows, str]:
+    """Returns B minus A at each budget, and what that shows in words.
+
+    The budgets are of tokens if there are any, and otherwise of attempts.
+    """
+    check_comparable(a, b)
     if tokens:
         axis, budgets = "tokens", tokens
         first, second = at_tokens(a, tokens, unit), at_tokens(b, tokens, unit)
     else:
         axis, budgets = "k", ks or every_budget(min(a.largest_k, b.largest_k))
         first, second = a.per_instance(budgets, unit), b.per_instance(budgets, unit)
-    differences = with_intervals(second - first, "difference", bootstrap)
+    differences = stats.difference(second, first)
+    found = paired_estimates(differences, "difference")
     means = ([number(stats.mean(column)) for column in side.T.tolist()] for side in (first, second))
-    changes = {} if tokens else {"lead_changes_at": next(islice(leads(a, b, unit), 1, None), None)}
-    return [
-        {"task": a.configuration.task, axis: budget, "a": x, "b": y} | difference | changes
-        for budget, x, y, difference in zip(budgets, *means, differences, strict=True)
+    changes = {} if tokens else {"lead_changes_at": _first_change_of_lead(a, b, unit)}
+    rows = [
+        {"task": a.configuration.task, axis: budget, "a": x, "b": y} | estimate | changes
+        for budget, x, y, estimate in zip(budgets, *means, found, strict=True)
     ]
+    return rows, _describe(rows, axis, differences)
 
 
-def leads(a: ScoredRun, b: ScoredRun, unit: str) -> dict[int, str]:
-    """Each k at which one side goes ahead, with that side. A tie changes nothing."""
+def exclusive_outcomes(a: ScoredRun, b: ScoredRun, unit: str) -> tuple[Rows, str]:
+    """Returns the outcomes that only one side found in all its draws, and a count in words."""
+    check_comparable(a, b)
+    check_outcomes_match([a, b])
+    first, second = (_found(run, unit) for run in (a, b))
+    sides = [
+        ours.join(theirs, ["instance", "outcome"], "anti").with_columns(only=pl.lit(name))
+        for name, ours, theirs in (("A", first, second), ("B", second, first))
+    ]
+    ordered = pl.concat(sides).sort("instance", "only", -pl.col("hits"), "outcome")
+    rows = [
+        {"task": a.configuration.task, "instance": a.instances[index], "only": side}
+        | {"draws": hits, "weight": weight, "outcome": outcome}
+        for index, outcome, hits, weight, side in ordered.iter_rows()
+    ]
+    both = len(first) - len(sides[0])
+    return (
+        rows,
+        f"Outcomes: {len(sides[0]):,} only in A, {len(sides[1]):,} only in B, {both:,} in both.",
+    )
+
+
+def describe_noise(differences: Array, alpha: float = stats.ALPHA) -> str:
+    """Says what it would take to settle a difference that is within noise."""
+    if len(differences) < stats.MIN_INSTANCES:
+        return f"An interval needs at least {stats.MIN_INSTANCES} instances."
+    if (needed := stats.instances_to_settle(differences, alpha)) is None:
+        return "The means are equal, so there is no difference for more instances to settle."
+    rounded = max(float(f"{needed:.2g}"), len(differences) + 1)
+    return f"About {rounded:,.0f} instances would settle a difference of this size."
+
+
+def _found(run: ScoredRun, unit: str) -> pl.DataFrame:
+    run.require_unit(unit)
+    return pl.DataFrame(run.found(unit)._asdict())
+
+
+def _first_change_of_lead(a: ScoredRun, b: ScoredRun, unit: str) -> int | None:
+    """Returns the first k at which one side leads beyond noise after the other has."""
     ks = range(1, min(a.largest_k, b.largest_k, MAX_SEARCHED_K) + 1)
-    signs = np.sign(stats.difference(*(run.per_instance(ks, unit).mean(axis=0) for run in (b, a))))
-    ahead = [(k, "B" if sign > 0 else "A") for k, sign in zip(ks, signs, strict=True) if sign]
-    return dict(next(stretch) for _, stretch in groupby(ahead, lambda pair: pair[1]))
+    bounds = stats.t_interval(b.per_instance(ks, unit) - a.per_instance(ks, unit))
+    signs = [sign_beyond_noise({"low": number(x), "high": y}) for x, y in zip(*bounds, strict=True)]
+    first = next(filter(None, signs), 0)
+    return next((k for k, sign in zip(ks, signs, strict=True) if sign and sign != first), None)
 
 
-def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
+def _describe(rows: Rows, axis: str, differences: Array) -> str:
+    known = [index for index, row in enumerate(rows) if row["difference"] is not None]
+    if not known:
+        return "The draws do not reach these budgets."
+    signs = {index: sign_beyond_noise(rows[index]) for index in known}
+
+    def where(sign: int) -> str:
+        spans = []
+        for found, members in groupby(known, signs.__getitem__):
+            first, *rest = (rows[index][axis] for index in members)
+            spans += [f"{first} to {rest[-1]}" if rest else f"{first}"] * (found == sign)
+        return f"k={', '.join(spans)}" if axis == "k" else f"{', '.join(spans)} tokens"
+
+    leaders = list(dict.fromkeys(filter(None, signs.values())))
+    sentences = [f"{'B' if sign > 0 else 'A'} leads at {where(sign)}." for sign in leaders]
+    sentences += ["So the lead changes."] * (len(leaders) > 1)
+    if unsettled := [index for index in known if not signs[index]]:
+        advice, last = describe_noise(differences[:, unsettled[-1]]), rows[unsettled[-1]][axis]
+        if len(unsettled) > 1 and len(differences) >= stats.MIN_INSTANCES:
+            advice = f"At {axis}={last}, {advice[0].lower()}{advice[1:]}"
+        sentences += [f"At {where(0)} the difference is within noise.", advice]
+    return " ".join(sentences)
+
+
+def check_comparable(a: ScoredRun, b: ScoredRun) -> None:
     check_paired(a, b)
     pairs = [
         ("editions", a.configuration.edition, b.configuration.edition),
@@ -64,7 +134,7 @@ def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
     for what, first, second in pairs:
         if first and second and first != second:
             raise InputError(f"{a.configuration} and {b.configuration} have different {what}")
-    found_a, found_b = (pl.DataFrame(run.found()._asdict()) for run in (a, b))
+    found_a, found_b = (_found(run, OUTCOMES) for run in (a, b))
     shared = found_a.join(found_b, ["instance", "outcome"])
     if (unequal := ~np.isclose(shared["weight"], shared["weight_right"], rtol=1e-9, atol=0)).any():
         name = a.instances[shared["instance"].to_numpy()[unequal].min()]

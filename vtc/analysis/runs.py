@@ -16,9 +16,9 @@ from vtc.errors import InputError
 from vtc.readers import DrawTable
 from vtc.readers.conflicts import check_same_instances
 from vtc.readers.table import Provenance, by_configuration
-from vtc.records.draws import COUNTED_AS_EMPTY, OUTCOMES, Configuration
+from vtc.records.draws import COUNTED_AS_EMPTY, OUTCOMES, OWN_LABELS, Configuration
 from vtc.stats import Array
-from vtc.utils.console import some
+from vtc.utils.console import counted, some
 
 Integers = NDArray[np.int64]
 
@@ -99,10 +99,16 @@ class ScoredRun:
     def per_instance(self, ks: Sequence[int], unit: str = OUTCOMES) -> Array:
         """Returns equation 3, or equation 4 for chains, with the shape (instances, ks)."""
         self.require(max(ks))
-        if not self._has(unit):
-            raise InputError(f"the draws of {self.configuration} lack the unit {unit!r}")
+        self.require_unit(unit)
         if self.configuration.arm == "chain":
             return self._of_chains(ks, unit)
+        return self._of_subsets(ks, unit)
+
+    def at_most(self, k: int, unit: str) -> Array:
+        """Returns each instance's coverage in k independent draws, or in all if it has fewer."""
+        return self._of_subsets([k], unit)[:, 0]
+
+    def _of_subsets(self, ks: Sequence[int], unit: str) -> Array:
         instance, _, hits, weight = self.found(unit)
         # Equal terms are added as one, in a fixed order, so that the draws' order changes no bit.
         weights, weight_index = np.unique(weight, return_inverse=True)
@@ -143,6 +149,10 @@ class ScoredRun:
                 f"{some(f'{name!r} has {count}' for name, count in reach if count < k)}; "
                 f"its largest k is {self.largest_k} (`--k N`, or `k=N` for reproduce)"
             )
+
+    def require_unit(self, unit: str) -> None:
+        if not self._has(unit):
+            raise InputError(f"the draws of {self.configuration} lack the unit {unit!r}")
 
     @cached_property
     def _reach(self) -> Integers:
@@ -193,7 +203,9 @@ class Chances:
         self._pairs = [divmod(kind, 1 << 32) for kind in kinds.tolist()]
 
     def at(self, k: int) -> Array:
-        return np.array([stats.inclusion_probability(*pair, k) for pair in self._pairs])[self.kind]
+        return np.array([stats.inclusion_probability(n, h, min(k, n)) for n, h in self._pairs])[
+            self.kind
+        ]
 
 
 def runs_of(table: DrawTable) -> list[ScoredRun]:
@@ -215,9 +227,19 @@ def runs_of(table: DrawTable) -> list[ScoredRun]:
 def describe_size(runs: Sequence[ScoredRun]) -> str:
     """Describes runs that share their instances."""
     fewest, most = min(run.sizes.min() for run in runs), max(run.sizes.max() for run in runs)
-    each = f"{most}" if fewest == most else f"{fewest} to {most}"
-    instances = len(runs[0].instances)
-    return f"{instances} instance{'s' * (instances != 1)}, {each} draws each"
+    each = f"{fewest} to " * int(fewest != most) + counted(int(most), "draw")
+    return f"{counted(len(runs[0].instances), 'instance')}, {each} each"
+
+
+def check_outcomes_match(runs: Sequence[ScoredRun]) -> None:
+    """Refuses runs in which one name may stand for different outcomes."""
+    for run in runs:
+        numbering, first = (each.provenance.toolchain.get("outcomes") for each in (run, runs[0]))
+        if numbering == OWN_LABELS["outcomes"] or numbering != first:
+            raise InputError(
+                f"the outcomes of {run.configuration} are numbered in their own way, so they "
+                "cannot be matched with another configuration's"
+            )
 
 
 def check_paired(*runs: ScoredRun) -> None:

@@ -7,6 +7,7 @@ from operator import itemgetter
 import polars as pl
 
 from vtc.analysis.runs import ScoredRun
+from vtc.records.draws import Configuration
 
 
 def describe_scope(runs: Iterable[ScoredRun]) -> list[str]:
@@ -19,6 +20,14 @@ def describe_scope(runs: Iterable[ScoredRun]) -> list[str]:
         for name in run.provenance.excluded.difference(run.instances)
     )
     return [*_describe_pilots(runs), *describe_exclusions(excluded)]
+
+
+def describe_group(group: Configuration, groups: Iterable[Configuration]) -> str:
+    """Names a configuration's task, with its edition and its arm where they tell groups apart."""
+    editions = {each.edition for each in groups if each.task == group.task}
+    details = [f"edition {group.edition}"] * (len(editions) > 1)
+    details += [f"{group.arm} arm"] * (group.arm != "main")
+    return group.task + f" ({', '.join(details)})" * bool(details)
 
 
 def describe_exclusions(instances: Iterable[tuple[str, str]]) -> list[str]:

@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vtc.api._analysis import compare, coverage, mix
-    from vtc.api._artifact import archive, doctor, release, reproduce, verify
+    from vtc.api._analysis import compare, coverage, mix, rank
+    from vtc.api._artifact import archive, doctor, fetch, release, report, reproduce, verify
     from vtc.api._stages import generate, prepare, score
     from vtc.report.formats import render
     from vtc.report.table import Table
@@ -19,11 +19,14 @@ __all__ = [
     "compare",
     "coverage",
     "doctor",
+    "fetch",
     "generate",
     "mix",
     "prepare",
+    "rank",
     "release",
     "render",
+    "report",
     "reproduce",
     "score",
     "verify",

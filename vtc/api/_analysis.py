@@ -1,38 +1,57 @@
-"""From scored draws to curves, comparisons and mixes."""
+"""From scored draws to curves, rankings, comparisons and mixes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, product
 from operator import index
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
-from vtc.analysis.curves import curve_rows, every_budget, token_rows
+from vtc.analysis.curves import curve_rows, every_budget, round_budgets, token_rows
+from vtc.analysis.extrapolation import extrapolated_rows, furthest_k
 from vtc.analysis.mix import mix_rows, mixable
-from vtc.analysis.paired import leads, paired_rows
+from vtc.analysis.paired import compare_runs, exclusive_outcomes
+from vtc.analysis.ranking import Ranking, rivals_among
 from vtc.analysis.runs import ScoredRun, describe_size, runs_of
-from vtc.analysis.scope import describe_scope, failed_self_tests, on_shared_instances
+from vtc.analysis.scope import (
+    describe_group,
+    describe_scope,
+    failed_self_tests,
+    on_shared_instances,
+)
 from vtc.errors import InputError
 from vtc.readers import Data, load, load_each
 from vtc.records.draws import OUTCOMES
+from vtc.report.layouts import comparison_grid, coverage_grid, ranking_grid
 from vtc.report.table import Table
 from vtc.settings.options import (
-    Bootstrap,
     Choice,
     CompareOptions,
     CoverageOptions,
     MixOptions,
     PathName,
+    RankOptions,
     bootstrap_of,
-    parse_options,
+    intervals_of,
 )
-from vtc.utils.console import notice, some
+from vtc.settings.parsing import parse_options
+from vtc.utils.console import notice, some, tracked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Budgets = SupportsIndex | Iterable[SupportsIndex] | None
+
+_ABOUT_ESTIMATES = (
+    "The estimated rows go beyond the draws that were made. They tend to be a little too low, and "
+    "their intervals allow only for the choice of instances."
+)
+_ABOUT_RANKS = (
+    "Each ± spans a 95% interval. The gap is the leader's VTC minus this one, on the same "
+    "instances. A * marks the leader, and those that cannot be told from it once the number of "
+    "comparisons is allowed for."
+)
 
 
 def coverage(
@@ -53,22 +72,70 @@ def coverage(
         tokens: Budgets of output tokens for an instance, in place of `k`.
         plot: A .png, .svg or .pdf file to save the result's figure in.
         options: `errors`, `draws`, `uneven`, `columns`, `ignore`, `na`, `outcome`, `scorer`,
-            `score_key`, `unit` and `bootstrap`. docs/own-draws.md explains them.
+            `score_key`, `exclude`, `models`, `unit`, `interval` and `extrapolate`.
+            docs/own-draws.md explains them.
     """
     chosen = parse_options(CoverageOptions, settings, options)
     ks, budgets = _budgets(k, tokens)
-    bootstrap, unit = bootstrap_of(chosen), chosen.get("unit", OUTCOMES)
+    intervals, unit = intervals_of(chosen), chosen.get("unit", OUTCOMES)
+    if budgets and chosen.get("extrapolate"):
+        raise InputError("extrapolate=true goes with numbers of attempts, not with tokens")
     runs = runs_of(load(data, chosen))
-    rows = (
-        token_rows(runs, budgets, bootstrap, unit)
-        if budgets
-        else curve_rows(runs, ks, bootstrap, unit)
-    )
 
-    smooth = None if ks or budgets else partial(_every_k, runs, bootstrap, unit)
-    return _with_figure(
-        Table(rows, describe_scope(runs), notes=failed_self_tests(runs)), "curves", plot, smooth
+    def table_at(usual: Callable[[int], list[int]]) -> Table:
+        notes = failed_self_tests(runs)
+        if budgets:
+            rows = token_rows(runs, budgets, intervals, unit)
+        elif chosen.get("extrapolate"):
+            rows = extrapolated_rows(
+                runs,
+                lambda run: ks or sorted({*usual(furthest_k(run)), run.largest_k}),
+                intervals,
+                unit,
+                partial(_total_weight, chosen),
+            )
+            notes += [_ABOUT_ESTIMATES] * any(row["estimated"] for row in rows)
+        else:
+            groups = groupby(runs, lambda run: run.largest_k)
+            parts = (curve_rows(list(same), ks or usual(k), intervals, unit) for k, same in groups)
+            rows = list(chain.from_iterable(parts))
+        for_print = partial(coverage_grid, rows, symmetric=intervals.method == "student")
+        return Table(rows, describe_scope(runs), notes=notes, for_print=for_print)
+
+    smooth = None if ks or budgets else partial(table_at, every_budget)
+    return _with_figure(table_at(round_budgets), "curves", plot, smooth)
+
+
+def rank(data: Data, /, *settings: str, k: Budgets = None, **options: Unpack[RankOptions]) -> Table:
+    """Returns a row for each configuration, best first, with its paired gap to the leader.
+
+    The table's notes say in words who leads, and what choosing by one-draw quality would cost.
+
+    Args:
+        data: The draws, in any form that `coverage` takes.
+        settings: Options as `key=value` text, as on the command line.
+        k: One number of attempts or several. By default the most that all have draws for.
+        options: Those of `coverage` that say how draws are read, and `unit`.
+    """
+    chosen = parse_options(RankOptions, settings, options)
+    runs = on_shared_instances(runs_of(load(data, chosen)))
+    groups = rivals_among(runs)
+    rows, heading, notes = [], [], []
+    for rivals in groups:
+        name = describe_group(rivals[0].configuration, [group[0].configuration for group in groups])
+        heading.append(f"{name}: {describe_size(rivals)}")
+        for each in _budgets(k, None)[0] or [min(run.largest_k for run in rivals)]:
+            ranking = Ranking(rivals, each, chosen.get("unit", OUTCOMES))
+            rows += ranking.rows
+            paragraphs = filter(None, map(" ".join, (ranking.findings(), ranking.regret())))
+            notes += [f"{name}: " * (len(groups) > 1) + text for text in paragraphs]
+    table = Table(
+        rows,
+        [*heading, *describe_scope(runs)],
+        ranking_grid(rows),
+        [_ABOUT_RANKS, *notes, *failed_self_tests(runs)],
     )
+    return _with_figure(table, "ranking", None)
 
 
 def compare(
@@ -91,11 +158,14 @@ def compare(
         tokens: Budgets of output tokens for an instance, in place of `k`.
         plot: A .png, .svg or .pdf file to save the result's figure in.
         options: Those of `coverage`. `a` and `b` choose among a side's configurations, as in
-            `a={"model": "small", "temperature": 0.6}`.
+            `a={"model": "small", "temperature": 0.6}`. With `show="outcomes"`, the rows are the
+            outcomes that only one side found.
     """
     chosen = parse_options(CompareOptions, settings, options)
     ks, budgets = _budgets(k, tokens)
-    bootstrap, unit = bootstrap_of(chosen), chosen.get("unit", OUTCOMES)
+    unit, lists_outcomes = chosen.get("unit", OUTCOMES), chosen.get("show") == "outcomes"
+    if lists_outcomes and (ks or budgets or plot):
+        raise InputError("show=outcomes looks at all draws, so it takes no budget and has no plot")
     is_same = data_b is data_a or (
         isinstance(data_a, str) and isinstance(data_b, str) and data_a == data_b
     )
@@ -111,17 +181,24 @@ def compare(
     rows, names, summaries = [], [], []
     for task in tasks:
         a, b = pair = on_shared_instances([first[task], second[task]])
-        rows += paired_rows(a, b, ks, budgets, bootstrap, unit)
+        found, summary = (
+            exclusive_outcomes(a, b, unit)
+            if lists_outcomes
+            else compare_runs(a, b, ks, budgets, unit)
+        )
+        rows += found
         alike = a.configuration == b.configuration
         names += [
             f"{side}: {run.configuration}{f' in {some(files)}' * alike}, {describe_size([run])}"
             for side, run, files in zip("AB", pair, sides, strict=True)
         ]
-        if not budgets:
-            summaries.append(f"{task}: {_describe_leads(leads(a, b, unit))}")
-        summaries += describe_scope(pair)
+        summaries += [f"{task}: {summary}", *describe_scope(pair)]
     notes = failed_self_tests(side[task] for side in (first, second) for task in tasks)
-    return _with_figure(Table(rows, [*names, *summaries], notes=notes), "differences", plot)
+    table = Table(rows, [*names, *summaries], notes=notes)
+    if lists_outcomes:
+        return table
+    table = replace(table, for_print=partial(comparison_grid, rows))
+    return _with_figure(table, "differences", plot)
 
 
 def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]) -> Table:
@@ -136,11 +213,10 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     chosen = parse_options(MixOptions, settings, options)
     if not (ks := _budgets(k, None)[0]):
         raise InputError("a mix needs a k")
-    bootstrap, tasks = (
-        bootstrap_of(chosen),
-        mixable(on_shared_instances(runs_of(load(data, chosen)))),
-    )
-    rows = [row for runs in tasks for each in ks for row in mix_rows(runs, each, bootstrap)]
+    seed = bootstrap_of(chosen).seed
+    tasks = mixable(on_shared_instances(runs_of(load(data, chosen))))
+    jobs = tracked(product(tasks, ks), "Searching", len(tasks) * len(ks), "mixes")
+    rows = [row for runs, each in jobs for row in mix_rows(runs, each, seed)]
     method = "The mix and the best single configuration are chosen on half of the instances."
     return _with_figure(
         Table(
@@ -172,22 +248,12 @@ def _draw(kind: str, plotted: Table | Callable[[], Table]) -> "Figure":
     return draw(plotted if isinstance(plotted, Table) else plotted())
 
 
-def _describe_leads(ahead: dict[int, str]) -> str:
-    if len(ahead) > 1:
-        return some(f"{side} goes ahead at k={k}" for k, side in list(ahead.items())[1:])
-    leader = next((f"{side} is ahead from k={k}" for k, side in ahead.items()), "they are level")
-    return f"{leader}, and the lead does not change"
+def _total_weight(options: CoverageOptions, task: str) -> float | None:
+    from vtc.settings.compose import task_settings  # late, since Hydra is slow to import
 
-
-def _every_k(runs: Sequence[ScoredRun], bootstrap: Bootstrap, unit: str) -> Table:
-    groups = groupby(runs, lambda run: run.largest_k)
-    return Table(
-        [
-            row
-            for k, same in groups
-            for row in curve_rows(list(same), every_budget(k), bootstrap, unit)
-        ]
-    )
+    if "total_weight" in options or options.get("unit", OUTCOMES) != OUTCOMES:
+        return options.get("total_weight")
+    return 1.0 if options.get("outcome") == "pass" else task_settings(task).total_weight
 
 
 def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:

@@ -1,5 +1,6 @@
 """The paper's exhibits, and freezing and checking results."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -7,11 +8,13 @@ from vtc.analysis.scope import describe_scope, failed_self_tests
 from vtc.api._doctor import diagnose
 from vtc.errors import InputError
 from vtc.executor import Executor
+from vtc.html_report.page import write_report
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
-from vtc.paper.exhibits import GROUPS, find_exhibit, write_exhibits
+from vtc.paper.exhibits import GROUPS, find_exhibit, make_exhibits, write_exhibits
 from vtc.paper.opening import open_study
 from vtc.paper.study import Study
+from vtc.public_draws.fetch import fetch_release
 from vtc.readers import Data, load
 from vtc.records.manifest import reference_release
 from vtc.release.archive import write_archive
@@ -19,24 +22,32 @@ from vtc.release.freeze import freeze
 from vtc.release.rescore import Rescoring
 from vtc.release.verify import verify_release
 from vtc.report.table import Table
+from vtc.settings.compose import task_file_settings
 from vtc.settings.options import (
     ArchiveOptions,
+    FetchOptions,
+    Intervals,
     PathName,
     ReleaseOptions,
+    ReportOptions,
     ReproduceOptions,
     VerifyOptions,
-    bootstrap_of,
-    parse_options,
 )
+from vtc.settings.parsing import parse_options
 from vtc.utils.checks import FAILURES
 from vtc.utils.console import notice
 
 
 def reproduce(
-    exhibit: str, *settings: str, paper: bool = False, **options: Unpack[ReproduceOptions]
+    exhibit: str,
+    *settings: str,
+    data: Data = None,
+    paper: bool = False,
+    **options: Unpack[ReproduceOptions],
 ) -> Table:
     """Returns one of the paper's exhibits. For `tables` and `all`, a row says what became of each.
 
+    `data` is any draws that `coverage` takes, in place of `release`.
     With `paper`, Table 10 also shows the printed rows.
     """
     chosen = parse_options(ReproduceOptions, settings, options)
@@ -45,13 +56,12 @@ def reproduce(
     if paper and not (found and found.name == "table10"):
         raise InputError("--paper goes with table10")
     if found and not found.needs_draws:
-        return found.build(Study([], bootstrap_of(chosen)))
-    path, out = (
-        Path(chosen.get("release", reference_release())),
-        Path(chosen.get("out", "output/exhibits")),
-    )
-    draws = load(path, chosen)
-    study = open_study(draws, path, chosen)
+        return found.build(Study([], Intervals()))
+    if data is not None and "release" in chosen:
+        raise InputError("name the draws either as files or with release=, not both")
+    out = Path(chosen.get("out", "output/exhibits"))
+    draws = load(chosen.get("release", reference_release()) if data is None else data, chosen)
+    study = open_study(draws, chosen)
     if found:
         table = found.build(study, compare_with_paper if paper else None)
         for file in found.write(table, out) if found.is_figure else ():
@@ -61,13 +71,30 @@ def reproduce(
     made = write_exhibits(group or (), study, out)
     rows = [_outcome(name, result, out) for name, result in made.items()]
     if exhibit.lower() == "all":
-        from vtc.html_report.inputs import report_inputs
-        from vtc.html_report.page import write_report
-
-        page = write_report(study, made, report_inputs(draws, path), out)
-        rows.append({"exhibit": "report", "made": True, "details": str(page)})
+        drawn = (name for name, each in made.items() if isinstance(each, Table) and each.draw)
+        figures = {name: (out / f"{name}.svg").read_bytes() for name in drawn}
+        write_report(out / "report.html", draws, study, made, figures, chosen.get("replies", ()))
+        rows.append({"exhibit": "report", "made": True, "details": str(out / "report.html")})
     heading = [study.origin, *describe_scope(study.runs)]
     return Table(rows, heading, notes=failed_self_tests(study.runs))
+
+
+def report(data: Data, out: PathName, *settings: str, **options: Unpack[ReportOptions]) -> Table:
+    """Writes the HTML report of any draws that `coverage` takes to the file `out`."""
+    from vtc.report.drawing import as_bytes  # late, since matplotlib is slow to import
+
+    chosen, path = parse_options(ReportOptions, settings, options), Path(out)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {path} must end in .html")
+    study = open_study(draws := load(data, chosen), chosen)
+    made = make_exhibits(GROUPS["all"], study)
+    figures = {
+        name: as_bytes(each.figure(), "svg")
+        for name, each in made.items()
+        if isinstance(each, Table) and each.draw
+    }
+    write_report(path, draws, study, made, figures, chosen.get("replies", ()))
+    return Table([{"file": str(path)}], [study.origin])
 
 
 def release(data: Data, out: PathName, *settings: str, **options: Unpack[ReleaseOptions]) -> Table:
@@ -75,6 +102,13 @@ def release(data: Data, out: PathName, *settings: str, **options: Unpack[Release
     manifest, runs = freeze(data, Path(out), parse_options(ReleaseOptions, settings, options))
     rows = _checksums(manifest.sha256).rows
     return Table(rows, describe_scope(runs), notes=failed_self_tests(runs))
+
+
+def fetch(name: str, out: PathName, *settings: str, **options: Unpack[FetchOptions]) -> Table:
+    """Makes a release in the new folder `out` from public draws: "cruxeval" or "game24"."""
+    source = parse_options(FetchOptions, settings, options).get("source")
+    manifest = fetch_release(name, Path(out), Path(source) if source else None)
+    return replace(_checksums(manifest.sha256), heading=[manifest.description])
 
 
 def verify(
@@ -88,13 +122,14 @@ def verify(
     chosen = parse_options(VerifyOptions, settings, options)
     folder = Path(chosen.get("release", reference_release()))
     executor = Executor(**chosen.get("executor", {}))
-    rescoring = Rescoring(executor, chosen.get("skip", ())) if rescore else None
+    files = [task_file_settings(path) for path in chosen.get("task", ())]
+    rescoring = Rescoring(executor, chosen.get("skip", ()), files) if rescore else None
     checks = verify_release(folder, chosen, rescoring)
     if paper:
         is_sound = not any(check.verdict in FAILURES for check in checks)
         checks += audit_paper()
         if is_sound:
-            checks += audit_rerun(open_study(load(folder), folder, {}))
+            checks += audit_rerun(open_study(load(folder), {}))
     notes = [rescoring.summary()] if rescoring else []
     return Table([check._asdict() for check in checks], notes=notes)
 

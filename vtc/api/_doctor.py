@@ -10,7 +10,7 @@ from vtc.records.draws import DEFAULT_EDITION
 from vtc.records.editions import prepared_editions
 from vtc.records.manifest import reference_release
 from vtc.settings.compose import task_settings
-from vtc.tasks.registry import installed_tasks, load_task
+from vtc.tasks.registry import installed_tasks, load_task, needs_edition
 from vtc.utils.extras import require
 
 
@@ -25,7 +25,8 @@ def diagnose() -> Iterator[Finding]:
     yield _finding("reproduce", lambda: load(reference_release()))
     yield _finding("generate", partial(require, "inspect_ai", "generate"))
     yield _finding("executor=ray", partial(require, "ray", "ray"))
-    for settings in sorted(map(task_settings, installed_tasks()), key=lambda each: each.position):
+    tasks = filter(needs_edition, installed_tasks())
+    for settings in sorted(map(task_settings, tasks), key=lambda each: each.position):
         editions = prepared_editions(settings.name)
         finding = _finding(settings.name, load_task(settings).toolchain)
         if finding.ready and DEFAULT_EDITION not in editions:

@@ -24,11 +24,14 @@ from vtc.generate.plan import PlannedRun, plan_runs
 from vtc.generate.run import check_runs, generate_draws
 from vtc.generate.summary import summarise
 from vtc.readers import Data, load
+from vtc.records.draws import OWN_EDITION
+from vtc.report.layouts import coverage_grid
 from vtc.report.table import Table
 from vtc.scoring.files import score_files
 from vtc.settings import schema
-from vtc.settings.compose import compose
-from vtc.settings.options import PathName, ScoreOptions, parse_options
+from vtc.settings.compose import compose, is_task_file, task_file_settings
+from vtc.settings.options import Intervals, PathName, ScoreOptions
+from vtc.settings.parsing import parse_options
 from vtc.settings.study import compose_study
 from vtc.tasks.prepare import prepare_edition
 from vtc.utils.console import notice
@@ -69,15 +72,18 @@ def generate(*settings: str, dry_run: bool = False, check: bool = False) -> Tabl
         seconds = generate_draws(runs)
         if chosen.score:
             files = {run.file("scored"): run.file("draws") for run in runs}
-            score_files(files, {"uneven": "allow"}, chosen.executor)
+            tasks = [run.settings.task for run in runs if run.settings.task.file]
+            score_files(files, {"uneven": "allow"}, chosen.executor, tasks)
         notice("\n".join(summarise(runs, seconds, scored=chosen.score)))
         notice(f"Draws: {chosen.out / 'draws'}")
         if not chosen.score:
             return Table(*describe_runs(runs, estimate=False))
         notice(f"Scored: {chosen.out / 'scored'}")
         scored = [each for run in runs for each in _as_asked(run)]
-        rows = curve_rows(scored, None, chosen.bootstrap)
-        return Table(rows, describe_scope(scored), notes=failed_self_tests(scored))
+        rows = curve_rows(scored, None, Intervals(chosen.interval, chosen.bootstrap))
+        for_print = partial(coverage_grid, rows, symmetric=chosen.interval == "student")
+        notes = failed_self_tests(scored)
+        return Table(rows, describe_scope(scored), notes=notes, for_print=for_print)
 
 
 def score(data: Data, out: PathName, *settings: str, **options: Unpack[ScoreOptions]) -> Table:
@@ -86,7 +92,11 @@ def score(data: Data, out: PathName, *settings: str, **options: Unpack[ScoreOpti
     If some instances cannot be scored, it writes the others' scores and then raises `Incomplete`.
     """
     chosen = parse_options(ScoreOptions, settings, options)
-    summary = score_files({Path(out): data}, chosen, Executor(**chosen.get("executor", {})))
+    tasks = [task_file_settings(chosen["task"])] if is_task_file(chosen.get("task", "")) else []
+    for task in tasks:
+        chosen["task"] = task.name
+        chosen.setdefault("edition", OWN_EDITION)
+    summary = score_files({Path(out): data}, chosen, Executor(**chosen.get("executor", {})), tasks)
     return Table(
         [{"status": status, "draws": draws} for status, draws in summary.statuses.most_common()],
         describe_exclusions(summary.excluded),

@@ -13,11 +13,12 @@ import typer
 
 from vtc import api
 from vtc.cli.arguments import budgets, files_and_settings
+from vtc.cli.help import CommandWithSettings
 from vtc.errors import CheckFailed, VtcError
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
 from vtc.utils.checks import FAILURES
-from vtc.utils.console import notice
+from vtc.utils.console import notice, terminal_width
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -56,7 +57,7 @@ def _root(
     """Validated Task Coverage: how many distinct valid outcomes k attempts give."""
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def prepare(task: str, settings: Settings = None, style: Style = Format.TABLE) -> None:
     """Build an edition of a task's instances.
 
@@ -67,7 +68,7 @@ def prepare(task: str, settings: Settings = None, style: Style = Format.TABLE) -
     _show(api.prepare(task, *settings or []), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def generate(
     settings: Settings = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
@@ -93,7 +94,7 @@ def generate(
         _show(table, style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def score(
     arguments: Files,
     out: Annotated[Path, typer.Option(help="The file of scored draws to write.")],
@@ -108,7 +109,7 @@ def score(
     _show(api.score(files, out, *settings), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def coverage(
     arguments: Files,
     k: Attempts = None,
@@ -116,7 +117,7 @@ def coverage(
     plot: Plot = None,
     style: Style = Format.TABLE,
 ) -> None:
-    """Print coverage curves with 95% instance-bootstrap intervals.
+    """Print coverage curves with 95% intervals.
 
     \b
     vtc coverage scored.jsonl --k 1,5,20
@@ -127,7 +128,19 @@ def coverage(
     _show(api.coverage(files, *settings, k=ks, tokens=spent, plot=plot), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
+def rank(arguments: Files, k: Attempts = None, style: Style = Format.TABLE) -> None:
+    """Rank the configurations, and say how sure the lead is.
+
+    \b
+    vtc rank a.csv b.csv --k 20
+    vtc rank my-release 'models=[gpt-4*]'
+    """
+    files, settings = files_and_settings(arguments)
+    _show(api.rank(files, *settings, k=budgets(k, "--k")), style)
+
+
+@app.command(cls=CommandWithSettings)
 def compare(
     a: str,
     b: str,
@@ -147,7 +160,7 @@ def compare(
     _show(api.compare(a, b, *settings or [], k=ks, tokens=spent, plot=plot), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def mix(
     arguments: Files,
     k: Annotated[list[str], typer.Option("--k", help="The attempts to share.")],
@@ -162,10 +175,12 @@ def mix(
     _show(api.mix(files, *settings, k=budgets(k, "--k")), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def reproduce(
     exhibit: str,
-    settings: Settings = None,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]... [KEY=VALUE]...", show_default=False)
+    ] = None,
     paper: Annotated[
         bool, typer.Option("--paper", help="Show table10 among the paper's printed rows.")
     ] = False,
@@ -179,12 +194,29 @@ def reproduce(
     \b
     vtc reproduce table10
     vtc reproduce table11 release=output --format latex
+    vtc reproduce table2 a.csv b.csv 'models=[gpt-4*]'
     vtc reproduce all out=exhibits
     """
-    _show(api.reproduce(exhibit, *settings or [], paper=paper), style)
+    files, settings = files_and_settings(arguments or [])
+    _show(api.reproduce(exhibit, *settings, data=files or None, paper=paper), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
+def report(
+    arguments: Files,
+    out: Annotated[Path, typer.Option(help="The .html file to write.")] = Path("report.html"),
+    style: Style = Format.TABLE,
+) -> None:
+    """Write a page that says who leads, how sure that is, and what the replies were.
+
+    \b
+    vtc report a.csv b.csv --out report.html
+    """
+    files, settings = files_and_settings(arguments)
+    _show(api.report(files, out, *settings), style)
+
+
+@app.command(cls=CommandWithSettings)
 def release(
     arguments: Files,
     out: Annotated[Path, typer.Option(help="The new folder to write.")],
@@ -199,7 +231,22 @@ def release(
     _show(api.release(files, out, *settings), style)
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
+def fetch(
+    name: str,
+    out: Annotated[Path, typer.Option(help="The new folder to write.")],
+    settings: Settings = None,
+    style: Style = Format.TABLE,
+) -> None:
+    """Download public draws, and make a release of them. NAME is cruxeval or game24.
+
+    \b
+    vtc fetch cruxeval --out cruxeval
+    """
+    _show(api.fetch(name, out, *settings or []), style)
+
+
+@app.command(cls=CommandWithSettings)
 def verify(
     settings: Settings = None,
     rescore: Annotated[
@@ -221,7 +268,7 @@ def verify(
     _conclude(table, style, "verification failed")
 
 
-@app.command()
+@app.command(cls=CommandWithSettings)
 def archive(settings: Settings = None, style: Style = Format.TABLE) -> None:
     """Bundle the source, a wheel, the images and a release for deposit. Run it in a clone.
 
@@ -251,7 +298,7 @@ def _show(table: Table, style: Format) -> None:
     if not style.shows_heading:
         for line in table.heading:
             notice(line)
-    typer.echo(render(table, style, terminal=sys.stdout.isatty()), nl=False)
+    typer.echo(render(table, style, terminal=sys.stdout.isatty(), width=terminal_width()), nl=False)
     if not style.shows_heading:
         for line in table.notes:
             notice(line)

@@ -23,7 +23,7 @@ from vtc.records.editions import Edition, find_edition
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings
-from vtc.tasks.registry import installed_tasks, load_task
+from vtc.tasks.registry import installed_tasks, load_task, needs_edition
 
 
 def inspect_task(
@@ -61,7 +61,7 @@ def inspect_task(
 
 
 def register_tasks() -> None:
-    for name in installed_tasks():
+    for name in filter(needs_edition, installed_tasks()):
         inspect_ai.task(name=name)(_factory(name))
 
 

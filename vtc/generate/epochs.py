@@ -143,9 +143,12 @@ class Drawing:
         self._thought.add(chat.thought)
         state.messages = chat.messages  # for the log
         details = chat.details(self.sampler.server.kind)
-        timing = {"seconds": round(time.monotonic() - started, 3)}
+        extra: dict[str, object] = {"seconds": round(time.monotonic() - started, 3)}
+        # An instance's independent draws share their prompt, so the first keeps it for all.
+        if self.transcripts and chat.messages and (slot.chain is not None or not slot.draw):
+            extra["prompt"] = chat.messages[0].text
         try:
-            self.store.add(slot, submission, **details, pilot_of=self.pilot_of, extra=timing)
+            self.store.add(slot, submission, **details, pilot_of=self.pilot_of, extra=extra)
         except (InputError, OSError) as error:
             self._fatal = error
             return False

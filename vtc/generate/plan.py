@@ -9,11 +9,11 @@ from pathlib import Path
 from vtc.errors import InputError, Unavailable
 from vtc.generate.prompts import Prompts
 from vtc.generate.store import Grid, relative_path
-from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, Configuration
+from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, OWN_EDITION, Configuration
 from vtc.records.editions import Edition, Instance, find_edition
 from vtc.settings.compose import task_settings
 from vtc.settings.schema import GenerateSettings
-from vtc.tasks.interface import Task
+from vtc.tasks.interface import PrepareRequest, Task
 from vtc.tasks.registry import load_task
 from vtc.utils.extras import require
 from vtc.utils.fingerprint import fingerprint
@@ -43,7 +43,11 @@ class PlannedRun:
         return self.settings.out / stage / relative_path(self.configuration)
 
     def edition(self) -> Edition:
-        return find_edition(self.configuration.task, str(self.configuration.edition))
+        task, name = self.configuration.task, str(self.configuration.edition)
+        if self.task.needs_edition:
+            return find_edition(task, name)
+        built = self.task.prepare(PrepareRequest(name, None, None, self.settings.executor))
+        return Edition(task, name, built.provenance, {each.id: each for each in built.instances})
 
     def instances(self, edition: Edition) -> list[Instance]:
         """Returns those to draw on. A larger `limit` has all that a smaller one has."""
@@ -84,7 +88,10 @@ def plan_runs(study: Sequence[GenerateSettings]) -> list[PlannedRun]:
 def _configurations(
     settings: GenerateSettings, task: Task
 ) -> Iterator[tuple[GenerateSettings, Configuration]]:
-    scope = (settings.task.name, settings.edition or DEFAULT_EDITION)
+    scope = (
+        settings.task.name,
+        settings.edition or (DEFAULT_EDITION if task.needs_edition else OWN_EDITION),
+    )
     model = settings.model
     if _is_baseline(model.inspect) != _is_baseline(model.name):
         raise InputError(f"the names of baselines, and only theirs, start with {BASELINE_PREFIX}")

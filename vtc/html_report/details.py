@@ -1,115 +1,111 @@
-"""What lies under the report's cells: each run's instances, their outcomes and some raw draws."""
+"""What lies behind a number: a run's instances, their outcomes and their replies.
+
+Each run's details are compressed on their own, and the page unpacks them only when asked to.
+"""
 
 import base64
-import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import gzip
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from vtc.analysis.runs import ScoredRun
-from vtc.paper.headings import task_title
-from vtc.paper.study import Study
-from vtc.records.draws import Configuration, ScoredDraw
+from vtc.errors import Unavailable
+from vtc.html_report.replies import Replies, shortened
+from vtc.readers.json_rows import as_json
+from vtc.records.draws import OUTCOMES
+from vtc.settings.compose import task_settings
+from vtc.tasks.interface import Task
+from vtc.tasks.registry import installed_tasks, load_task
 
-MAX_DRAWS = 6000  # in the whole report
-MAX_DRAWS_PER_INSTANCE = 20
-MAX_OUTCOMES = 300_000  # in the whole report
+MAX_OUTCOMES = 100  # of an instance, unless the user has named it
+MAX_OUTCOME_CHARACTERS = 1000
 MAX_PICTURES = 400
-REPLY_CHARACTERS = 1500
-OUTCOME_CHARACTERS = 300
 
 
-@dataclass(frozen=True)
-class ReportInputs:
-    """What the report needs beyond the numbers."""
+@dataclass
+class Pictures:
+    """Drawings of outcomes, such as molecules, by task and outcome."""
 
-    draws: Callable[[Callable[[Configuration, str], bool]], Iterable[ScoredDraw]]
-    """Those with a reply whose configuration and instance are wanted."""
-    is_private: Callable[[Configuration], bool]
-    picture: Callable[[str, str], str | None]
-    """An SVG of a task's outcome."""
+    drawn: dict[str, dict[str, str]] = field(default_factory=dict)
+    lacking: dict[str, str] = field(default_factory=dict)  # why a task has not all of them
+
+    def add(self, task: str, outcomes: Sequence[str]) -> None:
+        if task in self.lacking or task not in installed_tasks():
+            return
+        if type(painter := load_task(task_settings(task))).picture is Task.picture:
+            return
+        drawn = self.drawn.setdefault(task, {})
+        try:
+            for outcome in (each for each in outcomes if each not in drawn):
+                if len(drawn) == MAX_PICTURES:
+                    self.lacking[task] = (
+                        f"For size, only the first {MAX_PICTURES} outcomes have a picture."
+                    )
+                    return
+                if svg := painter.picture(outcome):
+                    drawn[outcome] = svg_address(svg.encode())
+        except Unavailable as reason:
+            self.lacking[task] = f"The outcomes have no pictures, since {reason}."
 
 
-def details(study: Study, inputs: ReportInputs) -> dict[str, Any]:
-    pools = sum(len(run.instances) for run in study.runs)
-    draws = _raw_draws(study, inputs, pools)
-    texts: dict[tuple[str, str], int] = {}
-    runs = []
-    for run in study.runs:
-        k = _budget(study, run)
-        is_private = inputs.is_private(run.configuration)
-        found: list[list[tuple[int, str]]] = [[] for _ in run.instances]
-        for index, outcome, hits, _ in zip(*run.found(), strict=True):
-            found[index].append((-int(hits), outcome))
-        coverages, instances = run.per_instance([k])[:, 0].tolist(), []
-        for index, name in enumerate(run.instances):
-            commonest = [] if is_private else sorted(found[index])[: max(3, MAX_OUTCOMES // pools)]
-            shown = [
-                [texts.setdefault((run.configuration.task, outcome), len(texts)), -rank]
-                for rank, outcome in commonest
-            ]
-            quality = round(run.qualities[index], 4) if run.qualities else None
-            numbers = [
-                int(run.sizes[index]),
-                quality,
-                round(coverages[index], 4),
-                len(found[index]),
-            ]
-            instances.append([name, *numbers, shown, draws.get((run.configuration, name), [])])
-        runs.append({"title": title_of(run), "k": k, "private": is_private, "instances": instances})
-    return {
-        "runs": runs,
-        "outcomes": [_cut(outcome, OUTCOME_CHARACTERS) for _, outcome in texts],
-        "pictures": _pictures(texts, inputs),
+def run_details(
+    run: ScoredRun,
+    measures: Mapping[str, Sequence[float]],
+    replies: Replies,
+    named: Sequence[str],
+    pictures: Pictures,
+    *,
+    is_private: bool,
+) -> dict[str, Any]:
+    """Returns lists that have an entry for each instance."""
+    details: dict[str, Any] = {
+        "instances": run.instances,
+        "sizes": run.sizes.tolist(),
+        "measures": {name: np.round(values, 4).tolist() for name, values in measures.items()},
+        "distinct": np.bincount(run.found().instance, minlength=len(run.sizes)).tolist(),
+        "private": is_private,
+        "hasReplies": replies.exist,
     }
+    if is_private:
+        return details
+    outcomes: list[list[tuple[str, int]]] = [[] for _ in run.instances]
+    ordered = pl.DataFrame(run.found()._asdict()).sort("instance", -pl.col("hits"), "outcome")
+    for index, outcome, hits, _ in ordered.iter_rows():
+        if run.instances[index] in named:
+            outcomes[index].append((outcome, hits))
+        elif len(outcomes[index]) < MAX_OUTCOMES:
+            outcomes[index].append((shortened(outcome, MAX_OUTCOME_CHARACTERS), hits))
+    pairs = zip(run.instances, outcomes, strict=True)
+    shown = [
+        name for instance, found in pairs if instance in named or not named for name, _ in found
+    ]
+    pictures.add(run.configuration.task, shown)
+    return details | {"outcomes": outcomes, "draws": _draws(run, replies)}
 
 
-def title_of(run: ScoredRun) -> str:
-    task, _, arm, *_ = run.configuration
-    return f"{task_title(task)}: {run.configuration.variant}" + f" ({arm})" * (arm != "main")
+def _draws(run: ScoredRun, replies: Replies) -> list[list[tuple[object, ...]]]:
+    """Lists each draw's chain, number, status, count of outcomes, reply, stop reason and prompt."""
+    key = ["instance", "chain", "draw"]
+    counts = run.outcomes.filter(pl.col("unit") == OUTCOMES).group_by(key).len()
+    draws = run.draws.filter(pl.col("instance").is_in(list(replies.by_instance))).select(
+        *key, "status"
+    )
+    draws = draws.join(counts, key, "left", nulls_equal=True).sort(key)
+    found: dict[str, list[tuple[object, ...]]] = {name: [] for name in run.instances}
+    for instance, chain, draw, status, count in draws.iter_rows():
+        reply = replies.by_instance[instance].get((chain, draw), (None, None, None))
+        found[instance].append((chain, draw, status, count or 0, *reply))
+    return list(found.values())
+
+
+def packed(value: object) -> str:
+    return base64.b64encode(gzip.compress(as_json(value), 4, mtime=0)).decode()
 
 
 def svg_address(svg: bytes) -> str:
     """As an image's source, an SVG runs no script."""
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-
-
-def _budget(study: Study, run: ScoredRun) -> int:
-    budgets = study.budgets if run.configuration.arm == "main" else study.chain_budgets
-    return min(budgets.get(run.configuration.task, run.largest_k), run.largest_k)
-
-
-def _raw_draws(study: Study, inputs: ReportInputs, pools: int) -> dict[object, list[list[object]]]:
-    """The first draws of the first instances, so that nothing is picked by its verdict."""
-    each = min(MAX_DRAWS_PER_INSTANCE, max(2, MAX_DRAWS // pools))
-    instances = None if each * pools <= MAX_DRAWS else max(1, MAX_DRAWS // each // len(study.runs))
-    found: dict[object, list[list[object]]] = {
-        (run.configuration, name): []
-        for run in study.runs
-        if not inputs.is_private(run.configuration)
-        for name in run.instances[:instances]
-    }
-
-    def is_wanted(configuration: Configuration, instance: str) -> bool:
-        return len(found.get((configuration, instance), range(each))) < each
-
-    for draw in inputs.draws(is_wanted):
-        name = f"Draw {draw.draw}" + ("" if draw.chain is None else f" of chain {draw.chain}")
-        trace = (
-            "" if draw.trace is None else f"\n\nTrace: {json.dumps(draw.trace, ensure_ascii=False)}"
-        )
-        text = _cut(f"{draw.output}{trace}", REPLY_CHARACTERS)
-        found[draw.configuration, draw.instance].append([name, draw.status, text])
-    return found
-
-
-def _pictures(texts: dict[tuple[str, str], int], inputs: ReportInputs) -> dict[int, str]:
-    pictures: dict[int, str] = {}
-    for (task, outcome), index in texts.items():
-        if len(pictures) < MAX_PICTURES and (svg := inputs.picture(task, outcome)):
-            pictures[index] = svg_address(svg.encode())
-    return pictures
-
-
-def _cut(text: str, characters: int) -> str:
-    return text if len(text) <= characters else f"{text[:characters]} [cut]"

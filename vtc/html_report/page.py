@@ -1,104 +1,144 @@
-"""One self-contained page with every exhibit."""
+"""One self-contained page: the findings, the evidence behind them, and the paper's exhibits."""
 
 import base64
 import hashlib
-from collections import Counter
-from collections.abc import Mapping
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from vtc.analysis.curves import curve_rows, every_budget
-from vtc.analysis.runs import ScoredRun
+from vtc.analysis.ranking import Ranking, rivals_among
+from vtc.analysis.scope import describe_group, describe_scope, failed_self_tests
 from vtc.errors import InputError
-from vtc.html_report.details import ReportInputs, details, svg_address
+from vtc.html_report import links
+from vtc.html_report.details import Pictures, packed, run_details, svg_address
+from vtc.html_report.replies import Replies, collect_replies
+from vtc.html_report.sections import MAX_REFERENCES, Section
 from vtc.paper.exhibits import EXHIBITS, write_text
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
-from vtc.report import figures
-from vtc.report.drawing import as_bytes
-from vtc.report.table import Table
-from vtc.utils.console import printable
+from vtc.readers import DrawTable
+from vtc.records.draws import Configuration
+from vtc.report.fitting import groups_of
+from vtc.report.table import Evidence, Table, show
+from vtc.settings.compose import task_settings
+from vtc.tasks.registry import is_restricted
+from vtc.utils.console import counted, printable, some, tracked
 
-_PAGE = Path(__file__).with_name("assets")
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("dom.js", "charts.js", "details.js")
+Measures = Mapping[Configuration, dict[str, Sequence[float]]]
 
 
 def write_report(
-    study: Study, made: Mapping[str, Table | InputError], inputs: ReportInputs, folder: Path
-) -> Path:
-    """The figures' files must be in `folder` already."""
-    anchors: dict[object, str] = {r.configuration: f"run-{n}" for n, r in enumerate(study.runs)}
-    tasks = study.by_task("main", "chain", "control")
-    anchors |= {(task,): f"task-{n}" for n, task in enumerate(tasks)}
-    script = (_PAGE / "report.js").read_text(encoding="utf-8")
+    path: Path,
+    draws: DrawTable,
+    study: Study,
+    exhibits: Mapping[str, Table | InputError],
+    figures: Mapping[str, bytes],
+    named: Sequence[str],
+) -> None:
+    """Writes the page. `figures` holds SVGs by name, and `named` the instances to show in full."""
+    if unknown := set(named).difference(*(run.instances for run in study.runs)):
+        raise InputError(f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has")
+    restricted = cache(is_restricted)
+    private = {
+        each
+        for run in study.runs
+        if restricted((each := run.configuration).task, each.edition)
+        or run.provenance.toolchain.get("outcomes", "").startswith("numbering ")
+    }
+    replies = collect_replies(draws, study.runs, private, named)
+    sections = _sections(study, replies)
+    measures, pictures = _measures(sections, exhibits), Pictures()
+    # The leaders come first, so that theirs are the outcomes with pictures.
+    runs = [(section, run) for section in sections for run in section.runs]
+    details = {
+        links.run_id(each := run.configuration): packed(
+            run_details(
+                run, measures[each], replies[each], named, pictures, is_private=each in private
+            )
+            | {
+                "task": each.task,
+                "title": f"{section.title}: {each.variant}",
+                "section": section.id,
+            }
+            | {"statuses": {status: section.explain(status) for status in section.statuses}}
+        )
+        for section, run in tracked(runs, "Packing", len(runs), "configurations")
+    }
+    script = "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    page = _template().render(
+        origin=study.origin,
+        models=list(dict.fromkeys(run.configuration.model for run in study.runs)),
+        draws=sum(len(run.draws) for run in study.runs),
+        cautions=[*describe_scope(study.runs), *failed_self_tests(study.runs)],
+        sections=sections,
+        task_sections={each.configuration.task: each.id for each in reversed(sections)},
+        charts=packed({section.id: section.chart() for section in sections}),
+        exhibits=[_exhibit(name, result, figures) for name, result in exhibits.items()],
+        details=details,
+        pictures=packed({"drawn": pictures.drawn, "lacking": pictures.lacking}),
+        max_references=MAX_REFERENCES,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    write_text(path, page)
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_PAGE),
+        loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # Every text that enters the page has its invisible characters spelled out.
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters["printable"] = printable
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.get_template("report.html").render(
-        origin=study.origin,
-        exhibits=[_exhibit(name, result, folder) for name, result in made.items()],
-        tasks=[_task(study, task, members) for task, members in tasks.items()],
-        anchors=anchors,
-        details=details(study, inputs),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    write_text(folder / "report.html", page)
-    return folder / "report.html"
+    environment.filters |= {"number": show, "counted": counted}
+    environment.globals |= {"run_link": links.run_link, "groups_of": groups_of}
+    return environment.get_template("report.html")
 
 
-def _exhibit(name: str, result: Table | InputError, folder: Path) -> dict[str, Any]:
-    exhibit = EXHIBITS[name]
-    shown: dict[str, Any] = {"name": name, "title": exhibit.title, "image": None, "grid": None}
+def _sections(study: Study, replies: Mapping[Configuration, Replies]) -> list[Section]:
+    groups = rivals_among(study.runs)
+    groups.sort(key=lambda runs: task_settings(runs[0].configuration.task).position)
+    firsts = [runs[0].configuration for runs in groups]
+    sections = []
+    for runs, first in zip(groups, firsts, strict=True):
+        has_siblings = any(
+            each.task == first.task and each.edition != first.edition for each in firsts
+        )
+        name = links.section_id(first.task, first.edition if has_siblings else None, first.arm)
+        title = task_title(first.task) + describe_group(first, firsts).removeprefix(first.task)
+        ranking = Ranking(runs, min(map(study.budget_of, runs)))
+        sections.append(Section(name, title, ranking, study.series, replies))
+    return sections
+
+
+def _measures(sections: Sequence[Section], exhibits: Mapping[str, Table | InputError]) -> Measures:
+    """Gathers each instance's value of every measure that a link leads to."""
+    measures: Measures = defaultdict(dict)
+    for section in sections:
+        for run in section.runs:
+            for k in (section.ranking.k, 1):
+                measures[run.configuration][f"VTC@{k}"] = run.coverages(k) or []
+    grids = (each.layout for each in exhibits.values() if isinstance(each, Table) and each.layout)
+    for cell in chain.from_iterable(line for grid in grids for line in grid.lines):
+        if isinstance(cell.source, Evidence):
+            measures[cell.source.configuration][cell.source.measure] = cell.source.values
+    return measures
+
+
+def _exhibit(name: str, result: Table | InputError, figures: Mapping[str, bytes]) -> dict[str, Any]:
+    shown: dict[str, Any] = {"name": name, "title": EXHIBITS[name].title, "lacks": None}
     if isinstance(result, InputError):
-        return shown | {"notes": [], "lacks": str(result)}
-    shown |= {"notes": result.heading[1:], "lacks": None}
-    if exhibit.is_figure:
-        return shown | {"image": svg_address((folder / f"{name}.svg").read_bytes())}
-    grid = result.grid()
-    groups = [
-        (group, len(list(members))) for group, members in groupby(c.group for c in grid.columns)
-    ]
-    return shown | {"grid": grid, "groups": groups if any(group for group, _ in groups) else []}
-
-
-def _task(study: Study, task: str, runs: list[ScoredRun]) -> dict[str, Any]:
-    parts = [
-        [run for run in runs if (run.configuration.arm == "main") == main] for main in (True, False)
-    ]
-    totals = sum((run.statuses for run in runs), Counter[str | None]())
-    statuses = sorted(totals, key=lambda status: (status != "ok", -totals[status], status or ""))
-    return {
-        "name": task,
-        "title": task_title(task),
-        "images": [image for part in parts if part and (image := _bands(study, part))],
-        "statuses": [status or "(not stated)" for status in statuses],
-        "runs": [
-            {
-                "configuration": run.configuration,
-                "label": str(run.configuration.variant),
-                "draws": run.statuses.total(),
-                "shares": [run.statuses[status] / run.statuses.total() for status in statuses],
-            }
-            for run in runs
-        ],
-    }
-
-
-def _bands(study: Study, runs: list[ScoredRun]) -> str | None:
-    # A control has more draws than its chains are long.
-    largest = min(run.largest_k for run in runs)
-    rows = curve_rows(runs, every_budget(largest, 20), study.bootstrap)
-    try:
-        return svg_address(as_bytes(figures.bands_by_model(rows), "svg"))
-    except InputError:  # too many models for one figure
-        return None
+        return shown | {"lacks": str(result.__cause__ or result)}
+    image = svg_address(figures[name]) if name in figures else None
+    return shown | {"table": result, "image": image}

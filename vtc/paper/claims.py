@@ -38,6 +38,18 @@ def selection(tasks: Tasks) -> Claims:
     return _with_totals(_for_each(tasks, of))
 
 
+def reference_regrets(tasks: Tasks) -> Claims:
+    """The Top-5 regret of a perfect proxy, which is a floor, and that of choosing at random."""
+
+    def of(results: Results) -> dict[str, Array]:
+        vtc = results.values["vtc"]
+        floor = 100 * stats.top_regret(vtc, vtc)
+        random = np.where(np.isnan(floor), np.nan, 100 * stats.random_regret(vtc))
+        return {"floor_percent": floor, "random_percent": random}
+
+    return _with_totals(_for_each(tasks, of))
+
+
 def budget_change(tasks: Tasks) -> Claims:
     """Table 9. Gains are in each task's own unit, and so have no total."""
 

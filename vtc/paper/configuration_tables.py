@@ -1,14 +1,14 @@
 """The tables with a row for each configuration: 5, 6, 7, 10, 11 and 12."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
 from vtc.paper.headings import chained_scope, scope, task_title
 from vtc.paper.study import CHAINED_ARMS, MEASURES, Measure, Study, mean_of
 from vtc.records.draws import Variant
-from vtc.report.table import Cell, Column, Grid, Table, show
+from vtc.report.table import Cell, Column, Evidence, Grid, Table, show
 from vtc.settings.compose import task_settings
 
 
@@ -18,7 +18,18 @@ class Entry(NamedTuple):
     metric: str
     title: str
     value: float | None
-    source: tuple[object, ...] = ()
+    source: Evidence | None = None
+
+    @classmethod
+    def of(
+        cls, run: ScoredRun, metric: str, title: str, values: list[float] | None, measure: str
+    ) -> Self:
+        """`measure` names the values wherever they are shown apart from their column."""
+        configuration = run.configuration
+        source = None if values is None else Evidence(configuration, measure, values)
+        return cls(
+            configuration.variant, configuration.task, metric, title, mean_of(values), source
+        )
 
 
 Metrics = list[tuple[str, str, Measure]]  # each with its name and its column's title
@@ -64,16 +75,9 @@ def chains_and_controls(study: Study, measure: str) -> Table:
         for run in (run for pair in pairs for run in pair):
             arm = CHAINED_ARMS[run.configuration.arm]
             title = ("Chain" if arm == "chain" else "IID") + f"@{k}" * (measure != "quality")
-            value = mean_of(MEASURES[measure](run, k))
+            name = {"vtc": f"VTC@{k}", "quality": "Quality", "surface": f"Surf@{k}"}[measure]
             of_task.append(
-                Entry(
-                    run.configuration.variant,
-                    task,
-                    f"{measure}_{arm}",
-                    title,
-                    value,
-                    run.configuration,
-                )
+                Entry.of(run, f"{measure}_{arm}", title, MEASURES[measure](run, k), name)
             )
         entries += of_task if any(entry.value is not None for entry in of_task) else []
     if not entries:
@@ -83,14 +87,7 @@ def chains_and_controls(study: Study, measure: str) -> Table:
 
 def main_entries(study: Study, columns: Callable[[str, int], Metrics]) -> list[Entry]:
     return [
-        Entry(
-            run.configuration.variant,
-            task,
-            name,
-            title,
-            mean_of(measure(run, k)),
-            run.configuration,
-        )
+        Entry.of(run, name, title, measure(run, k), title)
         for task, k in study.budgets.items()
         for run in study.main()[task]
         for name, title, measure in columns(task, k)
@@ -121,7 +118,10 @@ def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) ->
     right = zip(*(_cells(column, labels, decimals) for column in columns.values()), strict=True)
     titles = [Column(title, task_title(task), numeric=True) for task, title in columns]
     grid = Grid(
-        [Column("Model"), Column("Thinking"), Column("T", numeric=True), *titles],
+        [
+            *(Column(name, "", name == "T", is_label=True) for name in ("Model", "Thinking", "T")),
+            *titles,
+        ],
         [[*names, *values] for names, values in zip(left, right, strict=True)],
     )
     return Table(rows, heading, grid)
@@ -141,4 +141,4 @@ def _cells(
         entry = column.get(label)
         shade = (ranked[label] - low) / (high - low) if label in ranked and high > low else 0.0
         text = show(entry and entry.value, decimals=decimals)
-        yield Cell(text, shade == 1, shade, entry.source if entry else ())
+        yield Cell(text, shade == 1, shade, entry.source if entry else None)

@@ -1,6 +1,6 @@
 """The paper's exhibits by name, and the files that they make."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,10 @@ from vtc.paper.configuration_tables import chains_and_controls
 from vtc.paper.robustness_table import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
+from vtc.report.series import MAX_PANELS
 from vtc.report.table import Table
 from vtc.utils.atomic import write_bytes
+from vtc.utils.console import tracked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,12 +48,18 @@ class Exhibit(NamedTuple):
         """A figure's table holds what it plots. Raises `InputError` with what the draws lack."""
         try:
             table = (compute or self.compute)(study)
+            if self.is_figure and len({row["task"] for row in table.rows}) > MAX_PANELS:
+                raise InputError(f"a figure shows at most {MAX_PANELS} tasks")
         except InputError as error:
             raise InputError(f"{self.name} cannot be made: {error}") from error
         shown = {row["task"] for row in table.rows if self.needs_draws}
         notes = failed_self_tests(run for run in study.runs if run.configuration.task in shown)
         table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
-        return replace(table, draw=partial(_draw, self.name, table)) if self.is_figure else table
+        return (
+            replace(table, draw=partial(_draw, self.name, table, study))
+            if self.is_figure
+            else table
+        )
 
     def files(self, folder: Path) -> list[Path]:
         endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
@@ -69,10 +77,10 @@ class Exhibit(NamedTuple):
         return files
 
 
-def _draw(name: str, table: Table) -> "Figure":
+def _draw(name: str, table: Table, study: Study) -> "Figure":
     from vtc.paper.figures import draw  # late, since matplotlib is slow to import
 
-    return draw(name, table)
+    return draw(name, table, study.series)
 
 
 def _chained(measure: str) -> Callable[[Study], Table]:
@@ -114,17 +122,26 @@ def find_exhibit(name: str) -> Exhibit:
     return EXHIBITS[name.lower()]
 
 
-def write_exhibits(
-    exhibits: Iterable[Exhibit], study: Study, folder: Path
-) -> dict[str, Table | InputError]:
-    """By name, each one's table or what it lacks."""
+def make_exhibits(exhibits: Sequence[Exhibit], study: Study) -> dict[str, Table | InputError]:
+    """Returns each one's table, or what the draws lack for it, by its name."""
     made: dict[str, Table | InputError] = {}
-    for exhibit in exhibits:
+    for exhibit in tracked(exhibits, "Computing", len(exhibits), "exhibits"):
         try:
-            made[exhibit.name] = table = exhibit.build(study)
-            exhibit.write(table, folder)
+            made[exhibit.name] = exhibit.build(study)
         except InputError as error:
             made[exhibit.name] = error
+    return made
+
+
+def write_exhibits(
+    exhibits: Sequence[Exhibit], study: Study, folder: Path
+) -> dict[str, Table | InputError]:
+    """Makes some exhibits, and writes the files of those that the draws support."""
+    made = make_exhibits(exhibits, study)
+    for exhibit in tracked(exhibits, "Writing", len(exhibits), "exhibits"):
+        if isinstance(table := made[exhibit.name], Table):
+            exhibit.write(table, folder)
+        else:
             for path in exhibit.files(folder):  # they would pass for this study's
                 path.unlink(missing_ok=True)
     return made

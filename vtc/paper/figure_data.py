@@ -19,7 +19,7 @@ def curves(study: Study) -> Table:
     rows = [
         row
         for task, runs in tasks.items()
-        for row in curve_rows(runs, every_budget(study.budgets[task]), study.bootstrap)
+        for row in curve_rows(runs, every_budget(study.budgets[task]), study.intervals)
     ]
     return Table(rows, scope(study, tasks))
 

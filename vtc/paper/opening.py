@@ -1,23 +1,36 @@
-"""Opens a release, or any folder of scored draws, for `reproduce`."""
+"""Opens a release, or any scored draws, for `reproduce`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from vtc.analysis.runs import runs_of
 from vtc.paper.study import Study
 from vtc.readers import DrawTable
-from vtc.records.manifest import is_release, read_manifest
-from vtc.settings.options import ReproduceOptions, bootstrap_of
+from vtc.records.manifest import read_manifest
+from vtc.settings.options import ReportOptions, intervals_of
+from vtc.utils.console import some
 
 
-def open_study(table: DrawTable, path: Path, options: ReproduceOptions) -> Study:
-    """A release at `path` brings its budgets, and its bootstrap unless the user has set one."""
-    runs, bootstrap = runs_of(table), bootstrap_of(options)
-    budgets, chain_budgets, origin = {}, {}, f"Scored draws in {path}"
-    if is_release(path):
-        stated = read_manifest(path)
+def _release_of(table: DrawTable) -> Path | None:
+    """Returns the folder of the release that a table was read from, if it is just one."""
+    source, *others = table.sources
+    return source.paths[0].parent if source.is_release and not others else None
+
+
+def open_study(table: DrawTable, options: ReportOptions) -> Study:
+    """A release brings its budgets, and its way of making intervals unless the user sets one."""
+    runs, intervals = runs_of(table), intervals_of(options)
+    budgets, chain_budgets = {}, {}
+    origin = f"Scored draws in {some((source.name for source in table.sources), 3)}"
+    if folder := _release_of(table):
+        stated = read_manifest(folder)
         budgets, chain_budgets = stated.budgets, stated.chain_budgets
-        bootstrap = bootstrap if "bootstrap" in options else stated.bootstrap
+        intervals = replace(
+            intervals,
+            method=options.get("interval", stated.interval),
+            bootstrap=intervals.bootstrap if "bootstrap" in options else stated.bootstrap,
+        )
         origin = f"Release: {stated.name}. {stated.description}".rstrip(". ")
     if "k" in options:
         budgets = chain_budgets = {run.configuration.task: options["k"] for run in runs}
-    return Study(runs, bootstrap, budgets, chain_budgets, origin)
+    return Study(runs, intervals, budgets, chain_budgets, origin)

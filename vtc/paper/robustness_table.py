@@ -9,7 +9,7 @@ from vtc.paper.claims import ALL, Tasks
 from vtc.paper.headings import main_scope, task_title
 from vtc.paper.robustness import robustness
 from vtc.paper.study import Study
-from vtc.paper.task_tables import formatted, plain, why_not_ranked
+from vtc.paper.task_tables import describe_reference_regrets, formatted, plain, why_not_ranked
 from vtc.report.table import Cell, Column, Grid, Table
 
 Found = dict[tuple[str, str], dict[str, Any]]  # rows, by task and metric
@@ -30,17 +30,17 @@ def robustness_table(study: Study) -> Table:
     ]
     grid = Grid(
         [
-            Column("Claim"),
-            *(Column(t, prose=True) for t in ("Scope", "Observed", "95% under resampling")),
+            Column("Claim", is_label=True),
+            *(Column(t) for t in ("Scope", "Observed", "95% under resampling")),
         ],
         [
-            [Cell(text, source=() if task == ALL else (task,)) for text in texts]
+            [Cell(text, source=None if task == ALL else task) for text in texts]
             for task, *texts in lines
         ],
     )
     method = f"{study.bootstrap.resamples:,} paired resamples with seed {study.bootstrap.seed}"
     heading = [*main_scope(study), method, *why_not_ranked(observed, ("quality", "surface"))]
-    return Table(list(found.values()), heading, grid)
+    return Table(list(found.values()), heading, grid, describe_reference_regrets(observed))
 
 
 def _leaders(found: Found, observed: Tasks) -> Iterator[Line]:
@@ -55,7 +55,7 @@ def _leaders(found: Found, observed: Tasks) -> Iterator[Line]:
             yield task, "No reversal", f"{task_title(task)}: {lead}", "-", "-"
             continue
         rows = {"k=1": found[task, "leader_delta_at_1"], "H": found[task, "leader_delta_at_h"]}
-        form = "{:+.4f}" if max(abs(row["value"]) for row in rows.values()) < 0.1 else "{:+.3f}"
+        form = "{:+z.4f}" if max(abs(row["value"]) for row in rows.values()) < 0.1 else "{:+z.3f}"
         values = "; ".join(f"{at}: {form.format(row['value'])}" for at, row in rows.items())
         intervals = "; ".join(f"{at}: {_interval(row, form)}" for at, row in rows.items())
         yield task, "Leader reversal", f"{task_title(task)}: {first} to {last}", values, intervals

@@ -13,8 +13,9 @@ from vtc.analysis.scope import on_shared_instances
 from vtc.errors import InputError
 from vtc.paper.claims import Results
 from vtc.records.draws import Variant
+from vtc.report.series import Series, leaders_first
 from vtc.settings.compose import task_settings
-from vtc.settings.options import Bootstrap
+from vtc.settings.options import Bootstrap, Intervals
 from vtc.stats import Array
 
 Measure = Callable[[ScoredRun, int], list[float] | None]  # of each instance, at a budget
@@ -30,13 +31,18 @@ CHAINED_ARMS = {"chain": "chain", "control": "iid"}  # with their names in the p
 @dataclass(frozen=True)
 class Study:
     runs: Sequence[ScoredRun]
-    bootstrap: Bootstrap
+    intervals: Intervals
     stated_budgets: Mapping[str, int] = field(default_factory=dict)
     stated_chain_budgets: Mapping[str, int] = field(default_factory=dict)
     origin: str = ""  # whose draws these are
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "runs", on_shared_instances(self.runs))
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        """That of Table 13, which resamples whatever the method for curves is."""
+        return self.intervals.bootstrap
 
     @cached_property
     def budgets(self) -> dict[str, int]:
@@ -56,6 +62,22 @@ class Study:
             or min(run.largest_k for run in runs)
             for task, runs in self.by_task("chain").items()
         }
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """Every configuration, in the order that decides its colour."""
+        rows = [
+            run.configuration._asdict() | {"vtc": mean_of(run.coverages(k))}
+            for run in sorted(self.runs, key=lambda run: run.configuration.arm != "main")
+            for k in (1, self.budget_of(run))
+        ]
+        main = leaders_first(row for row in rows if row["arm"] == "main")
+        return list(dict.fromkeys([*main, *leaders_first(rows)]))
+
+    def budget_of(self, run: ScoredRun) -> int:
+        """Returns the k that a run is shown at, which is never more than its draws."""
+        budgets = self.budgets if run.configuration.arm == "main" else self.chain_budgets
+        return min(budgets.get(run.configuration.task, run.largest_k), run.largest_k)
 
     def by_task(self, *arms: str) -> dict[str, list[ScoredRun]]:
         """In the order of the paper's columns."""

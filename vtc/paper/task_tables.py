@@ -1,6 +1,7 @@
 """The tables with a row for each task: 1, 2, 3, 4 and 9, and the counts of section 6.3."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ def definitions() -> Table:
     ]
     titles = ("Attempt", "Validation and quality", "Useful outcome", "VTC")
     columns = {"instances": Column("n", numeric=True), "budget": Column("H", numeric=True)}
-    columns |= {key: Column(title, prose=True) for key, title in zip(texts, titles, strict=True)}
+    columns |= {key: Column(title) for key, title in zip(texts, titles, strict=True)}
     return _from_conf(rows, columns)
 
 
@@ -62,20 +63,22 @@ def selection(study: Study) -> Table:
         for each in _top_five_columns(f"{name}_", group)
     ]
     heading = [*main_scope(study), *why_not_ranked(results, ("quality", "surface"))]
-    return _claims_table(claims.selection(results), shown, heading, _top_five_sizes(results))
+    table = _claims_table(claims.selection(results), shown, heading, _top_five_sizes(results))
+    return replace(table, notes=describe_reference_regrets(results))
 
 
 def budget_change(study: Study) -> Table:
     results = study.results()
-    shown = [*_top_five_columns("", ""), Shown("gain", "Mean VTC gain", "{:.3f}")]
+    shown = [*_top_five_columns("", ""), Shown("gain", "Mean VTC gain", "{:z.3f}")]
     heading = [*main_scope(study), *why_not_ranked(results, ())]
-    return _claims_table(claims.budget_change(results), shown, heading, _top_five_sizes(results))
+    table = _claims_table(claims.budget_change(results), shown, heading, _top_five_sizes(results))
+    return replace(table, notes=describe_reference_regrets(results))
 
 
 def chaining(study: Study) -> Table:
     results = study.chained_results()
     titles = {"mean": "Mean relative change", "min": "Min", "max": "Max"}
-    shown = [Shown(f"{name}_percent", title, "{:+.1f}%") for name, title in titles.items()]
+    shown = [Shown(f"{name}_percent", title, "{:+z.1f}%") for name, title in titles.items()]
     shown.append(Shown("positive", "Positive", "{:.0f}/{total}"))
     heading = chained_scope(study)
     if zero := [task_title(t) for t, each in results.items() if 0 in each.values["vtc_iid"]]:
@@ -97,6 +100,22 @@ def inference_effects(study: Study) -> Table:
         for name, title in titles.items()
     ]
     return _claims_table(effects, shown, main_scope(study), {})
+
+
+def describe_reference_regrets(results: Tasks) -> list[str]:
+    """Returns the notes that go wherever a regret is shown."""
+    found = claims.reference_regrets(results)
+    lines = [
+        f"{'Macro-average' if task == ALL else task_title(task)}: a perfect proxy has a regret of "
+        f"{floor:.1f}%, and choosing at random {float(found[task, 'random_percent']):.1f}%."
+        for task in [*results, *[ALL] * (len(results) > 1)]
+        if not np.isnan(floor := float(found[task, "floor_percent"]))
+    ]
+    meaning = (
+        "Regret is how far the five configurations that a proxy ranks highest fall short of the "
+        "single best one, so even a perfect proxy does not reach 0."
+    )
+    return [meaning, *lines] if lines else []
 
 
 def why_not_ranked(results: Tasks, selectors: Sequence[str]) -> list[str]:
@@ -143,14 +162,17 @@ def _claims_table(
         if (task, column.metric) not in values:
             return Cell("-")
         text = formatted(values[task, column.metric], column.form, totals.get(task))
-        return Cell(text, source=() if task == ALL else (task,))
+        return Cell(text, source=None if task == ALL else task)
 
     lines = [
         [Cell("Macro-average / total" if task == ALL else task_title(task))]
         + [cell(task, column) for column in shown]
         for task in dict.fromkeys(task for task, _ in values)
     ]
-    columns = [Column("Task"), *(Column(each.title, each.group, numeric=True) for each in shown)]
+    columns = [
+        Column("Task", is_label=True),
+        *(Column(each.title, each.group, numeric=True) for each in shown),
+    ]
     rows = [
         {"task": task, "metric": name, "value": value} for (task, name), value in values.items()
     ]
@@ -164,5 +186,5 @@ def _from_conf(rows: list[dict[str, Any]], columns: dict[str, Column]) -> Table:
         for row in rows
     ]
     kept = [{key: row[key] for key in ("task", *columns)} for row in rows]
-    grid = Grid([Column("Task"), *columns.values()], lines)
-    return Table(kept, ["From conf/task: the paper's study, whatever the draws"], grid)
+    grid = Grid([Column("Task", is_label=True), *columns.values()], lines)
+    return Table(kept, ["This describes the paper's own study, and not your draws."], grid)

@@ -9,7 +9,8 @@ import msgspec
 
 from vtc.readers.column_names import VALIDITY, plain_name
 from vtc.records.draws import DRAW_FORMAT, FIELD_TYPES, NOT_SCORED, Outcomes
-from vtc.settings.options import NonNegative, convert_value
+from vtc.settings.options import NonNegative
+from vtc.settings.parsing import convert_value
 from vtc.utils.jsonl import from_json
 
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "none", "null", "nan")

@@ -1,6 +1,7 @@
-"""Leaves out the instances that the user names, and refuses draws that have no verdict."""
+"""Leaves out what the user does not want read, and refuses draws that have no verdict."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 import polars as pl
 
@@ -9,13 +10,17 @@ from vtc.readers.rows import Rows
 from vtc.readers.source import Flags
 from vtc.readers.table import DrawTable
 from vtc.records.draws import NOT_SCORED
-from vtc.settings.options import ReadOptions, as_list
+from vtc.settings.options import ScoredOptions
+from vtc.settings.parsing import as_list
 from vtc.utils.console import some
 
 
-def excluded_rows(draws: pl.DataFrame, table: DrawTable, options: ReadOptions) -> Flags:
-    """Flags the rows of excluded instances, and notes those instances in the table."""
+def excluded_rows(draws: pl.DataFrame, table: DrawTable, options: ScoredOptions) -> Flags:
+    """Flags the rows of other models and of excluded instances, which it notes in the table."""
     flags = pl.zeros(len(draws), pl.Boolean, eager=True)
+    if patterns := options.get("models"):
+        wanted = [any(_matches(c.model, each) for each in patterns) for c in table.configurations]
+        flags = ~pl.Series(wanted).gather(draws["configuration"])
     for index in draws["configuration"].unique() if options.get("exclude") else ():
         ours = draws["configuration"] == index
         names = _names_in(table.configurations[index].task, options["exclude"])
@@ -26,7 +31,7 @@ def excluded_rows(draws: pl.DataFrame, table: DrawTable, options: ReadOptions) -
     return flags.to_numpy()
 
 
-def check_exclusions(options: ReadOptions, *tables: DrawTable) -> None:
+def check_exclusions(options: ScoredOptions, *tables: DrawTable) -> None:
     """Refuses a name that none of the tables has, since it may be a slip."""
     known = {
         name
@@ -37,6 +42,12 @@ def check_exclusions(options: ReadOptions, *tables: DrawTable) -> None:
     }
     if unknown := [repr(name) for name in options.get("exclude", ()) if name not in known]:
         raise InputError(f"exclude= names {some(unknown)}, and these draws have no such instance")
+    models = sorted({each.model for table in tables for each in table.configurations})
+    for pattern in options.get("models", ()):
+        if not any(_matches(model, pattern) for model in models):
+            raise InputError(f"models= names {pattern!r}, and the models are {some(models, 30)}")
+    if any(table.draws.is_empty() for table in tables):
+        raise InputError("exclude= or models= leaves out every instance of these draws")
 
 
 def check_all_have_verdicts(rows: Rows, draws: pl.DataFrame, excluded: Flags) -> None:
@@ -56,6 +67,10 @@ def check_all_have_verdicts(rows: Rows, draws: pl.DataFrame, excluded: Flags) ->
 def exclude_setting(instances: Sequence[str]) -> str:
     """Spells the setting that leaves out some instances."""
     return f"exclude={as_list(instances)}"
+
+
+def _matches(model: str, pattern: str) -> bool:
+    return model == pattern or fnmatchcase(model, pattern)
 
 
 def _names_in(task: str, names: Sequence[str]) -> list[str]:

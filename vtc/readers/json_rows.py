@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, groupby, islice
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,6 +20,7 @@ from msgspec.structs import astuple
 from vtc.errors import InputError
 from vtc.readers.source import Column, Source
 from vtc.thinking import OPENING_TAG
+from vtc.utils.console import tracked
 from vtc.utils.jsonl import PlacedObjects, objects_of, read_objects
 from vtc.utils.text_files import File, read_blocks, read_lines
 
@@ -142,6 +144,7 @@ def _as_columns(
     name: str, blocks: Iterable[Block], is_read: Callable[[str], bool]
 ) -> dict[str, Column]:
     frames: list[Future[pl.DataFrame]] = []
+    blocks = tracked(blocks, f"Reading {Path(name).name}", None, "rows", attrgetter("rows"))
     # polars works on some blocks while the next are decoded.
     with ThreadPoolExecutor(1) as worker:
         for names, alike in groupby((each for each in blocks if each.cells), attrgetter("names")):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 import polars as pl
 
 from vtc.errors import InputError
@@ -16,8 +17,9 @@ from vtc.readers.outcomes import read_outcomes
 from vtc.readers.rows import Rows
 from vtc.readers.table import KEY, DrawTable
 from vtc.readers.unread_columns import check_unread_labels, check_unread_verdicts
-from vtc.records.draws import DEFAULT_EDITION
+from vtc.records.draws import DEFAULT_EDITION, OUTCOMES
 from vtc.settings.options import LabelOptions, LoadOptions, ScoredOptions
+from vtc.utils.console import tracked
 
 _DETAILS: dict[str, type[pl.DataType]] = {
     "instance_fingerprint": pl.Categorical,
@@ -49,7 +51,7 @@ def _load(data: Data, chosen: LoadOptions) -> DrawTable:
     names = ColumnNames(chosen)
     scored, raw = _Builder(chosen, scored=True), _Builder(chosen, scored=False)
     sources = open_sources(data, chosen, scored=True)
-    for source in sources:
+    for source in tracked(sources, "Reading", len(sources), "files"):
         rows = Rows(source, names)
         is_raw = (
             len(sources) > 1 and not rows.has_verdicts and {"task", "output"} <= rows.columns.keys()
@@ -72,8 +74,8 @@ def load_replies(data: Data, options: LabelOptions | None = None) -> DrawTable:
     builder = _Builder(chosen, scored=False)
     for source in open_sources(data, chosen, scored=False):
         builder.add(Rows(source, ColumnNames(chosen)))
-    check_exclusions(chosen, builder.table)
-    return builder.finish()
+    check_exclusions(chosen, table := builder.finish())
+    return table
 
 
 class _Builder:
@@ -118,6 +120,11 @@ class _Builder:
             if "outcome" in rows.columns and "draw" in rows.columns:
                 draws, outcomes = conflicts.join_rows(rows, draws, outcomes)
                 self._has_joined_rows = True
+            if not (rows.is_exact or "quality" in rows.columns):
+                # A draw's quality is then whether it has a valid outcome.
+                earning = outcomes.filter(pl.col("unit") == OUTCOMES)["row"].to_numpy()
+                has_outcome = np.bincount(earning, minlength=rows.size)[draws["row"].to_numpy()] > 0
+                draws = draws.with_columns(quality=has_outcome.astype(np.float64))
             self._outcomes.append(outcomes.with_columns(shifted))
         else:
             if replies is None and not errors.all():
@@ -139,7 +146,7 @@ class _Builder:
         table = self.table
         table.draws = pl.concat(self._draws)
         if table.draws.is_empty():
-            raise InputError("exclude= leaves out every instance of these draws")
+            check_exclusions(self._options, table)  # which says why
         if self._scored:
             table.outcomes = pl.concat(self._outcomes)
         if not (len(table.sources) == 1 and self._has_joined_rows):

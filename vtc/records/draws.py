@@ -12,6 +12,7 @@ from vtc.utils.jsonl import check_version, to_line
 
 DRAW_FORMAT = 1
 DEFAULT_EDITION = "paper"
+OWN_EDITION = "own"  # that of a task in one file
 BASELINE_PREFIX = "baseline/"
 MAX_REPLY_CHARACTERS = 8_000_000
 OUTCOMES = "outcomes"  # the unit that VTC counts, as opposed to those in a draw's `units`

@@ -7,17 +7,18 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from vtc.errors import InputError
 from vtc.records.editions import Edition
-from vtc.settings.options import Bootstrap
+from vtc.settings.options import Bootstrap, Intervals, Method
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import check_version, read_document
 from vtc.utils.paths import bundled
 from vtc.utils.validation import validate
 
-RELEASE_FORMAT = 2
+RELEASE_FORMAT = 3
 MANIFEST = "manifest.json"
 DRAWS = "draws.jsonl.gz"
 SCORES = "scores.jsonl.gz"
 RESULTS = "results.json"
+TASK_FILES = "tasks"
 
 # No part starts with a dot, so that no path leads out of the folder.
 InnerPath = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")]
@@ -46,12 +47,17 @@ class Manifest(BaseModel):
     name: str
     description: str
     made_with: dict[str, str]
+    interval: Method = "percentile"  # which versions 1 and 2 do not state
     bootstrap: Bootstrap
     budgets: dict[str, PositiveInt]
     chain_budgets: dict[str, PositiveInt] = {}
     editions: list[EditionEntry]
     configurations: list[dict[str, Any]]
     sha256: dict[InnerPath, str]
+
+    @property
+    def intervals(self) -> Intervals:
+        return Intervals(self.interval, self.bootstrap)
 
 
 def reference_release() -> Path:

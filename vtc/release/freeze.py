@@ -3,7 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from operator import attrgetter
 from pathlib import Path
 
@@ -25,9 +26,9 @@ from vtc.release.restricted import concealers_of
 from vtc.release.results import DRAW_FINGERPRINT, Versions, compute_results, content_fingerprint
 from vtc.release.spool import Spool
 from vtc.scoring.scorer import check_instance
-from vtc.settings.options import ReleaseOptions, bootstrap_of
-from vtc.tasks.registry import installed_tasks
-from vtc.utils.atomic import new_folder
+from vtc.settings.options import Intervals, ReleaseOptions, bootstrap_of
+from vtc.tasks.registry import kept_task_file, needs_edition
+from vtc.utils.atomic import new_folder, write_bytes
 from vtc.utils.console import notice, tracked
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import write_document, write_lines
@@ -41,7 +42,7 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, li
     with new_folder(out) as folder:
         table = load(data, options)
         runs = runs_of(table)
-        study = Study(runs, bootstrap_of(options))
+        study = Study(runs, Intervals(bootstrap=bootstrap_of(options)))
         with (
             closing(Spool(folder)) as draws,
             closing(Spool(folder)) as scores,
@@ -65,12 +66,14 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, li
         write_document(folder / layout.RESULTS, {"version": layout.RELEASE_FORMAT, **results})
         for edition in editions:
             write_edition(folder, edition)
+        _copy_task_files(runs, folder)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
             version=layout.RELEASE_FORMAT,
             name=options.get("name") or out.resolve().name,
             description=options.get("description", ""),
-            made_with={package: version(package) for package in ("vtc", "numpy")},
+            made_with={package: metadata.version(package) for package in ("vtc", "numpy")},
+            interval=study.intervals.method,
             bootstrap=study.bootstrap,
             budgets=study.budgets,
             chain_budgets=study.chain_budgets,
@@ -113,6 +116,15 @@ def _split(
     return versions, used.editions()
 
 
+def _copy_task_files(runs: list[ScoredRun], folder: Path) -> None:
+    """Adds the file of each one-file task, for whoever trusts it enough to rescore with it."""
+    for task, version in {
+        (r.configuration.task, r.provenance.toolchain.get("scorer")) for r in runs
+    }:
+        if version and (copy := kept_task_file(task, version)):
+            write_bytes(folder / layout.TASK_FILES / copy.name, copy.read_bytes())
+
+
 def _key_order(table: DrawTable) -> NDArray[np.uint32]:
     """Returns the positions of the table's draws in the order of `DrawKey.order`."""
     ordered = sorted(table.configurations, key=lambda configuration: configuration.order())
@@ -126,12 +138,12 @@ class _UsedInstances:
     """The instances that rescoring will need, so that it never has to derive them again."""
 
     def __init__(self) -> None:
-        self._tasks = installed_tasks()
+        self._needs_edition = cache(needs_edition)
         self._seen: set[object] = set()
         self._editions: dict[tuple[str, str], tuple[Edition, dict[str, Instance]]] = {}
 
     def add(self, draw: Draw, place: str) -> None:
-        if draw.task not in self._tasks or (asked := _asked(draw)) in self._seen:
+        if not self._needs_edition(draw.task) or (asked := _asked(draw)) in self._seen:
             return
         self._seen.add(asked)
         if draw.task_edition not in self._editions:

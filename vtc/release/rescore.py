@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,13 +18,14 @@ from vtc.readers import load
 from vtc.readers.json_rows import Objects
 from vtc.records.draws import COUNTED_AS_EMPTY, DEFAULT_EDITION, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
-from vtc.records.manifest import Manifest
+from vtc.records.manifest import TASK_FILES, Manifest
 from vtc.release.compare import compare_rows
 from vtc.release.pairs import read_pairs
 from vtc.release.results import CELL_TABLES, compute_tables
 from vtc.scoring.pending import PendingDraws, open_pending_draws
-from vtc.scoring.scorer import EditionScorer, check_instance
+from vtc.scoring.scorer import EditionScorer
 from vtc.settings.compose import task_settings
+from vtc.settings.schema import TaskSettings
 from vtc.tasks.registry import installed_tasks
 from vtc.utils.checks import Check, brief
 from vtc.utils.console import some
@@ -39,6 +41,7 @@ class Rescoring:
 
     executor: Executor
     skip: Sequence[str]
+    task_files: Sequence[TaskSettings]
     rescored: int = field(default=0, init=False)
     total: int | None = field(default=None, init=False)
 
@@ -64,19 +67,16 @@ class Rescoring:
         for run in runs:
             sizes[run.configuration[:2]] += len(run.draws)
         self.total = sizes.total()
-        carried: dict[object, Edition] = {(each.task, each.name): each for each in editions}
         for (task, edition), size in sizes.items():
             name = f"rescore {task}" + (f" ({edition})" if edition else "")
             if task in self.skip:
                 yield Check(name, f"{size} draws", "skip= names this task", "skipped")
                 continue
-            names = task, edition or DEFAULT_EDITION
             try:
-                if task not in installed_tasks():
-                    raise Unavailable(f"there is no scorer for the task {task!r} here")
-                scorer = EditionScorer(
-                    carried.get(names) or _local_edition(folder, task, edition),
-                    reuse_verdicts=False,
+                settings = self._settings_of(task, folder, manifest)
+                find = partial(_edition_of, task, edition, folder, editions)
+                scorer = EditionScorer.open(
+                    settings, edition or DEFAULT_EDITION, find, reuse_verdicts=False
                 )
             except (InputError, Unavailable) as reason:
                 yield _not_rescored(name, task, size, str(reason))
@@ -88,9 +88,26 @@ class Rescoring:
                 yield from comparison.checks(study, manifest)
             self.rescored += comparison.compared
 
+    def _settings_of(self, task: str, folder: Path, manifest: Manifest) -> TaskSettings:
+        if named := next((each for each in self.task_files if each.name == task), None):
+            return named
+        if task in installed_tasks():
+            return task_settings(task)
+        if (file := f"{TASK_FILES}/{task}.py") in manifest.sha256:
+            raise Unavailable(
+                "its scorer is a file in the release, which is never run unasked. Read it, and "
+                f"then add task={folder / file}"
+            )
+        raise Unavailable(f"there is no scorer for the task {task!r} here")
 
-def _local_edition(folder: Path, task: str, edition: str | None) -> Edition:
+
+def _edition_of(
+    task: str, edition: str | None, folder: Path, carried: Sequence[Edition]
+) -> Edition:
     """A release carries the edition of all its raw draws, unless its maker lacked the task."""
+    for each in carried:
+        if (each.task, each.name) == (task, edition or DEFAULT_EDITION):
+            return each
     if not any(d and (d.task, d.edition) == (task, edition) for d, _, _ in read_pairs(folder)):
         raise Unavailable(_NO_RAW_DRAW)
     return find_edition(task, edition or DEFAULT_EDITION)
@@ -123,7 +140,7 @@ class _Comparison:
             else:
                 self._left_out.setdefault(_NO_RAW_DRAW, Counter())[score.instance] += 1
                 continue
-            check_instance(score, self.scorer.edition, self.name)
+            self.scorer.admit(score, self.name)
             self.pending.add(score)
             if score.toolchain and score.is_from_a_scorer:
                 self._versions.add(score.toolchain["scorer"])
@@ -152,10 +169,12 @@ class _Comparison:
         passed = not changed or {check.verdict for check in cells} == {"pass"}
         found = f"{self.compared - changed} equal verdicts"
         if older and changed:
-            exact = task_settings(task).earlier_scorers.get(older) or manifest.made_with.get("vtc")
+            settings = self.scorer.settings
+            vtc = settings.earlier_scorers.get(older) or manifest.made_with.get("vtc")
+            exact = "the file that scored them" if settings.file else f"vtc {vtc}"
             found += (
                 f". They were scored by version {older} of the scorer, and this is version "
-                f"{today}. For an exact check, use vtc {exact}"
+                f"{today}. For an exact check, use {exact}"
             )
         yield Check(self.name, f"{self.compared} draws", found, "pass" if passed else "fail")
 
@@ -181,7 +200,7 @@ class _Comparison:
                 return {task: min([k, *reach]) for task, k in budgets.items()}
 
             ks = within_reach(study.budgets, "main"), within_reach(study.chain_budgets, "chain")
-            return compute_tables(Study(runs, study.bootstrap, *ks), CELL_TABLES)
+            return compute_tables(Study(runs, study.intervals, *ks), CELL_TABLES)
 
         new = tables(rescored=True)
         for table, stored in tables(rescored=False).items():

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from vtc.analysis.runs import ScoredRun
 from vtc.records.draws import DEFAULT_EDITION, OUTCOMES, REPLY_FIELDS, ScoredDraw
 from vtc.records.editions import is_prepared
-from vtc.tasks.registry import is_restricted
+from vtc.tasks.registry import is_restricted, needs_edition
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
 
@@ -68,8 +68,10 @@ def may_be_concealed(score: ScoredDraw) -> bool:
 
     A machine that does not have the edition can go only by what concealing leaves behind.
     """
-    is_unknown = score.instance_fingerprint is None and not is_prepared(*score.task_edition)
-    return is_unknown or is_restricted(*score.task_edition)
+    task, edition = score.task_edition
+    could_be = needs_edition(task) or "numbering" in (score.toolchain or {}).get("outcomes", "")
+    is_unknown = could_be and score.instance_fingerprint is None and not is_prepared(task, edition)
+    return is_unknown or is_restricted(task, edition)
 
 
 def _numbered(keys: Keys, numbers: dict[str, int]) -> Keys:

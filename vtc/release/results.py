@@ -19,6 +19,7 @@ TABLES = {
     1: ["table10", "table11", "table12"],
     2: [*(f"table{number}" for number in (2, 3, 5, 6, 7, 9, 10, 11, 12, 13)), "section6.3"],
 }
+TABLES[3] = TABLES[2]
 # Those whose cells are means over draws. The others rank, and so can jump.
 CELL_TABLES = ["table5", "table6", "table7", *TABLES[1]]
 
@@ -27,7 +28,7 @@ _origin = attrgetter(*Configuration._fields, "generator", "toolchain")
 
 
 def compute_results(study: Study, version: int) -> dict[str, Rows]:
-    coverage = curve_rows(study.runs, None, study.bootstrap)
+    coverage = curve_rows(study.runs, None, study.intervals)
     return {"coverage": coverage, **compute_tables(study, TABLES[version])}
 
 

@@ -28,14 +28,12 @@ from vtc.release.results import (
     content_fingerprint,
 )
 from vtc.scoring.scorer import check_instance
-from vtc.settings.options import VerifyOptions
+from vtc.settings.options import ANALYSIS_TOLERANCE, VerifyOptions
 from vtc.utils.checks import Check, expect
 from vtc.utils.console import some, tracked
 from vtc.utils.jsonl import read_document
 from vtc.utils.validation import validate
 
-# Relative and absolute. Analysis is exact but for the order of additions.
-ANALYSIS_TOLERANCE = 1e-12
 _DETAILS = [name for name in Draw.__struct_fields__ if name not in (*REPLY_FIELDS, "extra")]
 _details = attrgetter(*_DETAILS)
 
@@ -101,7 +99,7 @@ def _check_contents(
         )
     described = records.versions.describe(runs)
     yield from compare_rows("configurations", manifest.configurations, described, 0)
-    study = Study(runs, manifest.bootstrap, manifest.budgets, manifest.chain_budgets)
+    study = Study(runs, manifest.intervals, manifest.budgets, manifest.chain_budgets)
     yield from _check_results(folder, manifest.version, study, tolerance)
     if rescoring:
         yield from rescoring.checks(folder, manifest, editions, runs, study)

@@ -1,4 +1,4 @@
-"""What all figures share. Colour only repeats what a marker or a line style says."""
+"""What all figures share. Colour only repeats what a marker says."""
 
 import io
 import textwrap
@@ -6,7 +6,6 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -16,33 +15,37 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vtc.errors import InputError
-from vtc.records.draws import BASELINE_PREFIX
+from vtc.report.series import COLOURS, MAX_PANELS, Series, look_at
 from vtc.utils.atomic import write_bytes
-from vtc.utils.console import printable
+from vtc.utils.console import counted, printable
 
 Row = dict[str, Any]
 
 _STYLE = {
     "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 1.1,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.use": True,
-    "savefig.dpi": 160,
+    "savefig.dpi": 200,
     "text.parse_math": False,  # a name may hold dollar signs
     "svg.hashsalt": "vtc",  # the same ids, and so the same bytes
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # embeds TrueType fonts, as publishers ask
+    "svg.fonttype": "path",  # embeds the outlines of the letters
 }
 _WITHOUT_DATES: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None},
     "svg": {"Date": None},
     "png": {},
 }
-# Okabe and Ito's, which people with a colour vision deficiency can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "osD^vP<>p*h"
-_DASHES = ("solid", "dashed", "dotted", "dashdot", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 4)))
-MAX_PANELS = 30
-MAX_NAME_LENGTH = 40
+# In inches, as in the two-column styles of ACL, ICML and most journals.
+COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.75
+_GREY = "0.72"
+_KEY_LINE_HEIGHT = 0.135
+MAX_LINE_LENGTH = 42
 _style_lock = threading.RLock()  # matplotlib has one set of settings for all threads
 
 
@@ -74,85 +77,62 @@ def save(figure: Figure, paths: Sequence[Path]) -> None:
         write_bytes(path, as_bytes(figure, path.suffix[1:].lower()))
 
 
-def panels(
-    count: int, heading: Sequence[str], size: tuple[float, float]
-) -> tuple[Figure, list[Axes]]:
-    """A grid of them under a heading. `size` is one panel's, in inches."""
+def panels(count: int, height: float, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """Returns a figure with a grid of panels, each `height` inches tall.
+
+    One panel is as wide as a column of a paper, and several are as wide as its page.
+    """
     if count > MAX_PANELS:
         raise InputError(f"a figure has at most {MAX_PANELS} panels, not {count}")
-    columns = min(count, 3 if size[0] < 4 else 2)
+    columns = 2 if count == 4 else min(count, most_columns)
     rows = -(-count // columns)
-    width = size[0] * columns
-    lines = [
-        part for line in heading for part in textwrap.wrap(printable(line), int(width * 14))[:3]
-    ]
-    figure = NotebookFigure(figsize=(width, size[1] * rows + 0.15 * len(lines)))
-    if lines:
-        figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=8)
+    figure = NotebookFigure(figsize=(COLUMN_WIDTH if count == 1 else PAGE_WIDTH, height * rows))
     axes = list(figure.subplots(rows, columns, squeeze=False).ravel())
     for unused in axes[count:]:
         unused.set_axis_off()
     return figure, axes[:count]
 
 
-def short(name: object) -> str:
-    text = printable(str(name))
-    return text if len(text) <= MAX_NAME_LENGTH else f"...{text[3 - MAX_NAME_LENGTH :]}"
-
-
-def is_baseline(row: Row) -> bool:
-    return bool(row["model"].startswith(BASELINE_PREFIX))
+def label(name: object, width: int = MAX_LINE_LENGTH) -> str:
+    """Breaks a long name into lines. One of absurd length loses its middle."""
+    lines = textwrap.wrap(printable(str(name)), width)
+    return "\n".join(lines if len(lines) <= 4 else [*lines[:2], "...", lines[-1]])
 
 
 class LineStyles:
-    """A marker for each model, filled if it thinks, and a line style for each temperature."""
+    """A colour and a marker for each of the leading series. The others are grey."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        ours = [row for row in rows if not is_baseline(row)]
-        models = sorted({self._series(row) for row in ours})
-        self._models = dict(zip(models, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
-        temperatures = sorted({row["temperature"] for row in ours}, key=lambda t: (t is None, t))
-        self._dashes = dict(zip(temperatures, cycle(_DASHES), strict=False))
-        self._thinks = any(row["thinking"] for row in ours)
-        self._has_baseline = len(ours) < len(rows)
+    def __init__(self, rows: Sequence[Row], order: Sequence[Series]) -> None:
+        shown = {Series.of(row) for row in rows}
+        leading = enumerate(order[: len(COLOURS)])
+        self._looks = {series: look_at(position) for position, series in leading if series in shown}
+        self._others = shown - self._looks.keys()
+
+    def stands_out(self, row: Row) -> bool:
+        return Series.of(row) in self._looks
 
     def of(self, row: Row) -> dict[str, Any]:
-        if is_baseline(row):
-            return {"color": "0.55", "marker": "x", "markersize": 4, "linewidth": 2}
-        colour, marker = self._models[self._series(row)]
-        filled = row["thinking"] or not self._thinks
-        return {
-            "color": colour,
-            "marker": marker,
-            "markersize": 4.5,
-            "markerfacecolor": colour if filled else "white",
-            "linestyle": self._dashes[row["temperature"]],
-            "linewidth": 1.1,
-        }
+        return self._style(Series.of(row))
 
-    def legend(
-        self, axes: Axes, *, temperatures: bool = True, more: Sequence[tuple[str, Row]] = ()
-    ) -> None:
-        keys: list[tuple[str, Row]] = [
-            (short(name), {"color": colour, "marker": marker, "linestyle": ""})
-            for name, (colour, marker) in self._models.items()
-        ]
-        if self._thinks:
-            dot = {"marker": "o", "linestyle": ""}
-            keys += [("thinking", dot), ("no thinking", dot | {"markerfacecolor": "white"})]
-        if temperatures:
-            keys += [(f"T={t}", {"linestyle": d}) for t, d in self._dashes.items() if t is not None]
-        if self._has_baseline:
-            keys.append(("baseline without a model", self.of({"model": BASELINE_PREFIX})))
-        keys += more
-        black: Row = {"color": "black"}
-        handles = [Line2D([], [], **black | look) for _, look in keys]
-        axes.set_axis_off()
-        axes.legend(
-            handles, [name for name, _ in keys], loc="center left", frameon=False, handlelength=3
-        )
+    def legend(self, figure: Figure, more: Sequence[tuple[str, Row]] = ()) -> None:
+        """Adds a key under the panels, and makes the figure as much taller as that needs."""
+        keys = [(label(series), self._style(series)) for series in self._looks]
+        for is_baseline, noun in ((False, "other configuration"), (True, "baseline")):
+            if rest := [s for s in self._others if s.variant.is_baseline == is_baseline]:
+                keys.append((counted(len(rest), noun), self._style(rest[0])))
+        keys += [(name, {"color": "black"} | style) for name, style in more]
+        longest = max(len(line) for name, _ in keys for line in name.split("\n"))
+        columns = max(1, int(figure.get_figwidth() / (0.55 + 0.058 * longest)))
+        heights = sorted((name.count("\n") + 1 for name, _ in keys), reverse=True)
+        lines = sum(heights[: -(-len(keys) // columns)])
+        figure.set_figheight(figure.get_figheight() + _KEY_LINE_HEIGHT * lines + 0.1)
+        handles = [Line2D([], [], **style) for _, style in keys]
+        names = [name for name, _ in keys]
+        figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
 
-    @staticmethod
-    def _series(row: Row) -> str:
-        arm = row.get("arm", "main")
-        return str(row["model"]) if arm == "main" else f"{row['model']} ({arm})"
+    def _style(self, series: Series) -> dict[str, Any]:
+        if look := self._looks.get(series):
+            return {"color": look.colour, "marker": look.marker, "markersize": 4, "zorder": 3}
+        if series.variant.is_baseline:
+            return {"color": "0.35", "linestyle": "dotted"}
+        return {"color": _GREY, "linewidth": 0.6}

@@ -1,4 +1,4 @@
-"""Draws coverage curves and paired differences from their tables."""
+"""Draws coverage curves, rankings, paired differences and mixes from their tables."""
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -8,51 +8,69 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from vtc.records.draws import Variant
-from vtc.report.drawing import LineStyles, Row, figure_style, panels, short
+from vtc.report.drawing import LineStyles, Row, figure_style, label, panels
+from vtc.report.series import COLOURS, Series, leaders_first
 from vtc.report.table import Table
 
-PANEL_SIZE = (3.3, 2.7)
+PANEL_HEIGHT = 2.2
 MAX_BANDS = 4  # more would hide each other
+MAX_RANKED = 15
 _MARKERS_ON_A_LINE = 5
-_series = itemgetter("arm", "model", "thinking", "temperature")
 
 
-def curves(table: Table, task_title: Callable[[str], str] = str) -> Figure:
+def curves(
+    table: Table, order: Sequence[Series] = (), task_title: Callable[[str], str] = str
+) -> Figure:
     """Draws a panel for each task, with a curve for each configuration."""
-    tasks, looks = grouped(table.rows, itemgetter("task", "edition")), LineStyles(table.rows)
+    tasks = grouped(table.rows, itemgetter("task", "edition"))
+    looks = LineStyles(table.rows, order or leaders_first(table.rows))
     editions = len({task for task, _ in tasks}) < len(tasks)
     with figure_style():
-        figure, (*axes, key) = panels(len(tasks) + 1, table.heading[:2], PANEL_SIZE)
+        figure, axes = panels(len(tasks), PANEL_HEIGHT)
         for panel, ((task, edition), rows) in zip(axes, tasks.items(), strict=True):
-            panel.set_title(short(task_title(task) + f" ({edition})" * editions))
-            _plot_curves(panel, rows, looks, bands=len(grouped(rows, _series)) <= MAX_BANDS)
-        looks.legend(key)
+            name_panel(panel, task_title(task) + f" ({edition})" * editions, len(tasks))
+            series = grouped(rows, Series.of).values()
+            bands = len(series) <= MAX_BANDS and any(row["low"] is not None for row in rows)
+            for points in series:
+                _plot_curve(panel, points, "vtc", looks.of(points[0]), bands=bands)
+            panel.set_ylabel("VTC, with 95% bands" if bands else "VTC")
+            start_at_zero(panel, y=[row["vtc"] for row in rows])
+        has_estimates = any(row.get("estimated") for row in table.rows)
+        looks.legend(figure, [("estimated", {"linestyle": "dashed"})] * has_estimates)
     return figure
 
 
-def bands_by_model(rows: Sequence[Row]) -> Figure:
-    """One task's curves with their intervals, on a panel for each model."""
-    models, looks = grouped(rows, itemgetter("model")), LineStyles(rows)
+def ranking(table: Table) -> Figure:
+    """Draws the best configurations' coverage with its interval. A filled dot may be the leader."""
+    groups = grouped(table.rows, itemgetter("task", "edition", "arm", "k"))
+    height = 0.6 + 0.2 * min(MAX_RANKED, max(map(len, groups.values())))
     with figure_style():
-        figure, (*axes, key) = panels(len(models) + 1, [], PANEL_SIZE)
-        for panel, (model, members) in zip(axes, models.items(), strict=True):
-            panel.set_title(short(model))
-            _plot_curves(panel, members, looks, bands=True)
-            panel.set_ylim(0, 1.05 * max(row["high"] for row in rows) or 1)
-        looks.legend(key)
+        figure, axes = panels(len(groups), height, 2)
+        for panel, ((task, _, arm, k), rows) in zip(axes, groups.items(), strict=True):
+            name_panel(panel, task + f" ({arm})" * (arm != "main"), len(groups))
+            for y, row in enumerate(best := rows[:MAX_RANKED]):
+                if row["low"] is not None:
+                    panel.hlines(y, row["low"], row["high"], color=COLOURS[0], linewidth=1)
+                face = COLOURS[0] if row["within_noise"] else "white"
+                panel.plot(row["vtc"], y, "o", color=COLOURS[0], markerfacecolor=face, markersize=4)
+            _name_rows(panel, [Series.of(row).variant for row in best])
+            shown = f"\n(the best {len(best)} of {len(rows)})" * (len(best) < len(rows))
+            panel.set_xlabel(f"VTC@{k}{shown}")
+            panel.set_xlim(0, None if any(row["vtc"] for row in rows) else 1)
     return figure
 
 
 def differences(table: Table) -> Figure:
     tasks = grouped(table.rows, itemgetter("task"))
     with figure_style():
-        figure, axes = panels(len(tasks), table.heading[: 2 * len(tasks)], (5, 3))
+        figure, axes = panels(len(tasks), PANEL_HEIGHT)
         for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
+            name_panel(panel, task, len(tasks))
             look = {"color": "black", "marker": "o", "markersize": 3}
             _plot_curve(panel, rows, "difference", look, bands=True)
-            panel.axhline(0, color="0.5", linewidth=0.8, linestyle="dashed")
-            panel.set(title=short(task), ylabel="VTC of B minus A, with 95% band")
+            panel.axhline(0, color="0.5", linewidth=0.8)
+            has_band = any(row["low"] is not None for row in rows)
+            panel.set_ylabel("VTC of B minus A" + ", with 95% band" * has_band)
     return figure
 
 
@@ -60,32 +78,51 @@ def shares(table: Table) -> Figure:
     """Draws how many of the attempts each best mix takes from each configuration."""
     mixes = grouped(table.rows, itemgetter("task", "k"))
     with figure_style():
-        figure, axes = panels(len(mixes), [], (5, 1 + 0.25 * max(map(len, mixes.values()))))
+        figure, axes = panels(len(mixes), 0.8 + 0.25 * max(map(len, mixes.values())), 2)
         for panel, ((task, k), rows) in zip(axes, mixes.items(), strict=True):
-            names = [short(Variant(*itemgetter(*Variant._fields)(row))) for row in rows]
-            panel.barh(range(len(rows)), [row["draws"] for row in rows], tick_label=names)
-            panel.set(title=short(task), xlabel=f"Attempts, of {k}")
+            name_panel(panel, task, len(mixes))
+            panel.barh(range(len(rows)), [row["draws"] for row in rows], color=COLOURS[0])
+            _name_rows(panel, [Series.of(row) for row in rows])
+            panel.set_xlabel(f"Attempts, of {k}")
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure
 
 
-def _plot_curves(panel: Axes, rows: Sequence[Row], looks: LineStyles, *, bands: bool) -> None:
-    for points in grouped(rows, _series).values():
-        _plot_curve(panel, points, "vtc", looks.of(points[0]), bands=bands)
-    panel.set_ylabel("VTC, with 95% bands" if bands else "VTC")
-    if not any(row["vtc"] for row in rows):
-        panel.set_ylim(-0.05, 1)
+def name_panel(panel: Axes, name: str, of: int) -> None:
+    """Tells a panel from the others. A single one is named by the user's caption."""
+    if of > 1:
+        panel.set_title(label(name, 30))
+
+
+def start_at_zero(panel: Axes, y: Sequence[float | None], x: Sequence[float] | None = None) -> None:
+    """Counts and shares are never negative, so neither are their axes."""
+    panel.set_ylim(0, None if any(y) else 1)
+    if x is not None:
+        panel.set_xlim(0, None if any(x) else 1)
+    for line in panel.lines:
+        line.set_clip_on(False)  # so that a marker on an axis is whole
+
+
+def _name_rows(panel: Axes, names: Sequence[object]) -> None:
+    panel.set_yticks(range(len(names)), [label(name, 30) for name in names], fontsize=6.5)
+    panel.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _plot_curve(panel: Axes, rows: Sequence[Row], y: str, look: Row, *, bands: bool) -> None:
     x = "tokens" if "tokens" in rows[0] else "k"
-    xs, ys, lows, highs = (
-        [row[key] for row in rows if row[y] is not None] for key in (x, y, "low", "high")
-    )
-    panel.plot(
-        xs, ys, markevery=slice(len(xs) - 1, None, -max(1, len(xs) // _MARKERS_ON_A_LINE)), **look
-    )
-    if bands:
+    known = [row for row in rows if row[y] is not None]
+    seen = [row for row in known if not row.get("estimated")]
+
+    def points(members: Sequence[Row], *keys: str) -> list[list[float]]:
+        return [[row[key] for row in members] for key in keys]
+
+    marked = slice(len(seen) - 1, None, -max(1, len(seen) // _MARKERS_ON_A_LINE))
+    panel.plot(*points(seen, x, y), markevery=marked, **look)
+    if estimated := known[len(seen) :]:
+        hollow = {"linestyle": "dashed", "markerfacecolor": "white", "markevery": [-1]}
+        panel.plot(*points([*seen[-1:], *estimated], x, y), **look | hollow)
+    if bands and (sure := [row for row in known if row["low"] is not None]):
+        xs, lows, highs = points(sure, x, "low", "high")
         panel.fill_between(xs, lows, highs, color=look["color"], alpha=0.13, linewidth=0)
     panel.set_xlabel("Output tokens for an instance" if x == "tokens" else "Attempts k")
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))

@@ -5,15 +5,14 @@ import html
 import io
 import json
 import re
-import textwrap
 from enum import StrEnum
-from itertools import groupby, zip_longest
 
+from vtc.report.latex import as_latex
 from vtc.report.table import Cell, Column, Table
+from vtc.report.text import as_text
 from vtc.utils.console import printable
 
-_PROSE_WIDTH = 42
-_GAP = "   "
+USUAL_WIDTH = 80
 
 
 class Format(StrEnum):
@@ -28,11 +27,17 @@ class Format(StrEnum):
         return self not in (Format.JSON, Format.CSV)
 
 
-def render(table: Table, style: Format | str = Format.TABLE, *, terminal: bool = False) -> str:
-    """With `terminal`, the "table" format marks the leaders in bold."""
+def render(
+    table: Table,
+    style: Format | str = Format.TABLE,
+    *,
+    terminal: bool = False,
+    width: int = USUAL_WIDTH,
+) -> str:
+    """Returns a table as text. The "table" format fits `width`, and in a `terminal` it has bold."""
     match Format(style):
         case Format.TABLE:
-            return _text(table, terminal)
+            return as_text(table, width, bold=terminal)
         case Format.JSON:
             return json.dumps(table.rows, indent=1) + "\n"
         case Format.CSV:
@@ -40,56 +45,7 @@ def render(table: Table, style: Format | str = Format.TABLE, *, terminal: bool =
         case Format.MD:
             return _markdown(table)
         case Format.LATEX:
-            return _latex(table)
-
-
-def _text(table: Table, terminal: bool) -> str:
-    """Never cuts a cell off: a line that is too long for the terminal is the lesser evil."""
-    grid = table.grid()
-    starts_group = [
-        not n or c.group != grid.columns[n - 1].group for n, c in enumerate(grid.columns)
-    ]
-    headers = [
-        [printable(c.group) * new] * bool(c.group) + [printable(c.title)]
-        for c, new in zip(grid.columns, starts_group, strict=True)
-    ]
-    depth = max(map(len, headers), default=0)
-    rows = [[[""] * (depth - len(header)) + header for header in headers]]
-    rows += [
-        [_wrapped(cell.text, c) for cell, c in zip(line, grid.columns, strict=True)]
-        for line in grid.lines
-    ]
-    widths = [
-        max(_width(part) for cell in cells for part in cell) for cells in zip(*rows, strict=True)
-    ]
-
-    def padded(text: str, index: int, bold: bool) -> str:
-        space = " " * (widths[index] - _width(text))
-        text = f"\x1b[1m{text}\x1b[0m" if bold and terminal else text
-        return space + text if grid.columns[index].numeric else text + space
-
-    lines = [*map(printable, table.heading), ""] if table.heading else []
-    for cells, line in zip(rows, [None, *grid.lines], strict=True):
-        for parts in zip_longest(*cells, fillvalue=""):
-            lines.append(
-                _GAP.join(padded(p, n, bool(line and line[n].bold)) for n, p in enumerate(parts))
-            )
-        if line is None and widths:
-            lines.append("─" * len(_GAP.join(" " * width for width in widths)))
-    lines += ["", *map(printable, table.notes)] if table.notes else []
-    return "".join(f"{line.rstrip()}\n" for line in lines)
-
-
-def _wrapped(text: str, column: Column) -> list[str]:
-    return (column.prose and textwrap.wrap(printable(text), _PROSE_WIDTH)) or [printable(text)]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+            return as_latex(table)
 
 
 def as_html(table: Table) -> str:
@@ -156,50 +112,3 @@ def _markdown(table: Table) -> str:
     heading = "".join(f"{escape(line)}\n\n" for line in table.heading)
     notes = "".join(f"\n{escape(line)}\n" for line in table.notes)
     return heading + "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
-
-
-_LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "#$%&_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # would be arguments of \\
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-
-
-def _latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return printable(text).translate(_LATEX_ESCAPES)
-
-    def cell(each: Cell) -> str:
-        return rf"\textbf{{{escape(each.text)}}}" if each.bold else escape(each.text)
-
-    def alignment(column: Column) -> str:
-        share = 0.68 / max(1, sum(each.prose for each in grid.columns))
-        return rf"p{{{share:.2f}\linewidth}}" if column.prose else "r" if column.numeric else "l"
-
-    grid = table.grid()
-    groups = [
-        rf"\multicolumn{{{len(list(members))}}}{{c}}{{{escape(group)}}}"
-        for group, members in groupby(column.group for column in grid.columns)
-    ]
-    lines = [
-        *(f"% {printable(line)}" for line in table.heading),
-        r"% Needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{{''.join(map(alignment, grid.columns))}}}",
-        r"\toprule",
-        *([" & ".join(groups) + r" \\"] if any(c.group for c in grid.columns) else []),
-        " & ".join(escape(column.title) for column in grid.columns) + r" \\",
-        r"\midrule",
-        *(" & ".join(map(cell, line)) + r" \\" for line in grid.lines),
-        r"\bottomrule",
-        r"\end{tabular}",
-        *(f"% {printable(line)}" for line in table.notes),
-    ]
-    text = "\n".join(lines) + "\n"
-    return text if text.isascii() else f"% Not all ASCII: it may need LuaLaTeX or XeLaTeX.\n{text}"

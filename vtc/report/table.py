@@ -6,24 +6,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vtc.errors import InputError
+from vtc.records.draws import Configuration
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
+
+LABELS = frozenset([*Configuration._fields, "k", "tokens", "instance", "exhibit", "job", "check"])
 
 
 class Column(NamedTuple):
     title: str
     group: str = ""
     numeric: bool = False
-    prose: bool = False  # it may be wrapped
+    is_label: bool = False  # it says which row this is, so each part of a wide table repeats it
+
+
+class Evidence(NamedTuple):
+    """The values behind a cell, which is their mean."""
+
+    configuration: Configuration
+    measure: str
+    values: Sequence[float]  # of each instance
 
 
 class Cell(NamedTuple):
     text: str
     bold: bool = False
     shade: float = 0.0  # its place between the column's lowest and highest value
-    source: tuple[object, ...] = ()  # its configuration, or its task alone
+    source: Evidence | str | None = None  # the name of a task, if it sums up all of that
 
 
 class Grid(NamedTuple):
@@ -42,6 +53,8 @@ class Table:
     """How people see it, if not row by row."""
     notes: list[str] = field(default_factory=list)
     """Sentences that go under the table."""
+    for_print: "Callable[[], Grid] | None" = field(default=None, compare=False)
+    """How it stands in a paper, if not as in the terminal."""
     draw: "Callable[[], Figure] | None" = field(default=None, compare=False)
 
     def to_polars(self) -> "pl.DataFrame":
@@ -73,7 +86,7 @@ class Table:
     def grid(self) -> Grid:
         if self.layout:
             return self.layout
-        columns = [Column(key, numeric=self._is_numeric(key)) for key in self.keys()]
+        columns = [Column(key, "", self._is_numeric(key), key in LABELS) for key in self.keys()]
         return Grid(
             columns, [[Cell(show(row[c.title], c.title)) for c in columns] for row in self.rows]
         )
@@ -92,5 +105,5 @@ def show(value: object, key: str = "", decimals: int = 3) -> str:
         return "Yes" if value else "No"
     # A temperature names a configuration, so rounding it could make two look alike.
     if isinstance(value, float) and key != "temperature":
-        return f"{value:.{decimals}f}"
+        return f"{value:z.{decimals}f}"
     return str(value)

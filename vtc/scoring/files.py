@@ -1,7 +1,7 @@
 """Scores files of draws into files of scored draws."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, starmap
@@ -19,12 +19,13 @@ from vtc.records.draws import NOT_SCORED, VERDICT_FIELDS, Draw, DrawKey, ScoredD
 from vtc.records.editions import find_edition
 from vtc.records.files import SUFFIXES, write_records
 from vtc.scoring.pending import Scored, digest, open_pending_draws
-from vtc.scoring.scorer import EditionScorer, check_instance
+from vtc.scoring.scorer import EditionScorer
 from vtc.settings.compose import task_settings
 from vtc.settings.options import LabelOptions
-from vtc.tasks.registry import load_task
+from vtc.settings.schema import TaskSettings
+from vtc.tasks.registry import keep_task_file
 from vtc.thinking import OPENING_TAG
-from vtc.utils.console import some
+from vtc.utils.console import some, tracked
 from vtc.utils.jsonl import read_objects
 
 _DRAWS_WORTH_WARMING_UP_FOR = 5000
@@ -41,7 +42,12 @@ class Summary:
     failed_self_tests: set[tuple[str, str, str]] = field(default_factory=set)  # those, and how
 
 
-def score_files(sources: Mapping[Path, Data], options: LabelOptions, executor: Executor) -> Summary:
+def score_files(
+    sources: Mapping[Path, Data],
+    options: LabelOptions,
+    executor: Executor,
+    task_files: Sequence[TaskSettings] = (),
+) -> Summary:
     """Scores each key's draws into that file.
 
     All are scored in one pass, so an instance's programs or image are set up once. All input is
@@ -53,8 +59,9 @@ def score_files(sources: Mapping[Path, Data], options: LabelOptions, executor: E
     with open_pending_draws() as pending:
         for destination, (out, data) in enumerate(sources.items()):
             table = load_replies(data, options)
-            for count, (place, draw) in enumerate(raw_draws(table)):
-                _place_in_edition(draw, place, options.get("edition"), scorers)
+            draws = tracked(raw_draws(table), "Checking", len(table.draws), "draws")
+            for count, (place, draw) in enumerate(draws):
+                _place_in_edition(draw, place, options.get("edition"), scorers, task_files)
                 pending.add(draw, destination)
                 if destination == count == 0 and len(table.draws) > _DRAWS_WORTH_WARMING_UP_FOR:
                     scorers[draw.task_edition].warm_up(executor)
@@ -91,16 +98,26 @@ def _describe(refusals: list[tuple[str, str, str]]) -> str:
     )
 
 
-def _place_in_edition(draw: Draw, place: str, edition: str | None, scorers: Scorers) -> None:
+def _place_in_edition(
+    draw: Draw,
+    place: str,
+    edition: str | None,
+    scorers: Scorers,
+    task_files: Sequence[TaskSettings],
+) -> None:
     if edition and draw.edition != edition:
         raise InputError(f"{place}: a draw of edition {draw.edition!r}, not {edition!r}")
     if (names := draw.task_edition) not in scorers:
         try:
-            load_task(task_settings(draw.task))
-            scorers[names] = EditionScorer(find_edition(*names))
+            settings = next(
+                (t for t in task_files if t.name == draw.task), task_settings(draw.task)
+            )
+            find = partial(find_edition, *names)
+            scorers[names] = EditionScorer.open(settings, names[1], find, reuse_verdicts=True)
+            keep_task_file(settings)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
-    draw.instance_fingerprint = check_instance(draw, scorers[names].edition, place).fingerprint
+    scorers[names].admit(draw, place)
 
 
 def _records(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import Thread
+from typing import Self
 
 from vtc.errors import InputError, VtcError
 from vtc.executor import Executor, isolated
@@ -14,7 +15,7 @@ from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer, SharedFile
 from vtc.scoring.health import Health
 from vtc.scoring.pending import PendingDraws, Target
-from vtc.settings.compose import task_settings
+from vtc.settings.schema import TaskSettings
 from vtc.tasks.identity import code_digest, full_toolchain, with_equal_workers
 from vtc.tasks.interface import Task
 from vtc.tasks.registry import load_task
@@ -46,20 +47,36 @@ def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
 class EditionScorer:
     """Creating one raises `Unavailable` if this machine lacks the task's toolchain."""
 
+    settings: TaskSettings
     edition: Edition
     reuse_verdicts: bool = True
     refusals: dict[str, str] = field(default_factory=dict, init=False)
     """Why an instance could not be scored, by its name. None of its verdicts may be used."""
 
     def __post_init__(self) -> None:
-        self._settings = task_settings(self.edition.task)
-        self._task = load_task(self._settings)
+        self._task = load_task(self.settings)
         self.toolchain = full_toolchain(self._task)
         self._shared: dict[Path, list[SharedFile]] = {}
         self._cache_folder = None
         if self.reuse_verdicts and not self._task.caches_itself:
-            context = [self.toolchain, code_digest(self._task), self._settings.options]
+            context = [self.toolchain, code_digest(self._task), self.settings.options]
             self._cache_folder = data_dir() / "verdicts" / self.edition.task / fingerprint(context)
+
+    @classmethod
+    def open(
+        cls, settings: TaskSettings, name: str, find: Callable[[], Edition], *, reuse_verdicts: bool
+    ) -> Self:
+        """Calls `find` for the edition of that name, unless the task needs none."""
+        needs_edition = load_task(settings).needs_edition
+        edition = find() if needs_edition else Edition(settings.name, name, {}, {})
+        return cls(settings, edition, reuse_verdicts)
+
+    def admit(self, draw: Draw, place: str) -> None:
+        """Checks that a draw is of one of the edition's instances, and notes its fingerprint."""
+        if self._task.needs_edition:
+            draw.instance_fingerprint = check_instance(draw, self.edition, place).fingerprint
+        elif draw.instance not in self.edition.instances:
+            self.edition.instances[draw.instance] = Instance(id=draw.instance, data={})
 
     def warm_up(self, executor: Executor) -> None:
         """Has workers load the toolchain while the draws are still being read."""
@@ -69,8 +86,8 @@ class EditionScorer:
 
     def score(self, pending: PendingDraws, executor: Executor) -> None:
         targets = [t for t in pending.targets if t[:2] == (self.edition.task, self.edition.name)]
-        executor = with_equal_workers(executor, self._settings, self.edition)
-        scorer = BatchScorer(self._settings, self.edition.name, self.reuse_verdicts)
+        executor = with_equal_workers(executor, self.settings, self.edition)
+        scorer = BatchScorer(self.settings, self.edition.name, self.reuse_verdicts)
         health = Health(self.edition.task, pending.count_answers(targets), self.refusals)
         with progress(f"Scoring {self.edition.task}", health.answers, "answers") as bar:
 

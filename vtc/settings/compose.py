@@ -1,9 +1,11 @@
 """Builds a command's settings with Hydra."""
 
+import re
 import threading
 from collections.abc import Sequence
 from functools import cache, reduce
 from operator import getitem
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -14,9 +16,12 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vtc.errors import InputError
-from vtc.settings.options import split_list, split_setting
-from vtc.settings.schema import Settings, TaskSettings
+from vtc.settings.describe import settings_of
+from vtc.settings.parsing import split_list, split_setting, unknown_setting
+from vtc.settings.plugins import package_conf_folders, task_entry_points
+from vtc.settings.schema import Settings, TaskFile, TaskSettings
 from vtc.utils.paths import bundled
+from vtc.utils.text_files import read_text
 from vtc.utils.validation import validate
 
 Chosen = TypeVar("Chosen", bound=Settings)
@@ -39,18 +44,47 @@ def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
     for override in overrides:
         key, _ = split_setting(override)
         if key.split(".")[0] not in known:
-            raise InputError(f"`vtc {command}` has no setting {key!r}; it has {', '.join(known)}")
-    return validate(schema, _resolve(command, overrides), "settings")
+            raise unknown_setting(key, known)
+        if key.startswith("task.file"):
+            raise InputError("name a task's file with task=FILE.py")
+    named = next((each[5:] for each in reversed(overrides) if each.startswith("task=")), "")
+    if not is_task_file(named):
+        return validate(schema, _resolve(command, overrides), "settings")
+    task = task_file_settings(named)
+    others = [each for each in overrides if not each.startswith("task=")]
+    fields = _resolve(command, [f"task={task.name}", *others])
+    fields["task"]["file"] = task.file
+    return validate(schema, fields, "settings")
+
+
+def is_task_file(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
+def task_file_settings(path: str) -> TaskSettings:
+    """Reads a task in one file, without running it. Only the user may name such a file."""
+    file = Path(path).expanduser()
+    if not (is_task_file(path) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", file.stem, re.ASCII)):
+        raise InputError(f"task={path} must be a .py file named with letters, digits, '_' and '-'")
+    if file.stem.lower() in (*_options("task"), *task_entry_points().names):
+        raise InputError(f"the name {file.stem!r} is taken by an installed task; rename {path}")
+    source = TaskFile(path=file.absolute(), text=read_text(file))
+    return task_settings(file.stem).model_copy(update={"file": source})
+
+
+def task_settings(name: str) -> TaskSettings:
+    """Returns the settings of a task of that name. The name may come from a stranger's file."""
+    return _task_settings(name, _folders())
 
 
 @cache
-def task_settings(name: str) -> TaskSettings:
+def _task_settings(name: str, folders: tuple[Path, ...]) -> TaskSettings:
     return validate(TaskSettings, _resolve("prepare", [f"task={name}"])["task"], "conf/task")
 
 
 def paper_tasks() -> list[TaskSettings]:
     """In the order of the paper's tables."""
-    every = (task_settings(name) for name in _options("task") if name != "default")
+    every = (task_settings(name) for name in _names_in(bundled("conf", "task")))
     return sorted((task for task in every if task.definition), key=lambda task: task.position)
 
 
@@ -65,20 +99,34 @@ def _keys(command: str) -> list[str]:
 
 
 def _options(group: str) -> list[str]:
-    return sorted(path.stem for path in bundled("conf", group).glob("*.yaml"))
+    return [name for folder in _folders() for name in _names_in(folder / group)]
+
+
+def _names_in(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def _folders() -> tuple[Path, ...]:
+    """Returns our conf folder, and then those of other packages' tasks."""
+    return bundled("conf"), *package_conf_folders()
 
 
 @cache
-def _loader() -> ConfigLoaderImpl:
+def _loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
     """Makes our own loader, as Hydra's public one is global and may be the user's program's."""
-    return ConfigLoaderImpl(create_config_search_path(str(bundled("conf"))))
+    search_path = create_config_search_path(str(folders[0]))
+    for folder in folders[1:]:
+        search_path.append("task", f"file://{folder}")
+    return ConfigLoaderImpl(search_path)
 
 
 def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
     for_hydra, texts, names = _sort_overrides(overrides)
     try:
         with _hydra_lock:
-            config = _loader().load_configuration(command, for_hydra, RunMode.RUN, from_shell=False)
+            config = _loader(_folders()).load_configuration(
+                command, for_hydra, RunMode.RUN, from_shell=False
+            )
         chosen = config.hydra.runtime.choices
         config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         for group in _OPEN_GROUPS:
@@ -89,7 +137,10 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
         fields = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     except (HydraException, OmegaConfBaseException) as error:
         cause = str(error).splitlines()[0].removesuffix(".")
-        raise InputError(f"settings: {cause}. conf/{command}.yaml has them all") from error
+        if unknown := re.match(r"Could not override '([\w.]+)'", cause):
+            known = [each.name for each in settings_of(command)]
+            raise unknown_setting(unknown[1], known) from error
+        raise InputError(f"settings: {cause}. `vtc {command} --help` lists them") from error
     for key, text in texts.items():
         *parents, name = key.split(".")
         reduce(getitem, parents, fields)[name] = text
@@ -106,7 +157,7 @@ def _sort_overrides(
     for override in overrides:
         key, _, value = override.partition("=")
         if key in _VERBATIM:
-            texts[key] = value
+            texts[key] = None if value == "null" else value
         elif key == "instances":
             texts[key] = None if value == "null" else split_list(value)
         elif key in _OPEN_GROUPS:

@@ -3,35 +3,29 @@
 Every option may be left out. `generate` and `prepare` take their settings from conf/ instead.
 """
 
-import re
-import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import (
     Annotated,
-    Any,
     Literal,
     TypedDict,
-    TypeVar,
-    get_origin,
-    get_type_hints,
-    is_typeddict,
 )
 
-import msgspec
 from msgspec import Meta
 
 from vtc.errors import InputError
 
 Arm = Literal["main", "chain", "control"]
+Method = Literal["student", "percentile"]
 Positive = Annotated[int, Meta(ge=1, lt=2**31)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e100)]
 PathName = str | PathLike[str]
-Options = TypeVar("Options")
 
-_LIST_ITEM = re.compile(r""""[^"]*"|'[^']*'|[^,\s][^,]*""")
+# Relative and absolute. Analysis is exact but for the order of additions.
+ANALYSIS_TOLERANCE = 1e-12
+_AS_IN_FILE = "as the file says"
+_REFERENCE = "the reference release"
 
 
 @dataclass(frozen=True)
@@ -46,55 +40,80 @@ class Bootstrap:
             raise ValueError("resamples must be from 1 to 1,000,000, and seed from 0 to 2**32 - 1")
 
 
+@dataclass(frozen=True)
+class Intervals:
+    """How a curve's intervals are made. Only the percentile method resamples."""
+
+    method: Method = "student"
+    bootstrap: Bootstrap = Bootstrap()
+
+
+def _about(meaning: str, default: object = None) -> Meta:
+    """Describes a setting for `--help`."""
+    return Meta(description=meaning, extra={"default": default})
+
+
 class BootstrapOptions(TypedDict, total=False):
-    resamples: int
-    seed: int
+    resamples: Annotated[int, _about("Resamples for a percentile interval.", Bootstrap.resamples)]
+    seed: Annotated[int, _about("Their seed, which also splits a mix's instances.", Bootstrap.seed)]
 
 
 class ExecutorOptions(TypedDict, total=False):
-    kind: Literal["local", "ray"]
-    workers: Positive
-    address: str
+    kind: Annotated[Literal["local", "ray"], _about("Where scoring runs.", "local")]
+    workers: Annotated[Positive, _about("The jobs that run at once.", "one for each core")]
+    address: Annotated[str, _about("The address of a Ray cluster.")]
 
 
 class Choice(TypedDict, total=False):
     """Picks one configuration of one side of a comparison."""
 
-    model: str
-    thinking: bool
-    temperature: NonNegative
-    arm: Arm
+    model: Annotated[str, _about("Chooses this side's model.")]
+    thinking: Annotated[bool, _about("Chooses its thinking mode.")]
+    temperature: Annotated[NonNegative, _about("Chooses its temperature.")]
+    arm: Annotated[Arm, _about("Chooses its arm.")]
 
 
 class ReadOptions(TypedDict, total=False):
     """How any draws are read."""
 
-    errors: Literal["refuse", "empty"]  # "empty" counts errors and missing draws as failures
-    draws: Positive  # the true number of draws of each instance
-    uneven: Literal["refuse", "allow"]  # "allow" if the numbers of draws differ on purpose
-    columns: dict[str, str]  # our name for a column, and the file's name for it
-    ignore: Sequence[str]  # columns that mean nothing to vtc
-    exclude: Sequence[str]  # instances to leave out of all configurations, as ID or TASK/ID
+    columns: Annotated[dict[str, str], _about("Your file's name for one of vtc's columns.")]
+    ignore: Annotated[Sequence[str], _about("Columns that mean nothing to vtc.")]
+    errors: Annotated[
+        Literal["refuse", "empty"],
+        _about("With empty, errors and missing draws count as failed attempts.", "refuse"),
+    ]
+    draws: Annotated[Positive, _about("The true number of draws of each instance.")]
+    uneven: Annotated[
+        Literal["refuse", "allow"],
+        _about("With allow, the numbers of draws may differ between instances.", "refuse"),
+    ]
+    exclude: Annotated[
+        Sequence[str], _about("Instances to leave out of all configurations, as ID or TASK/ID.")
+    ]
 
 
 class ScoredOptions(ReadOptions, total=False):
     """How draws that have outcomes are read."""
 
-    outcome: Literal["answer", "pass"]  # "pass" makes all passing answers one outcome
-    na: Sequence[str]  # the spellings of a missing outcome
-    scorer: str  # of an Inspect log that has several
-    score_key: str  # of an Inspect score that is a dictionary
+    models: Annotated[Sequence[str], _about("The models to read, where * is any text.", "all")]
+    outcome: Annotated[
+        Literal["answer", "pass"],
+        _about("With pass, all passing answers are one outcome, which gives pass@k.", "answer"),
+    ]
+    na: Annotated[Sequence[str], _about("The spellings of a missing outcome.")]
+    scorer: Annotated[str, _about("The scorer to read, if an Inspect log has several.")]
+    score_key: Annotated[str, _about("The key to read, if an Inspect score is a dictionary.")]
 
 
 class LabelOptions(ReadOptions, total=False):
     """How replies are read. The labels replace what a file says, or fill in what it lacks."""
 
-    task: str
-    model: str
-    thinking: bool
-    temperature: NonNegative
-    edition: str  # of the draws that name none
-    ids: PathName  # a CSV file that maps another harness's `id` to our `instance`
+    task: Annotated[str, _about("The task's name, or a .py file that defines it.", _AS_IN_FILE)]
+    model: Annotated[str, _about("The model's name.", _AS_IN_FILE)]
+    thinking: Annotated[bool, _about("Whether the model was thinking.", _AS_IN_FILE)]
+    temperature: Annotated[NonNegative, _about("The sampling temperature.", _AS_IN_FILE)]
+    edition: Annotated[str, _about("The edition of the draws that name none.", "paper")]
+    ids: Annotated[PathName, _about("A CSV file that maps another tool's id to our instance.")]
 
 
 class LoadOptions(ScoredOptions, LabelOptions, total=False):
@@ -106,118 +125,77 @@ class ScoreOptions(LabelOptions, total=False):
 
 
 class MixOptions(ScoredOptions, total=False):
-    bootstrap: BootstrapOptions  # its seed also splits the instances of a mix
+    bootstrap: BootstrapOptions
 
 
-class CoverageOptions(MixOptions, total=False):
-    unit: str  # one of the draws' `units`, such as "surface", to count in place of the outcomes
+class IntervalOptions(MixOptions, total=False):
+    interval: Annotated[
+        Method, _about("Student's t interval, or the paper's percentile bootstrap.", "student")
+    ]
 
 
-class CompareOptions(CoverageOptions, total=False):
+class UnitOptions(TypedDict, total=False):
+    unit: Annotated[str, _about("What to count, such as surface.", "outcomes")]
+
+
+class RankOptions(ScoredOptions, UnitOptions, total=False):
+    pass
+
+
+class CoverageOptions(IntervalOptions, UnitOptions, total=False):
+    extrapolate: Annotated[bool, _about("Estimates up to twice the draws that were made.", "false")]
+    total_weight: Annotated[
+        NonNegative, _about("The most that an instance can cover, as a cap on estimates.")
+    ]
+
+
+class CompareOptions(MixOptions, UnitOptions, total=False):
     a: Choice
     b: Choice
+    show: Annotated[
+        Literal["differences", "outcomes"],
+        _about("With outcomes, it lists those that only one side found.", "differences"),
+    ]
 
 
-class ReproduceOptions(MixOptions, total=False):
-    release: PathName  # the draws; the reference release by default
-    k: Positive  # replaces each task's budget
-    out: PathName  # for figures, and for all that `all` writes
+class ReportOptions(IntervalOptions, total=False):
+    k: Annotated[Positive, _about("The number of attempts.", "each task's budget")]
+    replies: Annotated[
+        Sequence[str], _about("The instances whose replies are shown in full.", "as many as fit")
+    ]
+
+
+class ReproduceOptions(ReportOptions, total=False):
+    release: Annotated[PathName, _about("A release, a folder or a file of draws.", _REFERENCE)]
+    out: Annotated[PathName, _about("The folder for files.", "output/exhibits")]
 
 
 class ReleaseOptions(MixOptions, total=False):
-    name: str  # the folder's name by default
-    description: str  # whose draws these are; it heads every table
+    name: Annotated[str, _about("The release's name.", "the folder's name")]
+    description: Annotated[str, _about("Whose draws these are. It heads every table.")]
+
+
+class FetchOptions(TypedDict, total=False):
+    source: Annotated[PathName, _about("A folder with the files, plain or gzipped.", "a download")]
 
 
 class VerifyOptions(TypedDict, total=False):
-    release: PathName
+    release: Annotated[PathName, _about("The release to check.", _REFERENCE)]
+    skip: Annotated[Sequence[str], _about("Tasks that --rescore may leave out.")]
+    task: Annotated[Sequence[str], _about("The .py files of tasks that --rescore may run.")]
+    analysis_tolerance: Annotated[
+        NonNegative, _about("How far a recomputed result may differ.", ANALYSIS_TOLERANCE)
+    ]
     executor: ExecutorOptions
-    analysis_tolerance: NonNegative
-    skip: Sequence[str]  # tasks that are not to be rescored
 
 
 class ArchiveOptions(TypedDict, total=False):
-    release: PathName
-    out: PathName
-    services: Sequence[Annotated[str, Meta(pattern=r"^\w[\w-]*$")]]  # whose images are saved
-
-
-def parse_options(kind: type[Options], settings: Sequence[str], keywords: Options) -> Options:
-    """Joins `key=value` settings with keywords, and checks them all against their types."""
-    given: dict[str, Any] = dict(keywords)  # type: ignore[call-overload]
-    for setting in settings:
-        key, value = split_setting(setting)
-        # `executor=ray` names a kind, as it does for `generate`.
-        name, dot, inner = ("executor.kind" if key == "executor" else key).partition(".")
-        is_list = get_origin(_hints(kind).get(name)) is Sequence
-        parsed = None if value == "null" else split_list(value) if is_list else value
-        earlier = given.get(name) if isinstance(given.get(name), Mapping) else {}
-        given[name] = {**earlier, inner: parsed} if dot else parsed  # type: ignore[dict-item]
-    return _checked(given, kind, "")  # type: ignore[no-any-return]
-
-
-def split_setting(setting: object) -> tuple[str, str]:
-    key, equals, value = setting.partition("=") if isinstance(setting, str) else ("", "", "")
-    if not equals:
-        raise InputError(
-            f"{setting!s:.100} is not a setting; settings are written key=value. "
-            "In Python, give several files as one list"
-        )
-    if not value:
-        raise InputError(f"the setting {key!r} has no value")
-    return key.lstrip("+"), value
-
-
-def split_list(value: str) -> list[str]:
-    items = _LIST_ITEM.findall(value.removeprefix("[").removesuffix("]"))
-    return [item.strip().strip("'\"") for item in items]
-
-
-def as_list(items: Iterable[str]) -> str:
-    """Spells a list as `split_list` reads it, and quotes it for a shell where that is needed."""
-    text = ",".join(f'"{each}"' if re.search(r"[,\[\]]", each) else each for each in items)
-    return f"[{text}]" if re.fullmatch(r"[\w,.:/+-]*", text) else shlex.quote(f"[{text}]")
-
-
-_TYPE_WORDS = {"int": "a whole number", "float": "a number", "bool": "true or false"}
-
-
-def convert_value(value: object, kind: Any) -> Any:
-    """Converts a value to a type, reading text as people type numbers. Raises `ValueError`."""
-    try:
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError as error:
-        if isinstance(value, str) and re.fullmatch(r"\+?\d*[.,]?\d+\.?", value):
-            number = msgspec.convert(float(value.replace(",", ".")), kind, strict=False)
-            # A comma in a whole number may separate thousands.
-            if isinstance(number, float) or "," not in value:
-                return number
-        expected = re.match(r"Expected `(int|float|bool)\b[^`]*`, got `\w+`$", str(error))
-        cause = f"it must be {_TYPE_WORDS[expected[1]]}" if expected else str(error)
-        raise ValueError(cause.replace("`", "")) from error
-
-
-def _hints(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind, include_extras=True)
-
-
-def _checked(value: Any, kind: Any, key: str) -> Any:
-    if is_typeddict(kind) and isinstance(value, Mapping):
-        hints, prefix = _hints(kind), f"{key}." if key else ""
-        if unknown := [name for name in value if name not in hints]:
-            known = ", ".join(prefix + name for name in hints)
-            raise InputError(f"there is no setting '{prefix}{unknown[0]}' here; there are {known}")
-        given = {name: each for name, each in value.items() if each is not None}
-        return {name: _checked(each, hints[name], prefix + name) for name, each in given.items()}
-    try:
-        if kind == PathName:
-            return str(Path(value).expanduser())
-        return convert_value(value.tolist() if hasattr(value, "tolist") else value, kind)
-    except (ValueError, TypeError) as error:
-        choices = (
-            f"it is one of {', '.join(kind.__args__)}" if get_origin(kind) is Literal else error
-        )
-        raise InputError(f"the setting '{key}' cannot be {value!r:.60}: {choices}") from error
+    release: Annotated[PathName, _about("The release to include.", _REFERENCE)]
+    out: Annotated[PathName, _about("The new folder to write.", "output/archive")]
+    services: Annotated[
+        Sequence[Annotated[str, Meta(pattern=r"^\w[\w-]*$")]],
+        _about("The compose services whose images are saved.", "all"),
+    ]
 
 
 def bootstrap_of(options: MixOptions) -> Bootstrap:
@@ -225,3 +203,7 @@ def bootstrap_of(options: MixOptions) -> Bootstrap:
         return Bootstrap(**options.get("bootstrap", {}))
     except ValueError as error:
         raise InputError(f"the setting 'bootstrap' is out of range: {error}") from error
+
+
+def intervals_of(options: IntervalOptions) -> Intervals:
+    return Intervals(options.get("interval", "student"), bootstrap_of(options))

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from vtc.executor import Executor
-from vtc.settings.options import Arm, Bootstrap
+from vtc.settings.options import Arm, Bootstrap, Method
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 EFFORTS = get_args(Effort)
@@ -53,8 +53,16 @@ class Definition(Settings):
     limit: str
 
 
+class TaskFile(Settings):
+    """A task's one Python file, as it was when the command started."""
+
+    path: Path
+    text: str
+
+
 class TaskSettings(Settings):
     name: str
+    file: TaskFile | None = None  # only ever one that the user has named
     title: str | None
     position: int
     definition: Definition | None
@@ -63,10 +71,12 @@ class TaskSettings(Settings):
     paper_instances: PositiveInt | None
     chain: ChainSettings
     max_tokens: TokenCaps
+    total_weight: PositiveFloat | None
     granularities: dict[str, str]
     cell_tolerance: NonNegativeFloat | None
     earlier_scorers: dict[str, str]
     answer_seconds: PositiveFloat
+    statuses: dict[str, str]
     options: dict[str, Any]
 
 
@@ -121,6 +131,7 @@ class GenerateSettings(_EditionSettings):
 
     sweep: Sweep
     model: ModelSettings
+    interval: Method
     bootstrap: Bootstrap
     prompts: UserPath | None
     limit: (

@@ -6,7 +6,7 @@ from itertools import product
 
 from vtc.errors import InputError
 from vtc.settings.compose import compose
-from vtc.settings.options import split_list, split_setting
+from vtc.settings.parsing import split_list, split_setting
 from vtc.settings.schema import GenerateSettings
 
 _DROPPABLE = ("temperature", "top_p", "thinking")  # defaults that give way to what a model takes

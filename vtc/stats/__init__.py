@@ -6,9 +6,11 @@ from vtc.stats._coverage import (
     inclusion_probability,
     subset_coverage,
 )
+from vtc.stats._extrapolation import expected_gain
 from vtc.stats._ranking import (
     TOP,
     difference,
+    random_regret,
     rank_order,
     ranks,
     ratio,
@@ -16,22 +18,30 @@ from vtc.stats._ranking import (
     top_agreement,
     top_regret,
 )
+from vtc.stats._student import ALPHA, MIN_INSTANCES, instances_to_settle, t_interval, t_quantile
 
 __all__ = [
+    "ALPHA",
+    "MIN_INSTANCES",
     "TOP",
     "Array",
     "bootstrap_interval",
     "chain_coverage",
     "difference",
+    "expected_gain",
     "inclusion_probability",
+    "instances_to_settle",
     "mean",
     "percentile_interval",
+    "random_regret",
     "rank_order",
     "ranks",
     "ratio",
     "resample",
     "spearman",
     "subset_coverage",
+    "t_interval",
+    "t_quantile",
     "top_agreement",
     "top_regret",
 ]

@@ -39,6 +39,12 @@ def top_regret(selector: Array, target: Array) -> Array:
     return _if_defined(ratio(shortfall, best), selector, target)
 
 
+def random_regret(target: Array) -> Array:
+    """The relative shortfall in `target` that choosing at random has on average."""
+    best = target.max(axis=-1)
+    return ratio(difference(best, target.mean(axis=-1)), best)
+
+
 def top_agreement(selector: Array, target: Array) -> Array:
     """How many are in the Top-5 of both."""
     chosen, best = rank_order(selector)[..., :TOP, None], rank_order(target)[..., None, :TOP]

@@ -23,7 +23,7 @@ _admitted: set[str] = set()
 
 
 def full_toolchain(task: Task) -> dict[str, str]:
-    return {"scorer": str(task.version), **task.toolchain(), "architecture": platform.machine()}
+    return {"scorer": task.scorer_version, **task.toolchain(), "architecture": platform.machine()}
 
 
 def code_digest(task: Task) -> str:

@@ -145,6 +145,13 @@ class Task(ABC):
     baselines: ClassVar[Sequence[str]] = ()
     baselines_read_source: ClassVar[bool] = False
     """Whether they need `source=`. Otherwise they draw from the edition alone."""
+    needs_edition: ClassVar[bool] = True
+    """False if a verdict depends only on an instance's id, so that any id can be scored."""
+
+    @property
+    def scorer_version(self) -> str:
+        """What each score records. Scores with different ones are never compared."""
+        return str(self.version)
 
     @property
     def prompts(self) -> Path:

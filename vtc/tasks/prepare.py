@@ -23,6 +23,10 @@ from vtc.utils.paths import data_dir
 def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[Instance]:
     task_name, name = settings.task.name, settings.edition or DEFAULT_EDITION
     task = load_task(settings.task)
+    if not task.needs_edition:
+        raise InputError(
+            f"{task_name} has no edition to prepare; use `vtc generate` or `vtc score`"
+        )
     path = edition_path(data_dir(), task_name, name)
     if name == "sample" and settings.source:
         raise InputError("the sample edition is bundled; give source= another edition's name")

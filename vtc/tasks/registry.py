@@ -1,30 +1,57 @@
-"""Finds tasks through the `vtc.tasks` entry point."""
+"""Finds tasks through the `vtc.tasks` entry point, or in a file that the user names."""
 
-import sys
-from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+import re
+from contextlib import suppress
+from pathlib import Path
 
 from vtc.errors import InputError
 from vtc.records.draws import DEFAULT_EDITION
 from vtc.records.editions import find_edition, is_prepared
 from vtc.settings.compose import task_settings
+from vtc.settings.plugins import task_entry_points
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.interface import Task
+from vtc.tasks.one_file.task import FileTask
+from vtc.utils.atomic import write_bytes
 from vtc.utils.paths import task_workspace
-
-_GROUP = "vtc.tasks"
 
 
 def installed_tasks() -> list[str]:
-    return sorted(_entry_points(*sys.path).names)
+    return sorted(task_entry_points().names)
 
 
 def load_task(settings: TaskSettings, *, reuse_verdicts: bool = True) -> Task:
     name = settings.name
+    if settings.file:
+        return FileTask(task_workspace(name), settings.options, reuse_verdicts, file=settings.file)
     if name not in installed_tasks():
-        raise InputError(f"there is no task {name!r}; installed: {', '.join(installed_tasks())}")
-    kind: type[Task] = _entry_points(*sys.path)[name].load()
+        raise InputError(
+            f"there is no task {name!r}; installed: {', '.join(installed_tasks())}. "
+            "For a task in one file, give its path, as in task=rhymes.py"
+        )
+    kind: type[Task] = task_entry_points()[name].load()
     return kind(task_workspace(name), settings.options, reuse_verdicts)
+
+
+def keep_task_file(settings: TaskSettings) -> None:
+    """Keeps a copy of a task in one file, so that a release has the very text that scored."""
+    if settings.file:
+        folder = task_workspace(settings.name) / load_task(settings).scorer_version
+        with suppress(OSError):  # the scores are worth more than the copy
+            write_bytes(folder / f"{settings.name}.py", settings.file.text.encode())
+
+
+def kept_task_file(task: str, scorer_version: str) -> Path | None:
+    """Returns that copy, if this machine has it. Both names may come from a stranger's file."""
+    if not re.fullmatch(r"\w[\w.-]{0,99} file-[0-9a-f]{16}", f"{task} {scorer_version}"):
+        return None
+    path = task_workspace(task) / scorer_version / f"{task}.py"
+    return path if path.is_file() else None
+
+
+def needs_edition(task: str) -> bool:
+    """Tells whether a task is installed, and scores against an edition."""
+    return task in installed_tasks() and load_task(task_settings(task)).needs_edition
 
 
 def is_restricted(task: str, edition: str | None) -> bool:
@@ -34,8 +61,3 @@ def is_restricted(task: str, edition: str | None) -> bool:
     if is_prepared(task, name := edition or DEFAULT_EDITION):
         return find_edition(task, name).is_restricted
     return load_task(task_settings(task)).restricts(name)
-
-
-@cache
-def _entry_points(*search_path: str) -> EntryPoints:
-    return entry_points(group=_GROUP)

@@ -37,11 +37,15 @@ def atomic_path(path: Path, *, any_copy_will_do: bool = False) -> Iterator[Path]
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
     """Yields a temporary folder that becomes `out`, which must be absent or empty."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not empty, and is never overwritten")
+    check_is_new(out)
     with atomic_path(out.resolve()) as folder:
         folder.mkdir()
         yield folder
+
+
+def check_is_new(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not empty, and is never overwritten")
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -1,15 +1,19 @@
 """Progress and notices. They go to standard error, because standard output holds results."""
 
+import shutil
 import sys
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from time import monotonic
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 Item = TypeVar("Item")
-_ITEMS_IN_A_STEP = 1000
+_SECONDS_BEFORE_A_BAR = 2
+_NARROWEST_TERMINAL = 40
 
 
 def printable(text: str) -> str:
@@ -20,11 +24,27 @@ def printable(text: str) -> str:
 
 
 def notice(message: str) -> None:
-    for line in message.split("\n"):
-        print(printable(line), file=sys.stderr)
+    """Tells the user something. In a terminal, lines break between words."""
+    for line in map(printable, message.split("\n")):
+        if sys.stderr.isatty():
+            line = textwrap.fill(
+                line, terminal_width(), break_long_words=False, break_on_hyphens=False
+            )
+        print(line, file=sys.stderr)
 
 
-def progress(description: str, total: int | None, unit: str, done: int = 0) -> "tqdm[NoReturn]":
+def terminal_width() -> int:
+    """Returns the columns of the terminal, or 80 if the output goes elsewhere."""
+    return max(_NARROWEST_TERMINAL, shutil.get_terminal_size().columns)
+
+
+def progress(
+    description: str,
+    total: int | None,
+    unit: str,
+    done: int = 0,
+    delay: float = _SECONDS_BEFORE_A_BAR,
+) -> "tqdm[NoReturn]":
     """A bar that appears once a job has taken a while, and stays sparse in a log file."""
     from tqdm import tqdm
 
@@ -34,21 +54,38 @@ def progress(description: str, total: int | None, unit: str, done: int = 0) -> "
         total=total,
         initial=done,
         unit=f" {unit}",
-        delay=2,
+        delay=delay,
+        leave=not sys.stderr.isatty(),
         mininterval=interval,
         miniters=0,
         smoothing=0.01,
     )
 
 
-def tracked(items: Iterable[Item], description: str, total: int, unit: str) -> Iterator[Item]:
-    """Yields many quick items, and shows the progress through them."""
-    with progress(description, total, unit) as bar:
-        for count, item in enumerate(items, 1):
+def tracked(
+    items: Iterable[Item],
+    description: str,
+    total: int | None,
+    unit: str,
+    size: Callable[[Item], int] | None = None,
+) -> Iterator[Item]:
+    """Yields items, and shows the progress through them once that has taken a while.
+
+    An item counts as one unit, or as its `size`. A quick job never even imports the bar.
+    """
+    done, due, bar = 0, monotonic() + _SECONDS_BEFORE_A_BAR, None
+    try:
+        for item in items:
             yield item
-            if not count % _ITEMS_IN_A_STEP:
-                bar.update(_ITEMS_IN_A_STEP)
-        bar.update(max(0, total - bar.n))
+            done += size(item) if size else 1
+            if monotonic() > due:
+                bar = bar if bar is not None else progress(description, total, unit, done, delay=0)
+                bar.update(done - bar.n)
+                due = monotonic() + bar.mininterval
+    finally:
+        if bar is not None:
+            bar.n = done
+            bar.close()
 
 
 class DrawingBar:
@@ -80,3 +117,8 @@ def some(items: Iterable[object], most: int = 5) -> str:
     shown = ", ".join(str(item) for item in islice(remaining, most))
     more = sum(1 for _ in remaining)
     return f"{shown} and {more} more" if more else shown
+
+
+def counted(count: int, noun: str) -> str:
+    """Spells a count with its noun, such as "1 draw" or "2,000 draws"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -57,6 +57,7 @@ def audit_paper() -> Iterator[Check]:
     yield from _judge("appendixB.1", _chaining_counts(chained), lambda key: key[0])
     yield from _judge("appendixD.3", _granularity(main["molecule"]), lambda key: key)
     yield from _check_leaders(main)
+    yield from _reference_regrets(main)
 
 
 def _check_transcription() -> Check:
@@ -178,6 +179,21 @@ def _granularity(results: Results) -> Claims:
             values["ring_system"], leaders, 1
         )[:, 0]
     return {("molecule", metric): each for metric, each in found.items()}
+
+
+def _reference_regrets(main: Mapping[str, Results]) -> Iterator[Check]:
+    """Sets each printed regret beside two points that follow from Table 10 and are not printed."""
+    found, printed = claims.reference_regrets(main), read_claims("table2")
+    for task in [*main, ALL]:
+        cell = printed[task, "quality_regret_percent"]
+        floor, random = found[task, "floor_percent"], found[task, "random_percent"]
+        judgement = "worse" if cell.value > random[0] else "better"
+        yield Check(
+            f"reference regrets: {task}",
+            f"{cell.text} by quality, not below the floor",
+            f"floor {floor[0]:.1f}, at random {random[0]:.1f}: quality is {judgement} than chance",
+            _verdict(cell.value >= floor[0], cell.value + cell.half_step >= floor.min()),
+        )
 
 
 def _check_leaders(main: Mapping[str, Results]) -> Iterator[Check]:

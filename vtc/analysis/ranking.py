@@ -1,0 +1,160 @@
+"""Ranks the configurations of one task, and says how sure the ranking is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from vtc import stats
+from vtc.analysis.curves import Rows, estimates, paired_estimates, sign_beyond_noise
+from vtc.analysis.paired import describe_noise
+from vtc.analysis.runs import ScoredRun
+from vtc.records.draws import OUTCOMES
+from vtc.settings.options import Intervals
+from vtc.stats import Array
+from vtc.utils.console import counted, some
+
+
+def rivals_among(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
+    """Groups runs by task, edition and arm."""
+    return [list(group) for _, group in groupby(runs, lambda run: run.configuration[:3])]
+
+
+@dataclass
+class Ranking:
+    """Runs on the same instances, at one number of attempts. Baselines are shown, never ranked."""
+
+    runs: Sequence[ScoredRun]
+    k: int
+    unit: str = OUTCOMES
+
+    def __post_init__(self) -> None:
+        columns = np.stack([run.per_instance([1, self.k], self.unit) for run in self.runs], axis=-1)
+        self._at_1, self._at_k = columns[:, 0], columns[:, 1]  # each (instances, runs)
+        self._models = np.flatnonzero([not run.configuration.is_baseline for run in self.runs])
+
+    @cached_property
+    def rows(self) -> Rows:
+        """A row for each run, best first."""
+        found = list(estimates([self._at_k], Intervals()))
+        ranks, early = (self._ranks(values) for values in (self._at_k, self._at_1))
+        rows = [
+            run.configuration._asdict()
+            | {"k": self.k, "rank": ranks.get(index)}
+            | found[index]
+            | self._gaps[index]
+            | {"rank_at_1": early.get(index)}
+            for index, run in enumerate(self.runs)
+        ]
+        return [rows[index] for index in self.order]
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The indices of the runs, best first."""
+        return stats.rank_order(_means(self._at_k)).tolist()  # type: ignore[no-any-return]
+
+    def findings(self) -> list[str]:
+        """Says who leads, how sure that is, and whether one attempt has another leader."""
+        if len(self._models) < 2:
+            return []
+        if not self._at_k[:, self._models].any():
+            return [f"No model found a valid outcome, so none leads at k={self.k}."]
+        return [self._describe_lead(), *self._describe_change()]
+
+    def regret(self) -> list[str]:
+        """Says what choosing by one-draw quality would have cost, beside two reference points."""
+        qualities = [self.runs[index].qualities for index in self._models.tolist()]
+        vtc = _means(self._at_k)[self._models]
+        if len(vtc) < 2 or not vtc.any() or not all(qualities):
+            return []
+        quality = np.array([stats.mean(each or []) for each in qualities])
+        chosen = np.flatnonzero(stats.difference(quality, quality.max()) == 0)
+        loss = float(stats.difference(vtc.max(), vtc[chosen].mean()))
+        picked = some((self._name(self._models[index]) for index in chosen), 2)
+        sentences = [
+            f"Choosing by one-draw quality picks {'one of ' * (len(chosen) > 1)}{picked}, which "
+            f"costs {loss:.3f}, or {loss / vtc.max():.1%} of the best VTC@{self.k}. A perfect "
+            f"choice costs 0, and a random one {float(stats.random_regret(vtc)):.1%}."
+        ]
+        if len(vtc) > stats.TOP:
+            sentences.append(
+                f"The {stats.TOP} with the best quality fall short of the best by "
+                f"{float(stats.top_regret(quality, vtc)):.1%} on average, and include "
+                f"{float(stats.top_agreement(quality, vtc)):.0f} of the best {stats.TOP}. Even "
+                f"those fall short by {float(stats.top_regret(vtc, vtc)):.1%}."
+            )
+        return sentences
+
+    @cached_property
+    def _gaps(self) -> list[dict[str, Any]]:
+        names = ("gap", "gap_low", "gap_high", "within_noise")
+        if not len(self._models):
+            return [dict.fromkeys(names)] * len(self.runs)
+        behind = stats.difference(self._at_k[:, [self._best(self._at_k)]], self._at_k)
+        plain, strict = (paired_estimates(behind, "gap", a) for a in (stats.ALPHA, self._alpha))
+        unsure = [
+            None if run.configuration.is_baseline else not sign_beyond_noise(estimate)
+            for run, estimate in zip(self.runs, strict, strict=True)
+        ]
+        return [
+            dict(zip(names, (*estimate.values(), flag), strict=True))
+            for estimate, flag in zip(plain, unsure, strict=True)
+        ]
+
+    @property
+    def _alpha(self) -> float:
+        """The leader is picked after looking, so Bonferroni's correction covers every pair."""
+        return stats.ALPHA / max(1, comb(len(self._models), 2))
+
+    def _describe_lead(self) -> str:
+        leader, second, *_ = (index for index in self.order if index in self._models)
+        vtc, name = _means(self._at_k)[leader], self._name(leader)
+        close = [i for i in self.order if self._gaps[i]["within_noise"] and i != leader]
+        if not close:
+            gap = self._gaps[second]
+            return (
+                f"At k={self.k}, {name} leads with a VTC of {vtc:.3f}, and its lead is beyond "
+                f"noise. It is {gap['gap']:.3f} ahead of {self._name(second)} (95% "
+                f"interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f})."
+            )
+        differences = self._at_k[:, leader] - self._at_k[:, close[0]]
+        return (
+            f"At k={self.k}, {name} has the highest VTC, {vtc:.3f}, but "
+            f"{counted(len(close), 'other configuration')} cannot be told from it: "
+            f"{some(map(self._name, close), 3)}. {describe_noise(differences, self._alpha)}"
+        )
+
+    def _describe_change(self) -> list[str]:
+        first, last = self._best(self._at_1), self._best(self._at_k)
+        if self.k == 1:
+            return []
+        if self._ranks(self._at_1)[last] == 1:
+            return ["It also has the highest VTC at k=1."]
+        pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
+        early, late = paired_estimates(np.column_stack(pair), "gap", self._alpha)
+        is_sure = (sign_beyond_noise(early), sign_beyond_noise(late)) == (-1, 1)
+        return [
+            f"At k=1, {self._name(first)} has the highest VTC, {_means(self._at_1)[first]:.3f}. "
+            f"At k={self.k} it is {late['gap']:.3f} behind. "
+            + ("So the lead changes." if is_sure else "That change of lead is within noise.")
+        ]
+
+    def _best(self, values: Array) -> int:
+        return int(self._models[stats.rank_order(_means(values)[self._models])[0]])
+
+    def _ranks(self, values: Array) -> dict[int, int]:
+        """Equal values share a rank."""
+        means = _means(values)[self._models]
+        ahead = (stats.difference(means[None, :], means[:, None]) > 0).sum(axis=1)
+        return dict(zip(self._models.tolist(), (ahead + 1).tolist(), strict=True))
+
+    def _name(self, index: int) -> str:
+        return str(self.runs[index].configuration.variant)
+
+
+def _means(values: Array) -> Array:
+    return np.array([stats.mean(column) for column in values.T.tolist()])

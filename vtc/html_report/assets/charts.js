@@ -1,0 +1,105 @@
+// Draws the curves and the paired differences that vtc has computed.
+/* global add, decimal, unpack */
+
+const MARKERS = {
+  o: "a4 4 0 1 0 .1 0z", s: "h3.5v7h-7v-7z", D: "l4.5 4.5l-4.5 4.5l-4.5-4.5z", "^": "l4.5 8h-9z",
+  v: "h4.5l-4.5 8l-4.5-8z", "<": "m4 0v9l-8-4.5z", ">": "m-4 0v9l8-4.5z",
+  P: "h1.5v3h3v3h-3v3h-3v-3h-3v-3h3v-3z", X: "m0 2l3-3l2 2l-3 3l3 3l-2 2l-3-3l-3 3l-2-2l3-3l-3-3l2-2z",
+};
+const MAX_BANDS = 6;
+
+function addMarker(svg, curve, x, y) {
+  add(svg, "path", "", { d: `M${x} ${y - 4}${MARKERS[curve.marker]}`, fill: curve.colour });
+}
+
+function addSwatch(parent, curve) {
+  const svg = add(parent, "svg", "", { width: 26, height: 12, "aria-hidden": true });
+  add(svg, "line", "", { x1: 0, x2: 22, y1: 6, y2: 6, stroke: curve.colour, "stroke-width": 2 });
+  addMarker(svg, curve, 11, 6);
+}
+
+// Returns round values that span a range, which always includes zero.
+function ticks(values) {
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const rough = (high - low || 1) / 5;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((each) => each * power >= rough);
+  const [first, last] = [Math.floor(low / step), Math.ceil((high === low ? 1 : high) / step)];
+  return Array.from({ length: last - first + 1 }, (_, n) => Number(((first + n) * step).toPrecision(6)));
+}
+
+function plot(box, ks, curves, title) {
+  box.replaceChildren();
+  const [width, height] = [box.clientWidth, box.clientHeight];
+  const svg = add(box, "svg", "", { width, height, role: "img", "aria-label": title });
+  const marks = ticks(curves.flatMap((each) => [...each.vtc, ...each.low, ...each.high]));
+  const x = (k) => 48 + ((width - 60) * (k - 1)) / Math.max(1, ks.at(-1) - 1);
+  const y = (value) => 8 + ((height - 46) * (marks.at(-1) - value)) / (marks.at(-1) - marks[0]);
+  const points = (values) => values.map((value, n) => `${x(ks[n])} ${y(value)}`);
+  for (const mark of marks) {
+    add(svg, "line", "", { x1: 44, x2: width - 8, y1: y(mark), y2: y(mark), stroke: mark ? "#e3e3e3" : "#555" });
+    add(svg, "text", mark, { x: 40, y: y(mark) + 4, "text-anchor": "end" });
+  }
+  for (const k of ks) add(svg, "text", k, { x: x(k), y: height - 22, "text-anchor": "middle" });
+  add(svg, "text", "Attempts k", { x: width / 2, y: height - 4, "text-anchor": "middle" });
+  add(svg, "text", title, { transform: `translate(8 ${height / 2 - 16}) rotate(-90)`, "text-anchor": "middle" });
+  for (const curve of curves) {
+    if (curves.length <= MAX_BANDS && curve.low[0] !== null) {
+      const outline = [...points(curve.low), ...points(curve.high).reverse()];
+      add(svg, "path", "", { d: `M${outline.join("L")}z`, fill: curve.colour, opacity: 0.14 });
+    }
+    const d = `M${points(curve.vtc).join("L")}`;
+    add(svg, "path", "", { d, class: "curve", fill: "none", stroke: curve.colour, "stroke-width": 2 });
+    curve.vtc.forEach((value, n) => addMarker(svg, curve, x(ks[n]), y(value)));
+  }
+}
+
+function showCurves(section, chart) {
+  const boxes = section.querySelectorAll(".pick input");
+  const shown = chart.curves.filter((_, n) => boxes[n].checked);
+  plot(section.querySelector(".curves"), chart.ks, shown, "VTC");
+  const key = section.querySelector(".key");
+  key.replaceChildren();
+  for (const curve of shown) {
+    const item = add(key, "li");
+    addSwatch(item, curve);
+    item.append(curve.name);
+  }
+}
+
+function showDifference(section, chart) {
+  const box = section.querySelector(".difference");
+  const [a, b] = [...section.querySelectorAll("select")].map((each) => each.selectedIndex);
+  if (a === b) {
+    box.replaceChildren();
+    box.nextSibling.textContent = "Choose two different configurations.";
+    return;
+  }
+  // Each pair is stored once, as the better one minus the other.
+  const stored = chart.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
+  const negated = (values) => values.map((value) => value && -value);
+  const [vtc, low, high] = a < b ? stored : [stored[0], stored[2], stored[1]].map(negated);
+  plot(box, chart.ks, [{ vtc, low, high, colour: "#444", marker: "o" }], "VTC of A minus B");
+  const interval = low[0] === null
+    ? "An interval needs at least five instances."
+    : `Its 95% interval is ${decimal(low.at(-1))} to ${decimal(high.at(-1))}. Where the band includes zero, the difference is within noise.`;
+  box.nextSibling.textContent = `On the same instances, A minus B is ${decimal(vtc.at(-1))} at k=${chart.ks.at(-1)}. ${interval}`;
+}
+
+const charts = await unpack(document.getElementById("charts"));
+for (const section of document.querySelectorAll("section.task")) {
+  const chart = charts[section.id];
+  section.querySelectorAll(".pick").forEach((label, n) => {
+    label.firstChild.checked = chart.curves[n].shown;
+    addSwatch(label, chart.curves[n]);
+  });
+  const rival = section.querySelectorAll("select")[1];
+  if (rival) rival.selectedIndex = chart.rival;
+  const draw = () => {
+    if (!section.clientWidth) return;
+    showCurves(section, chart);
+    if (rival) showDifference(section, chart);
+  };
+  section.addEventListener("change", draw);
+  new ResizeObserver(draw).observe(section.querySelector(".curves"));
+}

@@ -1,0 +1,30 @@
+"""The addresses within the report. Each names what it points to, so it outlasts a rebuild."""
+
+from urllib.parse import urlencode
+
+from vtc.records.draws import Configuration
+from vtc.report.series import Series
+
+
+def run_id(configuration: Configuration) -> str:
+    task, edition, arm, model, thinking, temperature = configuration
+    named = {"task": task, "edition": edition, "model": model, "temperature": temperature}
+    named |= {"thinking": "true" if thinking else None, "arm": None if arm == "main" else arm}
+    return _encoded({name: value for name, value in named.items() if value is not None})
+
+
+def run_link(configuration: Configuration, measure: str) -> str:
+    return f"#{run_id(configuration)}&{_encoded({'measure': measure})}"
+
+
+def section_id(task: str, edition: str | None = None, arm: str = "main") -> str:
+    """The edition is needed only if a task has several."""
+    return _encoded({"section": "/".join(filter(None, [task, edition, arm * (arm != "main")]))})
+
+
+def series_of(configuration: Configuration) -> Series:
+    return Series(configuration.variant, configuration.arm)
+
+
+def _encoded(fields: dict[str, object]) -> str:
+    return urlencode(fields, safe="/@", errors="backslashreplace")

@@ -1,0 +1,118 @@
+"""Collects the replies that the report shows, within a budget of characters."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from vtc.analysis.runs import ScoredRun
+from vtc.errors import CheckFailed
+from vtc.readers import DrawTable
+from vtc.readers.records import scored_draws
+from vtc.records import manifest as layout
+from vtc.records.draws import CUT_OFF_REASONS, Configuration, Draw
+from vtc.records.files import read_draws
+from vtc.utils.console import tracked
+
+MAX_CHARACTERS = 50_000_000  # in the whole report, which compresses them to about a quarter
+MAX_REPLY_CHARACTERS = 4000  # unless the user has named the instance
+_COST_OF_A_DRAW = 20
+
+Reply = tuple[str | None, str | None, str | None]  # its text, its stop reason and its prompt
+_configuration = attrgetter(*Configuration._fields)
+
+
+@dataclass
+class Replies:
+    """One run's. Instances are taken in the order of their names, so no verdict decides which."""
+
+    room: int
+    wanted: set[str]
+    limit: int
+    by_instance: dict[str, dict[tuple[int | None, int], Reply]] = field(default_factory=dict)
+    stop_reasons: Counter[str | None] = field(default_factory=Counter)
+    _costs: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def cut_off(self) -> int | None:
+        """Counts the replies that hit a cap, if any draw says why it stopped."""
+        return (
+            sum(self.stop_reasons[each] for each in CUT_OFF_REASONS)
+            if any(self.stop_reasons)
+            else None
+        )
+
+    @property
+    def exist(self) -> bool:
+        return bool(self.stop_reasons)
+
+    def add(self, draw: Draw) -> None:
+        self.stop_reasons[draw.stop_reason] += 1
+        if draw.instance not in self.wanted:
+            return
+        text, prompt = draw.output or "", draw.extra.get("prompt")
+        if draw.trace is not None:
+            text += f"\n\nTool calls: {json.dumps(draw.trace, ensure_ascii=False)}"
+        if prompt is not None:
+            prompt = shortened(
+                prompt if isinstance(prompt, str) else json.dumps(prompt), 5 * self.limit
+            )
+        text = shortened(text, self.limit)
+        self.by_instance.setdefault(draw.instance, {})[draw.chain, draw.draw] = (
+            text,
+            draw.stop_reason,
+            prompt,
+        )
+        self._costs[draw.instance] += (cost := len(text) + len(prompt or "") + _COST_OF_A_DRAW)
+        self.room -= cost
+        while self.room < 0 and len(self.by_instance) > 1:
+            last = max(self.by_instance)
+            self.room += self._costs.pop(last)
+            del self.by_instance[last]
+            self.wanted = {name for name in self.wanted if name < last}
+
+
+def collect_replies(
+    table: DrawTable, runs: Sequence[ScoredRun], private: set[Configuration], named: Sequence[str]
+) -> dict[Configuration, Replies]:
+    """Reads the draws once. If any instances are `named`, only those get replies, and uncut."""
+    room = MAX_CHARACTERS // len(runs)
+    found: dict[Any, Replies] = {
+        run.configuration: Replies(
+            room,
+            set() if run.configuration in private else set(named or run.instances),
+            MAX_CHARACTERS if named else MAX_REPLY_CHARACTERS,
+        )
+        for run in runs
+    }
+    for _, draw in tracked(_draws(table), "Reading replies", None, "draws"):
+        if draw.output is not None and (replies := found.get(_configuration(draw))):
+            replies.add(draw)
+    return found
+
+
+def shortened(text: str, limit: int) -> str:
+    """Keeps both ends of a long text, since the answer is mostly at its end."""
+    if len(text) <= limit:
+        return text
+    gap = f"[{len(text) - limit:,} characters are left out here for size]"
+    return f"{text[: limit // 2]}\n{gap}\n{text[-limit // 2 :]}"
+
+
+def _draws(table: DrawTable) -> Iterator[tuple[str, Draw]]:
+    for source in table.sources:
+        if source.is_release:
+            yield from _released_draws(source.paths[0].parent)
+    if not all(source.is_release for source in table.sources):
+        yield from scored_draws(table)
+
+
+def _released_draws(folder: Path) -> Iterator[tuple[str, Draw]]:
+    if (listed := layout.read_manifest(folder).sha256.get(layout.DRAWS)) is None:
+        return iter(())
+    if layout.actual_sha256(folder, layout.DRAWS) != listed:
+        raise CheckFailed(f"{folder / layout.DRAWS} is missing or was changed; run `vtc verify`")
+    return read_draws(folder / layout.DRAWS)

@@ -1,0 +1,59 @@
+"""Gives each configuration one colour and one marker, for all figures and for the report."""
+
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple, Self
+
+from vtc.records.draws import Variant
+
+Row = dict[str, Any]
+
+# Okabe and Ito's, which people with a colour vision deficiency can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "osD^v<>PX"  # as matplotlib names them
+MAX_PANELS = 30
+
+
+class Series(NamedTuple):
+    """A configuration, whatever the task: one curve of a figure."""
+
+    variant: Variant
+    arm: str
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls(
+            Variant(row["model"], row["thinking"], row["temperature"]), row.get("arm", "main")
+        )
+
+    def __str__(self) -> str:
+        return f"{self.variant}" + f" ({self.arm})" * (self.arm != "main")
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+def look_at(position: int) -> Look:
+    """Returns the look of the series at a position of `leaders_first`. The first 63 all differ."""
+    return Look(COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)])
+
+
+def leaders_first(rows: Iterable[Row]) -> list[Series]:
+    """Orders the series of some coverage curves by how much a reader will want to see them.
+
+    Each task's leader at its largest budget comes first, then each one's at its smallest, and then
+    the others by their rank at the largest. Baselines come last.
+    """
+    tasks: dict[object, dict[Series, list[float]]] = {}
+    for row in rows:
+        curves = tasks.setdefault((row["task"], row["edition"]), {})
+        curves.setdefault(Series.of(row), []).extend([] if row["vtc"] is None else [row["vtc"]])
+    orders = []
+    for curves in tasks.values():
+        ranked = [s for s, values in curves.items() if any(values) and not s.variant.is_baseline]
+        early, late = (sorted(ranked, key=lambda s: -round(curves[s][at], 9)) for at in (0, -1))
+        orders.append([*late[:1], *early[:1], *late[1:]])
+    every = [*filter(None, chain(*zip_longest(*orders))), *chain(*tasks.values())]
+    return sorted(dict.fromkeys(every), key=lambda series: series.variant.is_baseline)

@@ -1,0 +1,1 @@
+"""A task that the user writes as one Python file, with `PROMPTS` and `outcomes`."""
