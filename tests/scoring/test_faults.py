@@ -58,7 +58,7 @@ def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
     ("answers", "always", "message"),
     [
         (["one"], "raise", "fails on 'a' whatever the answer"),
-        ([f"raise {n}" for n in range(6)], "", "too many to be their fault"),
+        (["one", *(f"raise {n}" for n in range(6))], "", "too many to be their fault"),
         (["raise 1", "raise 2"], "", "the fault may be its own"),
         (["one", "disk"], "", "No space left"),
     ],

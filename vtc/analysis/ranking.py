@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from math import comb
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.curves import Rows, estimates, paired_estimates, sign_beyond_noise
-from vtc.analysis.paired import describe_noise
+from vtc.analysis.paired import MAX_SEARCHED_K, describe_noise
 from vtc.analysis.runs import ScoredRun
 from vtc.records.draws import OUTCOMES
 from vtc.settings.options import Intervals
@@ -117,15 +117,20 @@ class Ranking:
         if not close:
             gap = self._gaps[second]
             return (
-                f"At k={self.k}, {name} leads with a VTC of {vtc:.3f}, and its lead is beyond "
-                f"noise. It is {gap['gap']:.3f} ahead of {self._name(second)} (95% "
+                f"At k={self.k}, {name} leads beyond noise, with a VTC of {vtc:.3f}. "
+                f"It is {gap['gap']:.3f} ahead of {self._name(second)} (95% "
                 f"interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f})."
             )
         differences = self._at_k[:, leader] - self._at_k[:, close[0]]
+        if len(differences) < stats.MIN_INSTANCES:
+            return (
+                f"At k={self.k}, {name} has the highest VTC, {vtc:.3f}. With fewer than "
+                f"{stats.MIN_INSTANCES} instances, no lead can be told from noise."
+            )
         return (
             f"At k={self.k}, {name} has the highest VTC, {vtc:.3f}, but "
             f"{counted(len(close), 'other configuration')} cannot be told from it: "
-            f"{some(map(self._name, close), 3)}. {describe_noise(differences, self._alpha)}"
+            f"{some(map(self._name, close), 2)}. {describe_noise(differences, self._alpha)}"
         )
 
     def _describe_change(self) -> list[str]:
@@ -133,14 +138,22 @@ class Ranking:
         if self.k == 1:
             return []
         if self._ranks(self._at_1)[last] == 1:
-            return ["It also has the highest VTC at k=1."]
+            return ["The same configuration is highest at k=1."]
         pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
         early, late = paired_estimates(np.column_stack(pair), "gap", self._alpha)
-        is_sure = (sign_beyond_noise(early), sign_beyond_noise(late)) == (-1, 1)
+        if sign_beyond_noise(late) < 1:
+            judgement = "That gap is within noise."
+        elif sign_beyond_noise(early) < 0:
+            judgement = "Both gaps are beyond noise, so the lead changes."
+        else:
+            judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart."
+        ks = range(1, min(self.k, MAX_SEARCHED_K) + 1)
+        old, new = (self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in (first, last))
+        passes = (k for k, gap in zip(ks, stats.difference(new, old), strict=True) if gap > 0)
+        crossing = "".join(f"falls behind at k={k}, and " for k in islice(passes, 1))
         return [
-            f"At k=1, {self._name(first)} has the highest VTC, {_means(self._at_1)[first]:.3f}. "
-            f"At k={self.k} it is {late['gap']:.3f} behind. "
-            + ("So the lead changes." if is_sure else "That change of lead is within noise.")
+            f"At k=1, {self._name(first)} has the highest VTC, {old[0]:.3f}. It {crossing}is "
+            f"{late['gap']:.3f} behind at k={self.k}. {judgement}"
         ]
 
     def _best(self, values: Array) -> int:

@@ -75,7 +75,8 @@ def write_report(
     script = "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     page = _template().render(
         origin=study.origin,
-        models=list(dict.fromkeys(run.configuration.model for run in study.runs)),
+        models=sorted({each.model for each in replies if not each.is_baseline}),
+        baselines=len({each.model for each in replies if each.is_baseline}),
         draws=sum(len(run.draws) for run in study.runs),
         cautions=[*describe_scope(study.runs), *failed_self_tests(study.runs)],
         sections=sections,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ from vtc.analysis.runs import ScoredRun, describe_size
 from vtc.html_report.links import series_of
 from vtc.html_report.replies import Replies
 from vtc.records.draws import Configuration
-from vtc.report.series import Series, look_at
+from vtc.report.series import Series, look_of
 from vtc.settings.compose import task_settings
 from vtc.settings.options import Intervals
 from vtc.utils.console import counted
 
-MAX_POINTS = 12  # of a curve
+MAX_POINTS = 20  # of a curve
 MAX_REFERENCES = 64  # the best configurations, with which each other one can be compared
 CURVES_AT_FIRST = 4
 
@@ -67,7 +68,7 @@ class Section:
     @property
     def outcome(self) -> str | None:
         definition = task_settings(self.configuration.task).definition
-        return f"{definition.outcome}. VTC: {definition.utility}." if definition else None
+        return f"{definition.outcome}." if definition else None
 
     @cached_property
     def statuses(self) -> list[str]:
@@ -82,17 +83,19 @@ class Section:
         """Returns all that the page draws, so that it never has to compute a statistic."""
         ks = every_budget(self.ranking.k, MAX_POINTS)
         rows = curve_rows(self.runs, ks, Intervals())
-        positions = [self.order.index(series_of(run.configuration)) for run in self.runs]
-        early = next((n for n, row in enumerate(self.ranking.rows) if row["rank_at_1"] == 1), 0)
-        shown = list(dict.fromkeys([0, early, *range(len(self.runs))]))[:CURVES_AT_FIRST]
+        # The leaders at k and at one attempt come first.
+        ranked = list(enumerate(self.ranking.rows))
+        firsts = [[n for n, row in ranked if row[key] == 1][:1] for key in ("rank", "rank_at_1")]
+        models = [n for n, row in ranked if row["rank"]]
+        shown = list(dict.fromkeys(chain(*firsts, models, range(len(ranked)))))[:CURVES_AT_FIRST]
         curves = [
             {"name": str(run.configuration.variant), "shown": index in shown}
-            | look_at(position)._asdict()
+            | look_of(series_of(run.configuration), self.order)._asdict()
             | {key: [_rounded(row[key]) for row in points] for key in ("vtc", "low", "high")}
-            for index, (run, position) in enumerate(zip(self.runs, positions, strict=True))
+            for index, run in enumerate(self.runs)
             for points in [rows[index * len(ks) :][: len(ks)]]
         ]
-        return {"ks": ks, "curves": curves, "rival": early or 1, "pairs": self._pairs(ks)}
+        return {"ks": ks, "curves": curves, "sides": shown[:2], "pairs": self._pairs(ks)}
 
     def _pairs(self, ks: Sequence[int]) -> list[list[list[list[float | None]]]]:
         """Gives the mean, low and high of run i minus each later run, at each k."""

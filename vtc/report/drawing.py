@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from vtc.errors import InputError
-from vtc.report.series import COLOURS, MAX_PANELS, Series, look_at
+from vtc.report.series import BASELINE_COLOUR, COLOURS, MAX_PANELS, Series, look_of
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import counted, printable
 
@@ -104,8 +104,8 @@ class LineStyles:
 
     def __init__(self, rows: Sequence[Row], order: Sequence[Series]) -> None:
         shown = {Series.of(row) for row in rows}
-        leading = enumerate(order[: len(COLOURS)])
-        self._looks = {series: look_at(position) for position, series in leading if series in shown}
+        leading = (each for each in order[: len(COLOURS)] if not each.variant.is_baseline)
+        self._looks = {series: look_of(series, order) for series in leading if series in shown}
         self._others = shown - self._looks.keys()
 
     def stands_out(self, row: Row) -> bool:
@@ -119,7 +119,8 @@ class LineStyles:
         keys = [(label(series), self._style(series)) for series in self._looks]
         for is_baseline, noun in ((False, "other configuration"), (True, "baseline")):
             if rest := [s for s in self._others if s.variant.is_baseline == is_baseline]:
-                keys.append((counted(len(rest), noun), self._style(rest[0])))
+                name = counted(len(rest), noun) if rest[1:] else label(rest[0])
+                keys.append((name, self._style(rest[0])))
         keys += [(name, {"color": "black"} | style) for name, style in more]
         longest = max(len(line) for name, _ in keys for line in name.split("\n"))
         columns = max(1, int(figure.get_figwidth() / (0.55 + 0.058 * longest)))
@@ -134,5 +135,5 @@ class LineStyles:
         if look := self._looks.get(series):
             return {"color": look.colour, "marker": look.marker, "markersize": 4, "zorder": 3}
         if series.variant.is_baseline:
-            return {"color": "0.35", "linestyle": "dotted"}
+            return {"color": BASELINE_COLOUR, "linestyle": "dotted"}
         return {"color": _GREY, "linewidth": 0.6}

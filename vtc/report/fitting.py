@@ -45,7 +45,7 @@ def wrap(text: str, width: int) -> list[str]:
     """Breaks text into lines of at most `width` cells, with unprintable characters spelled out."""
     if width_of(text := printable(text)) <= width:
         return [text]
-    lines = textwrap.wrap(text, width) or [""]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False) or [""]
     if text.isascii():
         return lines
     from rich.cells import chop_cells

@@ -1,6 +1,6 @@
 """Gives each configuration one colour and one marker, for all figures and for the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ Row = dict[str, Any]
 
 # Okabe and Ito's, which people with a colour vision deficiency can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+BASELINE_COLOUR = "#707070"
 MARKERS = "osD^v<>PX"  # as matplotlib names them
 MAX_PANELS = 30
 
@@ -35,8 +36,11 @@ class Look(NamedTuple):
     marker: str
 
 
-def look_at(position: int) -> Look:
-    """Returns the look of the series at a position of `leaders_first`. The first 63 all differ."""
+def look_of(series: Series, order: Sequence[Series]) -> Look:
+    """Goes by its position in `leaders_first`. The first 63 all differ, and baselines are grey."""
+    position = order.index(series)
+    if series.variant.is_baseline:
+        return Look(BASELINE_COLOUR, MARKERS[position % len(MARKERS)])
     return Look(COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)])
 
 

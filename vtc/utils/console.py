@@ -78,7 +78,7 @@ def tracked(
         for item in items:
             yield item
             done += size(item) if size else 1
-            if monotonic() > due:
+            if monotonic() > due and done != total:
                 bar = bar if bar is not None else progress(description, total, unit, done, delay=0)
                 bar.update(done - bar.n)
                 due = monotonic() + bar.mininterval

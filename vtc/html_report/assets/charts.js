@@ -40,7 +40,9 @@ function plot(box, ks, curves, title) {
     add(svg, "line", "", { x1: 44, x2: width - 8, y1: y(mark), y2: y(mark), stroke: mark ? "#e3e3e3" : "#555" });
     add(svg, "text", mark, { x: 40, y: y(mark) + 4, "text-anchor": "end" });
   }
-  for (const k of ks) add(svg, "text", k, { x: x(k), y: height - 22, "text-anchor": "middle" });
+  for (const k of new Set([1, ...ticks(ks)].filter((each) => Number.isInteger(each) && each && each <= ks.at(-1)))) {
+    add(svg, "text", k, { x: x(k), y: height - 22, "text-anchor": "middle" });
+  }
   add(svg, "text", "Attempts k", { x: width / 2, y: height - 4, "text-anchor": "middle" });
   add(svg, "text", title, { transform: `translate(8 ${height / 2 - 16}) rotate(-90)`, "text-anchor": "middle" });
   for (const curve of curves) {
@@ -93,12 +95,12 @@ for (const section of document.querySelectorAll("section.task")) {
     label.firstChild.checked = chart.curves[n].shown;
     addSwatch(label, chart.curves[n]);
   });
-  const rival = section.querySelectorAll("select")[1];
-  if (rival) rival.selectedIndex = chart.rival;
+  const sides = section.querySelectorAll("select");
+  sides.forEach((side, n) => (side.selectedIndex = chart.sides[n]));
   const draw = () => {
     if (!section.clientWidth) return;
     showCurves(section, chart);
-    if (rival) showDifference(section, chart);
+    if (sides.length) showDifference(section, chart);
   };
   section.addEventListener("change", draw);
   new ResizeObserver(draw).observe(section.querySelector(".curves"));
