@@ -64,6 +64,11 @@ def test_thinking_is_never_searched_for_inputs(judge):
     assert scorer.score("```\n1\n```</think>```\n2\n```").units == {"surface": ["2"]}
 
 
+def test_an_expected_output_neither_exposes_a_class_nor_lowers_quality(judge):
+    reply = "Input:\n```\n2\n```\nExpected output:\n```\n4\n```"
+    assert ProblemScorer(PROBLEM, judge).score(reply)[:3] == ("ok", 1, {"wrong": 0.25})
+
+
 def test_long_inputs_have_short_keys_that_still_differ(judge):
     inputs = [f"2 {'7 ' * 500}{last}" for last in "89"]
     keys = ProblemScorer(PROBLEM, judge).score(as_reply(inputs)).units["surface"]

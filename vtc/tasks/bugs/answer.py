@@ -1,66 +1,86 @@
 """Takes the test inputs out of a reply. docs/bugs.md states the rule."""
 
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from vtc.tasks.bugs.fences import Block, fenced_blocks
+from vtc.tasks.bugs.labels import (
+    is_only_a_number,
+    names_an_answer,
+    names_no_input,
+    names_several_outputs,
+    plain_label,
+)
+
 MAX_INPUTS = 5
 
-_FENCE = re.compile(r"`{3,}+|(?<![^ \t])~{3,}+")
-_MARGIN = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?")
-_LANGUAGE = re.compile(r"[A-Za-z][\w+]*+")
+# A blank line, the bullet before a fence, or the line under a heading.
+_NO_TEXT = re.compile(r"[ \t>]*+(?:[-*+][ \t]+|-{3,}|={3,})?")
+_INPUT_TAG = re.compile(r"(?:test )?(?:input|stdin|in) ?\d*")
+# What a tag such as `text title="output.txt"` holds besides its label.
+_TAG_FILLER = re.compile(
+    r"\b(?:te?xt|plain(?:text)?|markdown|md|console|none|title|(?:file)?name)\b|[\W_]", re.I
+)
+_HEADER_IN_BLOCK = re.compile(r"(?:#|//).*|.*:")
+_PROGRAM = re.compile(
+    r"^[ \t]*+(?:#include ?<|int main ?\(|def \w++\(|for \w++ in range\(|print\()", re.MULTILINE
+)
+_STATEMENT = re.compile(r"^[ \t]*+(?:[A-Za-z_][\w ,.]*+[=(]|import |echo |seq )|[;{]$", re.M)
 
 
 def extract_inputs(text: str) -> list[str]:
-    """The first five closed blocks, with LF line ends and no space at the end of a line."""
-    lines = deque(line.rstrip(" \t") for line in re.split(r"\r\n|\r|\n", text))
-    return ["\n".join(block).rstrip("\n") for block in islice(_blocks(lines), MAX_INPUTS)]
+    """Returns the first five closed blocks that are not outputs, explanations or source code."""
+    return list(islice(_inputs(text), MAX_INPUTS))
 
 
 def as_reply(inputs: Sequence[str]) -> str:
-    """The reply that `extract_inputs` reads as these inputs."""
+    """Returns the reply that `extract_inputs` reads as these inputs."""
     blocks = []
     for text in inputs:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        blocks.append(f"{fence}\n{text.rstrip()}\n{fence}")
+        rest = f"\n{text.rstrip()}\n{fence}"
+        blocks.append(fence + ("" if extract_inputs(fence + rest) else "input") + rest)
     return "\n\n".join(blocks)
 
 
-def _blocks(lines: deque[str]) -> Iterator[list[str]]:
-    while lines:
-        line = lines.popleft()
-        if not (fence := _FENCE.search(line)):
-            continue
-        before, rest = line[: fence.start()], line[fence.end() :].lstrip(" \t")
-        opens_the_line = _MARGIN.fullmatch(before) is not None
-        if fence[0][0] == "~" and not opens_the_line:
-            continue
-        if fence[0] in rest:
-            yield [rest.partition(fence[0])[0].rstrip(" \t")]
-        elif opens_the_line or _opens_after_prose(before, rest, lines[0] if lines else ""):
-            margin = before if opens_the_line else before.removesuffix(before.lstrip())
-            first = [rest] if rest and not rest[0].isalpha() else []
-            if (body := _until_closed(lines, fence[0], margin)) is not None:
-                yield first + body
+def _inputs(reply: str) -> Iterator[str]:
+    inputs_in_a_row, in_list_of_outputs, answers_are_inputs = 0, False, False
+    for index, block in enumerate(fenced_blocks(reply)):
+        label, heading = _last_two_labels(block)
+        # A reply that opens with "Answer" means its own answer, and not a program's.
+        if names_an_answer(label) and (index == 0 or answers_are_inputs):
+            label, answers_are_inputs = "", True
+        # After several inputs, "Expected outputs" may head a block for each of them.
+        if inputs_in_a_row > 1 and any(map(names_several_outputs, (label, heading))):
+            in_list_of_outputs = True
+        if label and not (is_only_a_number(label) or names_no_input(label)):
+            in_list_of_outputs = False
+
+        if _is_input(block, labelled_otherwise=in_list_of_outputs or names_no_input(label)):
+            inputs_in_a_row += 1
+            yield block.text
+        else:
+            inputs_in_a_row = 0
 
 
-def _opens_after_prose(before: str, rest: str, next_line: str) -> bool:
-    """Tells "Test 1: ```" from a sentence about fences."""
-    if rest and not _LANGUAGE.fullmatch(rest):
-        return before.rstrip("* \t").endswith(":") and not rest[0].isalpha()
-    return bool(next_line) and not next_line.lstrip().startswith("```")
+def _last_two_labels(block: Block) -> tuple[str, str]:
+    """Returns the two lines of text above a block as plain labels, the nearer one first."""
+    lines = (plain_label(line) for line in reversed(block.prose) if not _NO_TEXT.fullmatch(line))
+    return next(lines, ""), next(lines, "")
 
 
-def _until_closed(lines: deque[str], fence: str, margin: str) -> list[str] | None:
-    """None if the reply ends first: a cut-off input is not the one that was meant."""
-    body: list[str] = []
-    while lines:
-        line = lines.popleft()
-        text = line[: len(margin)].lstrip(" \t>" if ">" in margin else " \t") + line[len(margin) :]
-        if text.lstrip(" \t").startswith(fence):
-            return body
-        if text.endswith(fence):
-            return [*body, text.rstrip(fence[0]).rstrip(" \t")]
-        body.append(text)
-    return None
+def _is_input(block: Block, *, labelled_otherwise: bool) -> bool:
+    tag = plain_label(_TAG_FILLER.sub(" ", block.tag))
+    if _INPUT_TAG.fullmatch(tag):
+        return True
+    if labelled_otherwise or names_no_input(tag) or names_no_input(_header(block)):
+        return False
+    # A language tag alone does not decide, because models also put it on plain numbers.
+    return not (_PROGRAM.search(block.text) or (tag and _STATEMENT.search(block.text)))
+
+
+def _header(block: Block) -> str:
+    """Returns the label that a block opens with, such as "# Expected output", if it has one."""
+    first = block.text.lstrip().partition("\n")[0]
+    return plain_label(first) if _HEADER_IN_BLOCK.fullmatch(first) else ""

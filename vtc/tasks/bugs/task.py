@@ -22,7 +22,7 @@ from vtc.thinking import final_reply
 
 
 class BugsTask(Task):
-    version = 1
+    version = 2
     batch_size = 10_000  # all of a problem's, so that one node compiles its programs
     baselines = ("stored-tests",)
 
