@@ -1,17 +1,21 @@
 """The judge beside plain tools. The bubblewrap row needs `bwrap` and user namespaces."""
 
+import multiprocessing
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.measure import Figure, Inputs, medians, seconds_of
 from vtc.records.editions import find_edition
 from vtc.tasks.bugs.judge import Judge, Limits, Program
+from vtc.tasks.bugs.judge._compiler import Compiler
 from vtc.tasks.bugs.problem import FrozenProblem, as_bytes
 
 SOURCE = """#include <bits/stdc++.h>
@@ -55,6 +59,8 @@ int main() {
 LIMITS = Limits.for_problem(2, 256 << 20)
 COMPILES = 5
 RUNS = 500
+WORKERS, PROGRAMS_PER_WORKER, INPUTS_PER_PROGRAM = 2, 6, 5
+SMALL_CACHE_BYTES = 8 << 20  # four binaries
 BWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/")
 
 
@@ -127,6 +133,26 @@ def running(judge: Judge, program: Program, plain: Path) -> list[Figure]:
     ]
 
 
+def count_compiles(cache: Path, worker: int) -> int:
+    """Runs each input through all of a worker's programs in turn, as scoring does."""
+    with (
+        Judge(cache, max_disk_bytes=SMALL_CACHE_BYTES) as judge,
+        patch.object(Compiler, "build", autospec=True, side_effect=Compiler.build) as builds,
+    ):
+        programs = [build(judge, f"{SOURCE}// {worker} {n}") for n in range(PROGRAMS_PER_WORKER)]
+        for index in range(INPUTS_PER_PROGRAM):
+            for program in programs:
+                check(index, judge.run(program, stdin(index), LIMITS).output)
+        return builds.call_count
+
+
+def small_cache(cache: Path) -> Figure:
+    with ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn")) as pool:
+        compiles = sum(pool.map(partial(count_compiles, cache), range(WORKERS)))
+    what = "Compiles per program, in a shared cache that is too small"
+    return Figure("judge", what, compiles / (WORKERS * PROGRAMS_PER_WORKER), most=1)
+
+
 def real_costs(judge: Judge, edition: str) -> Iterator[Figure]:
     """Means, for the estimate of the paper's study: one incorrect program of each problem."""
     compiles, runs = [], []
@@ -150,3 +176,4 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
         yield compiling(judge, plain)
         yield from running(judge, program, plain)
         yield from real_costs(judge, inputs.bugs)
+    yield small_cache(inputs.folder / "cache")

@@ -1,14 +1,18 @@
+import errno
 import multiprocessing
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.bugs.programs import DOUBLE, LIMITS, MIB, build
-from vtc.tasks.bugs.judge import Judge, Limits, Run, Status, _history
+from vtc.tasks.bugs.judge import Judge, Limits, Run, Status, _history, _holds
 from vtc.tasks.bugs.judge._compiler import Compiler
 from vtc.tasks.bugs.judge._launcher import Launcher
 from vtc.tasks.bugs.judge._store import Store
@@ -105,16 +109,80 @@ def test_workers_share_a_cache_that_is_too_small(own_cache):
     assert sum(path.stat().st_size for path in own_cache.glob("programs/*")) <= 2 * MIB
 
 
+def test_each_program_is_compiled_once_in_a_cache_that_holds_none(own_cache, monkeypatch):
+    with Judge(own_cache, max_disk_bytes=1) as first, Judge(own_cache, max_disk_bytes=1) as second:
+        builds = spy(monkeypatch, Compiler, "build")
+        jobs = [(first, 3), (second, 4), (first, 5), (second, 6)]
+        programs = [build(judge, multiply(factor)) for judge, factor in jobs]
+        for n in (1, 2, 3):
+            for (judge, factor), program in zip(jobs, programs, strict=True):
+                assert int(judge.run(program, b"%d" % n, LIMITS).output) == factor * n
+    assert len(builds) == 4
+    assert not list(own_cache.glob("programs/*"))
+
+
+def add(store, name):
+    with store.scratch() as folder:
+        (folder / name).write_bytes(name.encode() * 1000)
+        store.add(name, folder / name).close()
+
+
+def entries(store):
+    return sorted(path.name for path in store.folder.iterdir())
+
+
 def test_the_least_recently_used_entry_goes_first(tmp_path):
-    store = Store(tmp_path, 2500)
+    store = Store(tmp_path / "store", 2500)
     for name in "abc":
-        with store.scratch() as folder:
-            (folder / name).write_bytes(name.encode() * 1000)
-            store.add(name, folder / name).close()
+        add(store, name)
         assert store.read("a") == b"a" * 1000
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c"]
-    (tmp_path / "c").rename(tmp_path / "a")
+        store.release()
+    assert entries(store) == ["a", "c"]
+    (store.folder / "c").rename(store.folder / "a")
     assert store.read("a") is None
+
+
+def test_an_entry_stays_until_the_last_process_that_uses_it_has_ended(tmp_path):
+    store = Store(tmp_path / "store", 1)
+    add(store, "a")
+    add(store, "b")
+    script = f"""
+import pathlib
+from vtc.tasks.bugs.judge._store import Store
+store = Store(pathlib.Path({str(store.folder)!r}), 1)
+print(len(store.read("a")), flush=True)
+input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as worker:
+        try:
+            assert worker.stdout.readline() == b"1000\n"
+            store.release()
+            store.trim()
+            assert entries(store) == ["a"]
+        finally:
+            worker.kill()
+    store.trim()
+    assert entries(store) == []
+
+
+def test_holding_many_entries_takes_one_descriptor(tmp_path):
+    store = Store(tmp_path / "store", 1)
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    for n in range(50):
+        add(store, str(n))
+    assert len(entries(store)) == 50
+    assert len(list(Path("/proc/self/fd").iterdir())) <= before + 1
+
+
+def test_the_bound_holds_on_a_file_system_without_locks(tmp_path, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(_holds.fcntl, "fcntl", no_locks)
+    store = Store(tmp_path / "store", 1500)
+    add(store, "a")
+    add(store, "b")
+    assert entries(store) == ["b"]
 
 
 @given(outputs=st.lists(st.binary(), min_size=1, max_size=5), data=st.data())

@@ -85,6 +85,7 @@ class _Probe:
     def usable(self, sources: list[str], *, accepted: bool) -> Iterator[tuple[str, Pattern]]:
         kind = "accepted" if accepted else "incorrect"
         for source in sources:
+            self._judge.release_programs()  # the probe never returns to an earlier program
             try:
                 yield source, self._pattern(source, accepted)
             except NeedsAnotherProcessor:

@@ -29,7 +29,6 @@ class History:
         self._store = store
         self._programs: OrderedDict[str, dict[bytes, bytes]] = OrderedDict()
         self._memory = 0
-        self._written = 0
 
     def get(self, program: str, key: bytes) -> Run | None:
         record = self._records(program).get(key)
@@ -78,10 +77,7 @@ class History:
         with (store.folder / f"{program}.runs").open("ab", buffering=0) as log:
             if log.tell() + len(body) <= MAX_LOG_BYTES:
                 # One write, so workers do not interleave. The newline first ends a torn line.
-                self._written += log.write(b"\n%s %s" % (_checksum(program, body), body))
-        if self._written > store.max_bytes // 64:
-            self._written = 0
-            store.trim()
+                store.note_growth(log.write(b"\n%s %s" % (_checksum(program, body), body)))
 
 
 def _compress(output: bytes) -> bytes:

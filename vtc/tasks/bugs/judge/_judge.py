@@ -3,7 +3,7 @@
 import hashlib
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -38,6 +38,9 @@ class Judge:
 
     Raises Unavailable unless a self-test shows that confinement is in force. With
     `reuse_runs=False`, stored verdicts are neither read nor written.
+
+    The binaries that a judge has compiled or run stay in the cache until it releases them or
+    closes, whatever other judges add.
     """
 
     def __init__(
@@ -49,11 +52,11 @@ class Judge:
     ) -> None:
         self._toolchain = find_toolchain()
         folder = cache_folder.resolve()
-        tools = Store(folder / "tools", TOOLS_DISK_BYTES)
+        self._tools = Store(folder / "tools", TOOLS_DISK_BYTES)
         self._programs = Store(folder / "programs", max_disk_bytes)
         self._history = History(self._programs if reuse_runs else None)
-        self._launcher = Launcher(tools, self._toolchain)
-        self._compiler = Compiler(self._launcher, tools, self._toolchain)
+        self._launcher = Launcher(self._tools, self._toolchain)
+        self._compiler = Compiler(self._launcher, self._tools, self._toolchain)
         with _our_failures():
             self._self_test()
             self._programs.trim()
@@ -79,9 +82,17 @@ class Judge:
             self._history.put(name, key, run)
         return run
 
+    def release_programs(self) -> None:
+        """Allows the eviction of the binaries used so far. They are built again if needed."""
+        self._programs.release()
+
     def close(self) -> None:
-        """Ends the launcher, which also happens when the judge is collected or Python exits."""
+        """Ends the launcher, releases all that the judge holds, and trims the cache."""
         self._launcher.close()
+        for store in (self._programs, self._tools):
+            store.release()
+            with suppress(OSError):  # the next judge trims it too
+                store.trim()
 
     def __enter__(self) -> Self:
         return self

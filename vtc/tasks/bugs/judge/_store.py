@@ -1,4 +1,4 @@
-"""A folder of checksummed files that processes share without locks, within a size bound."""
+"""A folder of checksummed files that processes share, within a size bound."""
 
 import fcntl
 import hashlib
@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from vtc.tasks.bugs.judge._holds import Holds
+
 CHECKSUM_BYTES = 32
 ABANDONED_AFTER_SECONDS = 6 * 3600
 
@@ -20,15 +22,21 @@ class Store:
 
     An entry's access time is its last use. Its modification time is zero until something damages
     it, so one checksum per process is enough.
+
+    A store holds each entry that it opens or adds until `release`. No store evicts a held entry,
+    even if the folder then exceeds its bound.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder = folder
         self.max_bytes = max_bytes
         self._verified: dict[str, tuple[int, int, int]] = {}
+        self._holds = Holds(folder.with_name(f"{folder.name}.holds"))
+        self._added_since_trim = 0
 
     def open(self, name: str) -> BinaryIO | None:
-        """The entry if it is intact. The open file outlives its eviction."""
+        """Returns the entry if it is intact."""
+        self._holds.add(name)
         try:
             file = (self.folder / name).open("rb")
         except OSError:
@@ -60,8 +68,9 @@ class Store:
         built.chmod(0o755)
         os.utime(built, ns=(time.time_ns(), 0))
         entry = built.open("rb")
+        self._holds.add(name)
         built.replace(self.folder / name)
-        self.trim()
+        self.note_growth(os.fstat(entry.fileno()).st_size)
         return entry
 
     def path(self, name: str, build: Callable[[Path], Path]) -> Path:
@@ -82,8 +91,19 @@ class Store:
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder) as folder:
             yield Path(folder)
 
+    def release(self) -> None:
+        """Lets go of every entry that this store holds."""
+        self._holds.release()
+
+    def note_growth(self, size: int) -> None:
+        """Trims only now and then, because that is slow while thousands of entries are held."""
+        self._added_since_trim += size
+        if self._added_since_trim > self.max_bytes // 64:
+            self.trim()
+
     def trim(self) -> None:
-        """Removes the least recently used files, and the scratch folders of killed workers."""
+        """Removes the least recently used files that are not held, and old scratch folders."""
+        self._added_since_trim = 0
         files = []
         for entry in os.scandir(self.folder):
             with suppress(FileNotFoundError):
@@ -93,11 +113,13 @@ class Store:
                 elif about.st_mtime < time.time() - ABANDONED_AFTER_SECONDS:
                     shutil.rmtree(entry.path, ignore_errors=True)
         excess = sum(size for _, size, _ in files) - self.max_bytes
-        for _, size, name in sorted(files):
-            if excess <= 0:
-                break
-            (self.folder / name).unlink(missing_ok=True)
-            excess -= size
+        with self._holds.evicting() as claim:
+            for _, size, name in sorted(files):
+                if excess <= 0:
+                    break
+                if claim(name):
+                    (self.folder / name).unlink(missing_ok=True)
+                    excess -= size
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
