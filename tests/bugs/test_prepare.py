@@ -92,6 +92,27 @@ def test_every_dropped_problem_is_named_with_its_reason(prepare_rows):
     ]
 
 
+def test_named_problems_that_do_not_qualify_are_explained_and_the_rest_kept(
+    prepare_rows, monkeypatch
+):
+    returned, original = [], prepare.prepare
+    monkeypatch.setattr(prepare, "prepare", lambda *a: returned.append(original(*a)) or returned[0])
+    rows = [row(), row("other"), row("in", input_file="a"), row("right", incorrect=RIGHT * 2)]
+    prepare_rows(rows, "instances=[in,p,right]")
+    assert [instance.id for instance in returned[0].instances] == ["p"]
+    assert returned[0].notes[:2] == [
+        "Dropped, needs file I/O (1): in",
+        "Dropped, no incorrect program fails the probe (1): right",
+    ]
+
+
+def test_a_program_that_needs_cpp20_is_not_left_out(prepare_rows):
+    newer = "#include <bit>\n" + doubling("n += std::popcount((unsigned)n) == 2")
+    result = prepare_rows([row(incorrect=[*WRONG, newer, "not C++"])])
+    assert frozen()["classes"]["class-3"] == [newer]
+    assert "incorrect, but does not compile: 1\n" in result.err
+
+
 def test_the_probe_is_the_first_eighty_tests(prepare_rows):
     last, after = (doubling(f"if (n == {n}) n++") for n in (80, 81))
     incorrect = [after, last, *WRONG]

@@ -59,6 +59,17 @@ def test_contest_conditions(judge):
     assert "-O2 -std=gnu++17" in toolchain()["flags"]
 
 
+@pytest.mark.parametrize("header", [ALL, "#include <bit>\n#include <cstdio>\n"])
+def test_a_source_that_needs_cpp20_is_compiled_as_that(judge, header):
+    text = header + 'int main() { printf("%ld %d", __cplusplus, std::popcount(7u)); }'
+    assert judge.run(build(judge, text), b"", LIMITS).output == b"202002 3"
+
+
+def test_a_source_that_neither_standard_accepts_fails_with_the_message_of_cpp17(judge):
+    text = "#if __cplusplus > 201703\n#error newer\n#else\n#error older\n#endif\n"
+    assert "older" in judge.compile(text).message
+
+
 def test_the_precompiled_header_is_used(judge, monkeypatch):
     """g++ ignores a header that it finds invalid, which would cost time and nothing else."""
     compile_, messages = _launcher.Launcher.compile, []

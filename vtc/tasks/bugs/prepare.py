@@ -19,7 +19,7 @@ from vtc.utils.fingerprint import file_sha256, fingerprint
 from vtc.utils.paths import task_workspace
 
 # Raise it when the same problem and toolchain would be derived differently.
-METHOD = 1
+METHOD = 2
 PAPER_COUNTS = "the paper has 188 problems and 6,422 classes"
 
 

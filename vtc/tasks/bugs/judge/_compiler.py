@@ -8,7 +8,7 @@ from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge._launcher import Launcher
 from vtc.tasks.bugs.judge._processor import check_extensions, check_portable
 from vtc.tasks.bugs.judge._store import Store
-from vtc.tasks.bugs.judge._toolchain import NATIVE, Toolchain
+from vtc.tasks.bugs.judge._toolchain import FALLBACK_FLAG, NATIVE, Toolchain
 from vtc.tasks.bugs.judge._types import CompileFailure, Unjudgeable
 
 # Messages then quote no source text, which could pass for one of the patterns below.
@@ -65,8 +65,8 @@ class Compiler:
         (folder / "main.cpp").write_bytes(source.encode(errors="surrogatepass"))
         os.utime(folder / "main.cpp", (0, 0))  # __TIMESTAMP__
         if not (OPENS_WITH_HEADER.match(source) and self._compile_with_header(folder)):
-            plain = self._launcher.compile(folder, *self._flags, "-c", "main.cpp")
-            if failure := _failure(*plain):
+            failure = self._compile_plainly(folder)
+            if failure and self._compile_plainly(folder, FALLBACK_FLAG):
                 check_portable(source)
                 return failure
         check_extensions(source)
@@ -92,6 +92,9 @@ class Compiler:
         (folder / "runtime.o").symlink_to(self._object("runtime", RUNTIME_SOURCES))
         objects = ("before.o", "hidden.o", "after.o", "runtime.o")
         return self._launcher.compile(folder, *self._link_flags, *objects, "-o", "main")
+
+    def _compile_plainly(self, folder: Path, *flags: str) -> CompileFailure | None:
+        return _failure(*self._launcher.compile(folder, *self._flags, *flags, "-c", "main.cpp"))
 
     def _compile_with_header(self, folder: Path) -> bool:
         header = self._tools.path(f"header-{self._toolchain.key}", self._build_header)

@@ -16,6 +16,8 @@ from vtc.utils.fingerprint import file_sha256, fingerprint
 VERSION = 1
 # Contest judges define ONLINE_JUDGE; without it many submissions read a local file.
 FLAGS = ("-O2", "-std=gnu++17", "-DONLINE_JUDGE")
+# For a source that FLAGS do not compile. It comes after them, and the last -std wins.
+FALLBACK_FLAG = "-std=gnu++20"
 NATIVE = Path(__file__).parent / "native"
 # Submissions were written for x86, where char is signed and a * b + c is rounded twice.
 ARCHITECTURES = {"x86_64": (), "aarch64": ("-fsigned-char", "-ffp-contract=off")}
@@ -101,6 +103,7 @@ def _describe(compiler: str) -> Toolchain:
     facts = {
         "compiler": ask(compiler, "--version"),
         "flags": " ".join((*flags, "-static")),
+        "fallback": FALLBACK_FLAG,
         "linker": ask(gold or linker, "--version"),
         "libc": " ".join(platform.libc_ver()),
         "architecture": platform.machine(),

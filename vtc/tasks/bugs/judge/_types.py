@@ -53,7 +53,7 @@ class Program:
 
 @dataclass(frozen=True)
 class CompileFailure:
-    """Plain g++ rejects the source too."""
+    """Plain g++ rejects the source too, as C++17 and as C++20. The message is that of C++17."""
 
     message: str
 
