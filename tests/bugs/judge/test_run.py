@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.bugs.programs import DOUBLE, LIMITS, MIB, build, find, run, source, wait_for
 from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge import Judge, Limits, Run, Status, Unjudgeable
+from vtc.tasks.bugs.judge._launcher import Launcher
 
 SHORT = Limits(0.1, 256 * MIB)
 SPIN = "for (volatile int i = 1; i;) {}"
@@ -82,6 +83,24 @@ def test_a_program_may_ask_for_a_larger_stack_and_map_its_input(judge):
 )
 def test_time_outs(judge, body):
     assert run(judge, body, limits=SHORT) == Run(Status.TIME_LIMIT)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "runs"),
+    [
+        ("pause();", Status.TIME_LIMIT, 2),
+        (SPIN, Status.TIME_LIMIT, 1),
+        ("*(volatile char *)malloc(1 << 30) = 1;", Status.CRASHED, 1),
+        ('for (;;) puts("flood");', Status.OUTPUT_LIMIT, 1),
+    ],
+)
+def test_only_a_time_out_that_cpu_time_does_not_explain_is_run_again(
+    judge, monkeypatch, body, status, runs
+):
+    program, start, started = build(judge, source(body)), Launcher.run, []
+    monkeypatch.setattr(Launcher, "run", lambda *given: started.append(1) or start(*given))
+    limits = Limits(0.2, 64 * MIB, output_bytes=1000)
+    assert (judge.run(program, b"", limits, fresh=True).status, len(started)) == (status, runs)
 
 
 def test_output_is_capped_exactly(judge):
