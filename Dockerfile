@@ -1,16 +1,20 @@
-# Builds every image. IMAGE names a folder of images/, which holds that image's hashed lock and
-# the Debian packages of its toolchain, if any. The default, "base", has no task toolchain.
-ARG BASE_IMAGE=debian:bookworm-slim
+# Builds every image. IMAGE names a folder of images/, which holds that image's hashed locks of
+# Python and Debian packages. The default, "base", has no task toolchain.
+# The digest is that of the index of all architectures. vtc/tasks/repair/images.py has it too.
+ARG BASE_IMAGE=docker.io/library/debian:bookworm-20261123-slim@sha256:e67eeead736ff7bbe258ef088bff683635c561b1fcfefad0806c1df4ab49ce0e
 FROM ${BASE_IMAGE}
 
-# A build cannot see its base's registry digest, so this is a digest of the base's files.
+# BASE_IMAGE may be a mere tag, so the record has a digest of the base's files too.
 ARG BASE_IMAGE
 RUN mkdir /opt/record \
     && echo "$BASE_IMAGE $(find /usr /var/lib/dpkg -xdev -type f -print0 | LC_ALL=C sort -z \
-        | xargs -0 sha256sum | sha256sum | cut -d' ' -f1)" >/opt/record/base.txt \
-    && apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
-    && rm -rf /var/lib/apt/lists/* \
+        | xargs -0 sha256sum | sha256sum | cut -d' ' -f1)" >/opt/record/base.txt
+
+# install-debian reads these two.
+ARG ALLOW_NEWER_PACKAGES
+ARG DEBIAN_SNAPSHOT
+COPY images/install-debian images/base/packages*.txt /opt/image/base/
+RUN sh /opt/image/base/install-debian /opt/image/base \
     && python3 -m venv /opt/venv \
     && install --directory --mode 1777 /data /tmp/ray
 ENV PATH=/opt/venv/bin:$PATH
@@ -23,11 +27,7 @@ RUN --mount=type=secret,id=ca_bundle \
 
 ARG IMAGE=base
 COPY images/${IMAGE}/ /opt/image/
-RUN if [ -f /opt/image/packages.txt ]; then \
-        apt-get update \
-        && xargs apt-get install --yes --no-install-recommends </opt/image/packages.txt \
-        && rm -rf /var/lib/apt/lists/*; \
-    fi
+RUN sh /opt/image/base/install-debian /opt/image
 RUN --mount=type=secret,id=ca_bundle sh /opt/image/base/install /opt/image/requirements.txt
 
 # Any value adds Ray, for a cluster's nodes.
