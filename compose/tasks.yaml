@@ -41,9 +41,12 @@ services:
       - type: bind
         source: ${DOCKER_SOCKET:-/var/run/docker.sock}
         target: /var/run/docker.sock
-      - ${SSL_CERT_FILE:-/dev/null}:/run/ca_bundle:ro
+    secrets: [ca_bundle]
+    # SELinux keeps a confined container from the socket, and neither it nor the host's CA bundle
+    # may be relabelled.
+    security_opt: [label=disable]
     environment:
       - BASE_IMAGE
       - BUILD_NETWORK
-      - SSL_CERT_FILE=${SSL_CERT_FILE:+/run/ca_bundle}
+      - SSL_CERT_FILE=${SSL_CERT_FILE:+/run/secrets/ca_bundle}
       - VTC_REPAIR_DISK_GB

@@ -1,6 +1,7 @@
 # VTC_MODEL=glm-4.7 docker compose up vllm
 services:
   vllm:
+    extends: {file: templates.yaml, service: model-server}
     profiles: [gpu]
     image: vllm/vllm-openai:v0.21.0@sha256:a230095847e93bd4df9888b33dab956fa9504537b828a23657d2b26fed57b5c9
     entrypoint: [python3, /vtc/serve_vllm.py, /vtc/model]
@@ -8,10 +9,6 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     shm_size: 32gb # tensor parallelism passes tensors through shared memory
     environment: [HF_TOKEN, VLLM_API_KEY, VLLM_NO_USAGE_STATS=1]
-    volumes:
-      - ${VTC_WEIGHTS:-weights}:/root/.cache/huggingface
-      - ../conf/model:/vtc/model:ro
-      - ../images/serve_vllm.py:/vtc/serve_vllm.py:ro
     deploy:
       resources:
         reservations:
