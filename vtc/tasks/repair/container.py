@@ -121,7 +121,9 @@ class Runner:
     def _did_not_start(self, api: Any) -> Exception:
         wanted, present = api.inspect_image(self._image)["Architecture"], api.version()["Arch"]
         if wanted != present:
-            return Unavailable(f"its image is for {wanted}, and this engine is {present}")
+            return Unavailable(
+                f"its image is for {wanted}, and this engine is {present} and did not emulate it"
+            )
         return Incomplete(
             f"a container of {self._image} did not start; it needs bash, timeout, "
             "/workspace/fix-run.sh and the right to write beside it"

@@ -1,6 +1,7 @@
 """The connection to Docker. Whatever goes wrong with it is our failure, never a patch's."""
 
 import io
+import os
 import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,7 +10,10 @@ from http import HTTPStatus
 from typing import Any
 
 import docker
-from docker.errors import APIError, DockerException
+from docker.context import ContextAPI
+from docker.context.config import get_current_context_name
+from docker.errors import APIError, ContextNotFound, DockerException
+from docker.utils import kwargs_from_env
 from urllib3.exceptions import HTTPError
 
 from vtc.errors import Incomplete, Unavailable
@@ -20,14 +24,25 @@ _ERRORS = (DockerException, HTTPError, OSError)
 
 @cache
 def client() -> Any:
-    """Docker's low-level client."""
+    """Returns a low-level client of the engine that the `docker` command would use."""
     try:
-        return docker.from_env(timeout=600, max_pool_size=256).api
-    except _ERRORS as error:
+        return docker.APIClient(timeout=600, max_pool_size=256, **_connection_options())
+    # The SDK raises plain exceptions too, as it does for a context that it cannot read.
+    except Exception as error:
         raise Unavailable(
-            "repository repair needs a Docker engine (DOCKER_HOST), or "
-            f"`docker compose run repair ...`: {error}"
+            "repository repair needs a Docker engine (DOCKER_HOST, or else the current Docker "
+            f"context), or `docker compose run repair ...`: {error}"
         ) from error
+
+
+def _connection_options() -> Any:
+    """Follows Docker's order: DOCKER_HOST, then DOCKER_CONTEXT, then `docker context use`."""
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    if os.environ.get("DOCKER_HOST") or name in ("default", "", None):
+        return kwargs_from_env()
+    if (context := ContextAPI.get_context(name)) is None:
+        raise ContextNotFound(name)
+    return {"base_url": context.Host, "tls": context.TLSConfig}
 
 
 @contextmanager

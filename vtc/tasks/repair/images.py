@@ -24,6 +24,13 @@ from vtc.utils.validation import validate
 
 DISK_VARIABLE = "VTC_REPAIR_DISK_GB"
 DEFAULT_DISK_GB = "50"
+# The same as in the project's Dockerfile, which an installed package does not have.
+BASE_IMAGE = (
+    "docker.io/library/debian:bookworm-20261123-slim"
+    "@sha256:e67eeead736ff7bbe258ef088bff683635c561b1fcfefad0806c1df4ab49ce0e"
+)
+# PatchEval publishes no other. An engine would otherwise ask for its own.
+PULLED_PLATFORM = "linux/amd64"
 
 
 class Image(BaseModel):
@@ -99,7 +106,8 @@ def _pull(api: Any, target: Target, earlier: Image | None) -> Image:
     missing = _inspect(api, name) is None
     if missing:
         notice(f"Pulling {name}")
-        _follow(api.pull(name, stream=True, decode=True), f"pull {name}")
+        events = api.pull(name, platform=PULLED_PLATFORM, stream=True, decode=True)
+        _follow(events, f"pull {name}")
     facts = api.inspect_image(name)
     digests = facts.get("RepoDigests") or []
     own = (digest for digest in digests if name.startswith(digest.partition("@")[0]))
@@ -127,7 +135,7 @@ def _build(api: Any, target: Target, recipe: Recipe) -> Image:
             fileobj=io.BytesIO(engine.as_tar(files)),
             custom_context=True,
             tag=tag,
-            buildargs={"BASE_IMAGE": os.environ.get("BASE_IMAGE") or "debian:bookworm-slim"},
+            buildargs={"BASE_IMAGE": os.environ.get("BASE_IMAGE") or BASE_IMAGE},
             network_mode=os.environ.get("BUILD_NETWORK") or None,
             forcerm=True,
             decode=True,
