@@ -63,7 +63,9 @@ def clone(docker, tmp_path_factory):
             shutil.copy(ROOT / name, folder / name)
     made = Clone(folder)
     made.hand_over()
-    yield made
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DEBIAN_SNAPSHOT", "http://127.0.0.1:9")  # tests never use the real archive
+        yield made
     made.compose("--profile=repair", "down", "--volumes", "--remove-orphans", "--rmi", "all")
 
 
@@ -164,6 +166,12 @@ def test_an_image_records_what_it_is_made_of(clone):
     assert re.fullmatch(r"\S*debian:bookworm\S* [0-9a-f]{64}", base)
     assert compiler.startswith("g++ (Debian 12")
     assert {"g++", "numpy"} <= {re.split("\t|==", line)[0] for line in packages}
+    if os.environ.get("ALLOW_NEWER_PACKAGES") != "1":
+        lock = (ROOT / "images/bugs/packages-lock.txt").read_text()
+        architecture = re.search(r"^libc6:(\w+)", "\n".join(packages), re.MULTILINE)[1]
+        locked = set(re.findall(rf"^{architecture} (\S+)", lock, re.MULTILINE))
+        assert any(each.startswith("g++-12=") for each in locked)
+        assert locked <= {re.sub(r"(:\w+)?\t", "=", line) for line in packages}
 
 
 def test_a_user_s_folders_mount_through_variables(clone, tmp_path):
