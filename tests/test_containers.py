@@ -159,6 +159,7 @@ def test_a_task_s_image_rescores_its_own_draws_and_no_others(clone, task):
 
 
 def test_an_image_records_what_it_is_made_of(clone):
+    clone.run("bugs", "--version")  # the first run prints its build's log
     script = "cd /opt/record && cat base.txt compiler.txt packages.txt python.txt"
     base, compiler, *packages = clone.run(
         "--entrypoint", "sh -c", "bugs", script

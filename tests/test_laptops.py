@@ -15,9 +15,7 @@ NO_ENV_FILE = f"--env-file={os.devnull}"
 # The folder of images/ that each is built from.
 SERVICES = {
     "reproduce": "base",
-    "verify": "all",
     "generate": "all",
-    "bugs": "bugs",
     "repair": "repair",
     "node": "all",
 }
