@@ -26,7 +26,7 @@ services:
     environment:
       - &scratch SQLITE_TMPDIR=/data # draws wait there while they are scored, since /tmp is memory
     volumes:
-      - ${VTC_DATA_DIR:-data}:/data:z
+      - ${VTC_DATA_DIR:-data}:/data${VTC_DATA_DIR:+:z} # Compose warns of a label on a volume
       - {<<: *writable, source: "${VTC_OUTPUT:-../output}", target: /work/output}
       - {<<: *readable, source: "${VTC_INPUT:-../artifact/reference}", target: /work/input}
       # The entry point holds the image against these. The rest of the checkout stays unseen.
@@ -62,6 +62,6 @@ services:
 
   model-server:
     volumes:
-      - ${VTC_WEIGHTS:-weights}:/root/.cache/huggingface:z
+      - ${VTC_WEIGHTS:-weights}:/root/.cache/huggingface${VTC_WEIGHTS:+:z}
       - {<<: *readable, source: ../conf/model, target: /vtc/model}
       - {<<: *readable, source: ../images/serve_vllm.py, target: /vtc/serve_vllm.py}

@@ -21,14 +21,18 @@ SERVICES = {
 }
 
 
+def read_project():
+    command = ["docker", "compose", NO_ENV_FILE, "--profile=*", "config", "--format=json"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
+
+
 @pytest.fixture
 def project(docker, monkeypatch):
     """All services, as Docker Compose reads them for a user who has set no variable."""
     texts = (path.read_text() for path in [ROOT / "compose.yaml", *ROOT.glob("compose/*.yaml")])
     for name in re.findall(r"\$\{(\w+)", "".join(texts)):
         monkeypatch.delenv(name, raising=False)
-    command = ["docker", "compose", NO_ENV_FILE, "--profile=*", "config", "--format=json"]
-    return json.loads(subprocess.check_output(command, cwd=ROOT))
+    return read_project()
 
 
 def bind_mounts(service):
@@ -61,8 +65,12 @@ def test_by_default_only_the_docker_socket_comes_from_outside_the_clone(project)
 
 
 @pytest.mark.container
-def test_selinux_confines_all_but_repair_and_every_folder_has_a_label(project):
-    services = project["services"]
+def test_selinux_confines_all_but_repair_and_every_folder_has_a_label(project, monkeypatch):
+    volumes = [v for s in project["services"].values() for v in s["volumes"]]
+    assert not [each for each in volumes if each["type"] == "volume" and "bind" in each]
+    for name in ("VTC_DATA_DIR", "VTC_WEIGHTS"):
+        monkeypatch.setenv(name, "/a/folder")
+    services = read_project()["services"]
     unlabelled = [
         (name, mount["target"])
         for name, service in services.items()
