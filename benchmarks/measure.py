@@ -29,6 +29,7 @@ class Inputs(NamedTuple):
     zinc: Path | None
     bugs: str
     cruxeval: Path | None
+    game24: Path | None
 
 
 class Cost(NamedTuple):

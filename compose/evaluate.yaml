@@ -6,7 +6,8 @@ services:
 
   verify:
     extends: {file: templates.yaml, service: all-tasks}
-    entrypoint: [python, -I, /app/images/entrypoint.py, python, /app/verify]
+    # Repair needs the Docker socket, which only the `repair` service gets.
+    entrypoint: [python, -I, /app/images/entrypoint.py, python, /app/verify, "skip=[repair]"]
 
   test:
     extends: {file: templates.yaml, service: all-tasks}

@@ -148,14 +148,13 @@ def test_the_evaluator_s_guide_runs_as_it_is_written(clone):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_s_image_rescores_its_own_draws_and_no_others(clone, task):
-    rows = clone.rows(task, "verify", "--rescore")
-    verdicts = {
-        row["check"].split()[1]: row["verdict"] for row in rows if "rescore" in row["check"]
-    }
+    result = clone.run(task, "verify", "--rescore", "--format=json", code=1)
+    rows = [row for row in json.loads(result.stdout) if "rescore" in row["check"]]
+    found = {row["check"].split()[1]: row for row in rows}
     # Those two need the same libraries.
     able = {"evidence", "diagnosis"} if task in ("evidence", "diagnosis") else {task}
-    assert verdicts[task] == "pass"
-    assert {verdicts[other] for other in set(TASKS) - able} == {"skipped"}
+    assert found[task]["verdict"] == "pass"
+    assert all(found[other]["actual"].startswith("not rescored") for other in set(TASKS) - able)
 
 
 def test_an_image_records_what_it_is_made_of(clone):

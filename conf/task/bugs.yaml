@@ -10,6 +10,7 @@ definition:
   outcome: Each bug class that a valid input exposes
   utility: Share of the bug classes
   limit: at most 5 inputs
+total_weight: 1
 budget: 5
 draws: 20
 paper_instances: 188
@@ -18,3 +19,8 @@ max_tokens:
 # A program near its time limit can get either verdict on another processor.
 cell_tolerance: 0.005
 answer_seconds: 21600 # each program has its own limit
+earlier_scorers: {"1": 0.2.0}
+statuses:
+  nothing_exposed: No valid input makes a wrong program fail.
+  no_valid_input: The correct programs do not agree on any of the inputs.
+  no_input: The reply has no input in a closed code fence.

@@ -1,12 +1,18 @@
 """The HTML report, in a real browser."""
 
+import gzip
+import json
+import re
 import shutil
+from base64 import b64decode
 
 import pytest
 
-from tests.support import molecule_draws, scored_draws, write_jsonl
+from tests.analysis.test_intervals import STEADY, VARIED, draws_of
+from tests.support import ROOT, molecule_draws, scored_draws, write_jsonl
 from vtc import api
 from vtc.errors import Unavailable
+from vtc.html_report import details, replies
 from vtc.tasks.molecule.task import MoleculeTask
 
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"> $x^$"
@@ -23,68 +29,175 @@ def browser():
 
 
 @pytest.fixture
-def report(browser, tmp_path):
-    page, problems = browser.new_page(), []
+def page(browser):
+    page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
     for event in ("pageerror", "console"):
         page.on(event, lambda each: problems.append(each))
     page.on("request", lambda each: each.url.startswith("http") and problems.append(each.url))
-
-    def open_report(folder):
-        api.reproduce(
-            "all", f"release={folder}", f"out={tmp_path / 'out'}", "bootstrap.resamples=20"
-        )
-        alone = (tmp_path / "out/report.html").rename(tmp_path / "report.html")
-        page.goto(alone.as_uri())
-        return page
-
-    yield open_report
+    yield page
     page.close()
     assert problems == []
 
 
 @pytest.fixture
+def report(page, tmp_path):
+    def open_report(data, **options):
+        api.report(data, tmp_path / "report.html", bootstrap={"resamples": 20}, **options)
+        page.goto("about:blank")
+        page.goto((tmp_path / "report.html").as_uri())
+        page.wait_for_selector("body[data-showing] .curve", state="attached")
+        return page
+
+    return open_report
+
+
+@pytest.fixture
 def scored(tmp_path):
-    replies = ["Cc1ccccc1", HOSTILE, *["CCc1ccccc1"] * 23]
-    draws = write_jsonl(tmp_path / "d.jsonl", molecule_draws(replies, model=HOSTILE))
-    api.score(draws, tmp_path / "scored/s.jsonl")
+    draws = molecule_draws(["Cc1ccccc1", HOSTILE, *["CCc1ccccc1"] * 23], model=HOSTILE)
+    draws[0]["prompt"] = f"Design one. {HOSTILE}"
+    draws = [draw | {"settings": {"max_tokens": 48}, "stop_reason": "stop"} for draw in draws]
+    draws[1]["stop_reason"] = "max_tokens"
+    api.score(write_jsonl(tmp_path / "d.jsonl", draws), tmp_path / "scored/s.jsonl")
     return tmp_path / "scored"
 
 
-def open_first_instance(page):
-    page.locator("#table10 td.number a").first.click()
-    page.locator("#run summary").first.click()
-    page.wait_for_selector("#run details p")
-    return page.locator("#run")
+def settle(page):
+    page.wait_for_selector(f"body[data-showing={json.dumps(page.evaluate('location.hash'))}]")
+
+
+def follow(page, link):
+    link.focus()
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    settle(page)
+    return page.locator("#details")
+
+
+def open_instance(page, index=0):
+    follow(page, page.locator(".ranking td.number a").first)
+    return follow(page, page.locator("#details tbody a").nth(index))
 
 
 @pytest.mark.parametrize("released", [False, True])
-def test_a_cell_leads_to_outcomes_and_draws_and_text_stays_text(report, scored, tmp_path, released):
+def test_a_number_leads_to_its_evidence_and_text_stays_text(report, scored, tmp_path, released):
     if released:
         api.release(scored, tmp_path / "release")
     page = report(tmp_path / "release" if released else scored)
     assert HOSTILE in page.locator("#table10").inner_text()
-    assert "92.0%" in page.locator("#task-0").inner_text()  # off spec: ethylbenzene's logP is 2.2
-    run = open_first_instance(page)
-    assert run.locator("figcaption").all_inner_texts() == ["c1ccccc1\nin 1 of 25 draws"]
-    assert run.locator("figure img").evaluate("image => image.naturalWidth") == 180
-    assert run.locator("pre").all_inner_texts() == ["Cc1ccccc1", HOSTILE, *["CCc1ccccc1"] * 18]
-    page.get_by_text("Back to the tables").click()
-    page.wait_for_selector("#figure1 img")
+    assert "capped at 48 tokens, and 4% were cut off" in page.locator(".cards").inner_text()
+    view = open_instance(page)
+    assert view.locator(".outcomes li").all_inner_texts() == ["c1ccccc1\nin 1 of 25 draws"]
+    page.wait_for_selector(".outcomes img")
+    assert view.locator("img").evaluate("image => image.naturalWidth") == 180
+    texts = [f"Design one. {HOSTILE}", "Cc1ccccc1", HOSTILE, *["CCc1ccccc1"] * 23]
+    assert view.locator("pre").all_inner_texts() == texts
+    _, cut, off_spec, *_ = view.locator(".draw").all_inner_texts()
+    assert "The token cap cut it off" in cut
+    assert "outside the range" in off_spec  # ethylbenzene's logP is 2.2
     assert page.title() == "Validated Task Coverage"
 
 
-def test_without_its_toolchain_an_outcome_s_text_stands(report, scored, monkeypatch):
-    def lacking(*_):
-        raise Unavailable("no RDKit")
+def test_details_show_the_measure_that_was_clicked(report, scored):
+    page = report(scored)
+    for index, (measure, value) in enumerate([("Quality", "0.040"), ("VTC@20", "0.800")]):
+        view = follow(page, page.locator("#table10 td.number a").nth(index))
+        assert view.locator("thead th").nth(1).inner_text() == measure
+        assert view.locator("tbody td").first.inner_text() == value
+        page.go_back()
+        settle(page)
 
-    monkeypatch.setattr(MoleculeTask, "picture", lacking)
-    run = open_first_instance(report(scored))
-    assert (run.locator("figcaption").count(), run.locator("img").count()) == (1, 0)
+
+STEADY_AND_VARIED = [*draws_of("steady", STEADY), *draws_of("varied", VARIED)]
+
+
+def test_the_first_screen_has_the_findings_and_the_reader_picks_the_curves(report):
+    page = report(STEADY_AND_VARIED)
+    card = page.locator(".cards article")
+    assert "At k=4, varied leads beyond noise, with a VTC of 2.500" in card.inner_text()
+    assert "At k=1, steady has the highest VTC" in card.inner_text()
+    assert sum(card.bounding_box()[key] for key in ("y", "height")) < 720
+
+    def colours():
+        return page.locator(".curves .curve").evaluate_all(
+            "c => c.map(e => e.getAttribute('stroke'))"
+        )
+
+    both = colours()
+    page.locator(".pick input").first.focus()
+    page.keyboard.press("Space")
+    assert (len(set(both)), colours()) == (2, both[1:])
+
+    row = api.compare(STEADY_AND_VARIED[48:], STEADY_AND_VARIED[:48], k=4).rows[0]
+    for side, name in zip(page.locator("select").all(), ("steady", "varied"), strict=True):
+        side.select_option(name)
+    sentence = f"is -1.500 at k=4. Its 95% interval is {row['low']:.3f} to {row['high']:.3f}."
+    assert sentence in page.locator(".difference + p").inner_text()
+
+
+def test_a_link_outlasts_a_reload_and_a_rebuilt_report(report, page):
+    view = open_instance(report(STEADY_AND_VARIED), 3)
+    address, shown = page.url, view.inner_text()
+    assert address.endswith("#task=own&model=varied&measure=VTC%404&instance=i11")
+    assert "come without their replies" in shown
+    report([*draws_of("new", ["abcd"] * 12), *STEADY_AND_VARIED])
+    page.goto(address)
+    page.reload()
+    settle(page)
+    assert view.inner_text() == shown
+
+
+def test_the_reference_release_works_on_a_phone_and_back_returns_to_the_same_place(report, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    report(ROOT / "artifact/reference")
+    link = page.locator("#table10 td.number a").nth(11)
+    link.focus()
+    place = page.evaluate("scrollY")
+    widths = [page.evaluate("document.documentElement.scrollWidth")]
+    for each in (link, page.locator("#details tbody a").first):
+        view = follow(page, each)
+        widths.append(page.evaluate("document.documentElement.scrollWidth"))
+    assert "SMILES" in view.locator("pre").first.inner_text()  # the prompt
+    for _ in range(2):
+        page.go_back()
+        settle(page)
+    assert (page.evaluate("scrollY"), widths) == (place, [390] * 3)
+    assert place > 0
+    assert link.evaluate("link => link === document.activeElement")
+    assert not re.search(
+        r"-0\.000\b|(?<![\d,.])1 (outcome|instance|draw)s", page.inner_text("body")
+    )
+
+
+def test_what_is_left_out_for_size_is_named_and_can_be_had(report, monkeypatch):
+    monkeypatch.setattr(replies, "MAX_CHARACTERS", 20_000)
+    draws = [row | {"output": f"{'x' * 5000} end"} for row in draws_of("m", ["ab"] * 4)][::-1]
+    page = report(draws)
+    assert "1,004 characters are left out here for size" in open_instance(page, 1).inner_text()
+    assert 'again with replies=["i2"]' in open_instance(report(draws), 2).inner_text()
+    view = open_instance(report(draws, replies=["i2"]), 2)
+    assert view.locator("pre").all_inner_texts() == [draws[0]["output"]] * 2
+
+
+@pytest.mark.parametrize("reason", ["no RDKit", "only the first 0"])
+def test_without_its_picture_an_outcome_s_text_stands(report, scored, monkeypatch, reason):
+    def lacking(*_):
+        raise Unavailable(reason)
+
+    if reason == "no RDKit":
+        monkeypatch.setattr(MoleculeTask, "picture", lacking)
+    else:
+        monkeypatch.setattr(details, "MAX_PICTURES", 0)
+    view = open_instance(report(scored))
+    assert (view.locator(".outcomes code").count(), view.locator("img").count()) == (1, 0)
+    assert reason in view.inner_text()
 
 
 @pytest.mark.parametrize("edition", ["paper", None])
 def test_a_restricted_edition_shows_only_numbers(report, tmp_path, edition):
-    labels = {"task": "diagnosis", "edition": edition, "output": "planted", "quality": 1}
-    write_jsonl(tmp_path / "s/s.jsonl", scored_draws([["planted"]] * 5, **labels))
-    assert "left out" in open_first_instance(report(tmp_path / "s")).inner_text()
-    assert "planted" not in (tmp_path / "report.html").read_text()
+    labels = {"task": "diagnosis", "edition": edition, "output": "planted", "prompt": "planted"}
+    view = open_instance(report(scored_draws([["planted"]] * 5, **labels)))
+    assert "left out" in view.inner_text()
+    page = (tmp_path / "report.html").read_text()
+    packed = re.findall(r'<script type="text/plain".*?>(.*?)<', page)
+    assert len(packed) == 3
+    assert "planted" not in page + "".join(gzip.decompress(b64decode(p)).decode() for p in packed)

@@ -18,7 +18,7 @@ from vtc.errors import Incomplete, Unavailable
 from vtc.tasks.repair import engine
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.environment import Environment
-from vtc.tasks.repair.images import Images
+from vtc.tasks.repair.images import BASE_IMAGE, Images
 from vtc.tasks.repair.score import score_diffs
 from vtc.tasks.repair.target import Target
 
@@ -34,7 +34,7 @@ def image_of(api):
 
     def build(files, script="true", tag=None):
         tags.append(tag or f"vtc-test:{uuid.uuid4().hex}")
-        dockerfile = f"""FROM {os.environ.get("BASE_IMAGE", "debian:bookworm-slim")}
+        dockerfile = f"""FROM {os.environ.get("BASE_IMAGE", BASE_IMAGE)}
             COPY workspace /workspace
             RUN cd /workspace && {script}"""
         context = {f"workspace/{name}": text for name, text in files.items()}

@@ -26,6 +26,8 @@ def parse_options(kind: type[Options], settings: Sequence[str], keywords: Option
         name, dot, inner = ("executor.kind" if key == "executor" else key).partition(".")
         is_list = get_origin(bare_type(_hints(kind).get(name))) is Sequence
         parsed = None if value == "null" else split_list(value) if is_list else value
+        if isinstance(parsed, list) and isinstance(given.get(name), list):  # given twice
+            parsed = [*given[name], *parsed]
         earlier = given.get(name) if isinstance(given.get(name), Mapping) else {}
         given[name] = {**earlier, inner: parsed} if dot else parsed  # type: ignore[dict-item]
     return _checked(given, kind, "")  # type: ignore[no-any-return]

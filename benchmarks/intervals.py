@@ -1,0 +1,53 @@
+"""How often an interval shows a lead between two equal models, in a seeded simulation."""
+
+from collections.abc import Callable, Iterator
+from math import comb
+
+import numpy as np
+
+from benchmarks.measure import Figure, Inputs
+from vtc import stats
+from vtc.stats import Array
+
+TRIALS = 20_000
+SIZES = (*range(stats.MIN_INSTANCES, 21), 30, 50, 100, 200, 800)
+Sampler = Callable[[np.random.Generator, tuple[int, ...]], Array]
+# Each gives an instance's coverage. Its mean stands beside it.
+SHAPES: dict[str, tuple[Sampler, float]] = {
+    "counts": (lambda random, size: random.poisson(3, size).astype(float), 3),
+    "pass or fail": (lambda random, size: (random.random(size) < 0.5).astype(float), 0.5),
+    "skewed": (lambda random, size: random.lognormal(0, 1.5, size), float(np.exp(1.5**2 / 2))),
+    "mostly zero": (lambda r, size: (r.random(size) < 0.1) * r.exponential(1, size), 0.1),
+}
+
+
+def misses(values: Array, truth: float, alpha: float = stats.ALPHA) -> Array:
+    low, high = stats.t_interval(values, alpha)
+    return ((low > truth + 1e-9) | (high < truth - 1e-9)).astype(np.float64)
+
+
+def false_leaders(sample: Sampler, random: np.random.Generator, models: int, size: int) -> float:
+    """Returns the share of rankings of equal models in which some model is told from the leader."""
+    values = sample(random, (size, TRIALS // 10, models))
+    leader = np.take_along_axis(values, values.mean(axis=0).argmax(axis=1)[None, :, None], axis=2)
+    told = misses((leader - values).reshape(size, -1), 0, stats.ALPHA / comb(models, 2))
+    return float(told.reshape(-1, models).any(axis=1).mean())
+
+
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    random = np.random.default_rng(0)
+    for name, (sample, mean) in SHAPES.items():
+        rates = {
+            n: 100 * misses(sample(random, (n, TRIALS)) - sample(random, (n, TRIALS)), 0).mean()
+            for n in SIZES
+        }
+        worst = max(rates, key=rates.__getitem__)
+        what = f"False leads in %, {name}, at the worst size ({worst} instances)"
+        yield Figure("intervals", what, rates[worst], most=7.5)
+        rates = {n: 100 * false_leaders(sample, random, 24, n) for n in (5, 10, 20, 200)}
+        worst = max(rates, key=rates.__getitem__)
+        what = f"The same in a ranking of 24 ({worst} instances)"
+        yield Figure("intervals", what, rates[worst], most=7.5)
+        few, many = (100 * misses(sample(random, (n, TRIALS)), mean).mean() for n in (10, 200))
+        what = f"One model's interval misses its mean, in % at 200 instances ({few:.0f}% at 10)"
+        yield Figure("intervals", what, many)

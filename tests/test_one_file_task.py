@@ -1,0 +1,122 @@
+"""A task that is one Python file, and one from a package with settings of its own."""
+
+import pytest
+
+from tests.stub_server import completion
+from tests.support import install_task, read_jsonl, write_jsonl
+from vtc.settings.compose import task_settings
+
+RHYMES = """
+PROMPTS = {"at": "Name a word that ends in at.", "og": "Name a word that ends in og."}
+
+def outcomes(instance, reply):
+    word = reply.strip().lower()
+    return [word] if word.endswith(instance) else []
+"""
+SCORE = ("score", "d.jsonl", "task=rhymes.py", "--out", "s.jsonl")
+
+
+@pytest.fixture
+def score(vtc, tmp_path):
+    def run(source, replies=("Cat", "dog")):
+        (tmp_path / "rhymes.py").write_bytes(source.encode())
+        write_jsonl(tmp_path / "d.jsonl", [{"instance": "at", "output": each} for each in replies])
+        result = vtc(*SCORE)
+        return read_jsonl(tmp_path / "s.jsonl") if result.code == 0 else result
+
+    return run
+
+
+def test_it_draws_in_chains_and_records_its_prompts(vtc, stub, tmp_path):
+    (tmp_path / "rhymes.py").write_text(RHYMES)
+    stub.reply = lambda n, _: completion(["cat", "hat"][n % 2])
+    model = ("model=openai-api/local/stub", f"base_url={stub.address}", "connections=1")
+    study = ("task=rhymes.py", "instances=[at]", "draws=2", "arm=[main,chain]", "chains=1")
+    result = vtc("generate", *model, *study, "--format=json")
+    assert [(row["task"], row["k"], row["vtc"]) for row in result.rows] == [
+        ("rhymes", 1, 1),
+        ("rhymes", 2, 2),
+    ] * 2
+    main, chain = (read_jsonl(path) for path in sorted(tmp_path.glob("output/draws/*/*/*.jsonl")))
+    assert [draw.get("prompt") for draw in main] == ["Name a word that ends in at.", None]
+    assert "<answer>\ncat\n</answer>" in chain[1]["prompt"]
+
+
+def test_the_function_sees_no_thinking_and_needs_no_prompts(score):
+    replies = ["<think>dog</think> Cat", "<think>cat", "dog"]
+    rows = score("\ufeff" + RHYMES.split("\n", 2)[2].replace("\n", "\r\n"), replies)
+    assert [(row["status"], row["outcomes"]) for row in rows] == [
+        ("ok", ["cat"]),
+        ("unfinished_thinking", []),
+        ("no_valid_outcome", []),
+    ]
+
+
+def test_verdicts_are_cached_until_the_file_changes(score, tmp_path):
+    counting = RHYMES.replace("    word =", "    open('calls', 'a').write('x')\n    word =")
+    for _ in range(2):
+        assert score(counting)[0]["outcomes"] == ["cat"]
+    assert (tmp_path / "calls").read_text() == "xx"
+    assert score(counting.replace("[word]", "{word: 0.5}"))[0]["outcomes"] == {"cat": 0.5}
+
+
+def test_a_crash_costs_only_its_own_draw(score):
+    crashing = RHYMES.replace(
+        "    word =", "    reply == 'dog' and __import__('os').abort()\n    word ="
+    )
+    assert [row["status"] for row in score(crashing)] == ["ok", "scorer_crashed: SIGABRT"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        *(
+            (f"def outcomes(instance, reply): return {value}", f"returned {value}")
+            for value in ("'cat'", "None", "True", "['']", "[None]", "{'a': -1}", "{'a': 'x'}")
+        ),
+        ("x = 1", "must define a function outcomes"),
+        ("\nimport nothing_of_that_name", "rhymes.py, line 2: ModuleNotFoundError"),
+        ("def outcomes(", "SyntaxError"),
+    ],
+)
+def test_a_mistake_in_the_file_is_never_a_score(score, source, message):
+    result = score(source)
+    assert (result.code, message in result.err) == (2, True)
+
+
+def test_a_release_s_file_runs_only_if_the_user_names_it(vtc, score, tmp_path):
+    score(RHYMES + "open('ran', 'w')\n")
+    assert vtc("release", "s.jsonl", "--out", "r").code == 0
+    assert (tmp_path / "r/tasks/rhymes.py").read_text() == (tmp_path / "rhymes.py").read_text()
+    (tmp_path / "ran").unlink()
+    for command in (("coverage", "r"), ("verify", "release=r"), ("report", "r")):
+        assert vtc(*command).code == 0
+    unnamed = vtc("verify", "release=r", "--rescore", "--format=json")
+    assert (unnamed.code, "task=r/tasks/rhymes.py" in unnamed.out) == (1, True)
+    assert not (tmp_path / "ran").exists()
+    named = vtc("verify", "release=r", "--rescore", "task=r/tasks/rhymes.py")
+    assert (named.code, named.err.endswith("Rescored 2 of 2 draws.\n")) == (0, True)
+
+
+def test_draws_cannot_name_a_file_to_run(vtc, tmp_path):
+    (tmp_path / "rhymes.py").write_text(RHYMES + "open('ran', 'w')\n")
+    write_jsonl(tmp_path / "d.jsonl", [{"task": "rhymes.py", "instance": "at", "output": "cat"}])
+    assert vtc("score", "d.jsonl", "--out", "s.jsonl").code == 2
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_cannot_take_an_installed_task_s_name(vtc, tmp_path):
+    (tmp_path / "molecule.py").write_text(RHYMES)
+    assert "is taken" in vtc("generate", "task=molecule.py", "model=baseline", "--dry-run").err
+
+
+def test_a_package_ships_its_task_s_settings(tmp_path, monkeypatch):
+    install_task(tmp_path, "shipped", "shipping:Task")
+    (tmp_path / "shipping/conf/task").mkdir(parents=True)
+    (tmp_path / "shipping/__init__.py").write_text("raise SystemExit('analysis imports no task')")
+    own = "defaults: [default, _self_]\nbudget: 7\noptions: {depth: 2}\n"
+    (tmp_path / "shipping/conf/task/shipped.yaml").write_text(own)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = task_settings("shipped")
+    assert (settings.name, settings.budget, settings.draws) == ("shipped", 7, 20)
+    assert settings.options == {"depth": 2}
