@@ -16,3 +16,4 @@ paper_instances: 302
 options:
   vocabulary: null # RRF files, NLM's zip or an OBO file; null: the one in source=
   exact_only: false # leave written diagnoses without an exact match out of the targets
+  stemming: false # true: the search stems words and drops stop words, unlike the paper's

@@ -18,9 +18,11 @@ from tests.diagnosis.test_concepts import write_rrf
 from tests.stub_server import completion, failure
 from tests.support import read_jsonl, scored_draws, write_jsonl
 from vtc import api
+from vtc.executor import Executor
 from vtc.records.editions import find_edition
 from vtc.tasks.diagnosis.history import cut_history
-from vtc.tasks.diagnosis.prepare import SAMPLE
+from vtc.tasks.diagnosis.prepare import SAMPLE, prepare
+from vtc.tasks.interface import PrepareRequest
 
 
 @pytest.fixture
@@ -78,6 +80,23 @@ def test_cases_are_read_as_people_save_them(prepare_cases, name, content):
 def test_bad_cases_are_refused(prepare_cases, content, setting, message):
     result = prepare_cases("c.csv", f"id,text,diagnoses,targets\n{content}", setting)
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_a_requested_case_without_a_target_does_not_cost_the_others(tmp_path):
+    shutil.copy(SAMPLE / "concepts.obo", tmp_path)
+    (tmp_path / "c.csv").write_text("id,text,diagnoses\na,Pain,MI\nb,Pain,odd fever\nc,Pain,PE")
+    request = PrepareRequest("own", tmp_path, ["a", "b", "absent"], Executor())
+    options = {"vocabulary": None, "exact_only": True, "stemming": False}
+    assert [each.id for each in prepare(request, tmp_path / "w", options).instances] == ["a"]
+
+
+def test_an_edition_names_the_search_that_it_was_prepared_with(prepare_cases):
+    indices = []
+    for name, settings in {"stemmed": ["task.options.stemming=true"], "usual": []}.items():
+        prepare_cases("c.csv", "id,text,diagnoses\n1,Pain,MI", f"edition={name}", *settings)
+        indices.append(find_edition("diagnosis", name).instances["1"].data["vocabulary"])
+    sample = find_edition("diagnosis", "sample").instances["chest-pain"].data["vocabulary"]
+    assert indices[0] == sample != indices[1]
 
 
 def test_no_column_is_lost_unnoticed(prepare_cases):

@@ -6,7 +6,7 @@ bm25s holds every token of the corpus as a Python object and numbers them by has
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,18 +25,23 @@ _STOP = -1
 class Analyzer(NamedTuple):
     word: re.Pattern[str]
     stop_words: frozenset[str]
+    stems: bool
 
     def words(self, text: str) -> list[str]:
         return self.word.findall(text.lower())
 
+    def stemmer(self) -> Callable[[str], str]:
+        """Returns a function from a word to its stem, which threads must not share."""
+        if not self.stems:
+            return str
+        porter = Stemmer.Stemmer("porter", 0)
+        return lambda word: str(porter.stemWord(word)) or word  # Porter leaves nothing of "s"
 
-PASSAGES = Analyzer(re.compile(r"\w\w+"), frozenset(STOPWORDS_EN))
-# One letter tells vitamin A from vitamin C.
-NAMES = Analyzer(re.compile(r"\w+"), frozenset(STOPWORDS_EN) - {"a"})
 
-
-def _stem(stemmer: Stemmer.Stemmer, word: str) -> str:
-    return str(stemmer.stemWord(word)) or word  # Porter's rules leave nothing of "s"
+PASSAGES = Analyzer(re.compile(r"\w\w+"), frozenset(STOPWORDS_EN), stems=True)
+# Every word counts: "with" tells two diagnoses apart, and one letter two vitamins.
+NAMES = Analyzer(re.compile(r"\w+"), frozenset(), stems=False)
+STEMMED_NAMES = Analyzer(NAMES.word, frozenset(STOPWORDS_EN) - {"a"}, stems=True)
 
 
 class _Numbering(dict[str, int]):
@@ -45,10 +50,10 @@ class _Numbering(dict[str, int]):
     def __init__(self, analyzer: Analyzer) -> None:
         super().__init__(dict.fromkeys(analyzer.stop_words, _STOP))
         self.stems: dict[str, int] = {}
-        self._stemmer = Stemmer.Stemmer("porter", 0)
+        self._stem = analyzer.stemmer()
 
     def __missing__(self, word: str) -> int:
-        number = self.stems.setdefault(_stem(self._stemmer, word), len(self.stems))
+        number = self.stems.setdefault(self._stem(word), len(self.stems))
         self[word] = number
         return number
 
@@ -112,9 +117,9 @@ class Index:
         self._analyzer = analyzer
 
     def scores(self, query: str) -> NDArray[np.float32]:
-        stemmer, known = Stemmer.Stemmer("porter", 0), self._index.vocab_dict
+        stem_of, known = self._analyzer.stemmer(), self._index.vocab_dict
         words = (w for w in self._analyzer.words(query) if w not in self._analyzer.stop_words)
-        stems = [known[stem] for word in words if (stem := _stem(stemmer, word)) in known]
+        stems = [known[stem] for word in words if (stem := stem_of(word)) in known]
         return np.asarray(self._index.get_scores_from_ids(stems) if stems else [], np.float32)
 
     def ranked(self, query: str) -> Iterator[int]:

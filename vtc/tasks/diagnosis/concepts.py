@@ -15,6 +15,9 @@ from vtc.tasks.common.index_store import Rows, ensure_folder, stream_fingerprint
 
 RESULTS = 10
 TYPE, DEFINITION = "type", "definition"
+# An index states in its database's `user_version` how it split names into words. A search must
+# repeat as the model saw it, so an index keeps its analyzer for good.
+_ANALYZERS = (bm25.STEMMED_NAMES, bm25.NAMES)
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -37,10 +40,15 @@ def normalise(text: str) -> str:
     return " ".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
-def write_concepts(workspace: Path, vocabulary: Vocabulary) -> str:
-    """Builds the index unless it is there, and returns its fingerprint."""
+def write_concepts(workspace: Path, vocabulary: Vocabulary, *, stemming: bool = False) -> str:
+    """Builds the index unless it is there, and returns its fingerprint.
+
+    With `stemming`, its search stems words and drops stop words, which the paper's does not.
+    """
+    analyzer = bm25.STEMMED_NAMES if stemming else bm25.NAMES
 
     def fill(database: sqlite3.Connection, folder: Path) -> None:
+        database.execute(f"PRAGMA user_version = {_ANALYZERS.index(analyzer)}")
         database.execute("CREATE TABLE names (position INTEGER PRIMARY KEY, cui, name, normal)")
         rows = ((n, *row) for n, row in enumerate(_distinct(vocabulary.names())))
         if not database.executemany("INSERT INTO names VALUES (?, ?, ?, ?)", rows).rowcount:
@@ -50,9 +58,9 @@ def write_concepts(workspace: Path, vocabulary: Vocabulary) -> str:
         for table, column in (("names", "cui"), ("names", "normal"), ("details", "cui")):
             database.execute(f"CREATE INDEX {table}_{column} ON {table} ({column})")
         normals = database.execute("SELECT normal FROM names ORDER BY position")
-        bm25.write_index((normal for (normal,) in normals), bm25.NAMES, folder)
+        bm25.write_index((normal for (normal,) in normals), analyzer, folder)
 
-    fields = chain(vocabulary.names(), vocabulary.details())
+    fields = chain([] if stemming else [("whole words",)], vocabulary.names(), vocabulary.details())
     name = stream_fingerprint(map("|".join, fields))
     ensure_folder(workspace, name, fill)
     return name
@@ -68,19 +76,20 @@ def _distinct(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str, str]
 
 class Concepts:
     def __init__(self, folder: Path) -> None:
-        self._index = bm25.Index(folder, bm25.NAMES)
         self._rows = Rows(folder)
+        self._index = bm25.Index(folder, _ANALYZERS[self._rows.select("PRAGMA user_version")[0][0]])
         self.search = lru_cache(maxsize=1 << 15)(self.find)
 
     def exact(self, query: str) -> list[str]:
+        """Returns the concepts that a search finds by exactly this name: ten at most."""
         rows = self._rows.select(
             "SELECT cui FROM names WHERE normal = ? ORDER BY position", normalise(query)
         )
-        return list(dict.fromkeys(cui for (cui,) in rows))
+        return list(dict.fromkeys(cui for (cui,) in rows))[:RESULTS]
 
     def find(self, query: str) -> list[str]:
         """Up to ten distinct CUIs: exact matches first, and then by BM25."""
-        found = dict.fromkeys(self.exact(query)[:RESULTS])
+        found = dict.fromkeys(self.exact(query))
         for position in self._index.ranked(normalise(query)):
             if len(found) == RESULTS:
                 break

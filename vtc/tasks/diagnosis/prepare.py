@@ -35,7 +35,9 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
         cases = [case for case in cases if case.id in request.instances]
     if edition != "sample":
         notice("Indexing the concepts")
-    vocabulary = write_concepts(workspace, ontology.vocabulary)
+    # The sample is frozen with a stemming search, under which its released draws were made.
+    stemming = options["stemming"] or edition == "sample"
+    vocabulary = write_concepts(workspace, ontology.vocabulary, stemming=stemming)
     concepts = open_concepts(find_folder(workspace, vocabulary) or workspace)
 
     known = _known_targets(cases, concepts)

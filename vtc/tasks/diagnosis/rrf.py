@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import groupby
@@ -16,7 +17,7 @@ from vtc.tasks.diagnosis.concepts import DEFINITION, TYPE, Vocabulary
 
 # Each table's number of columns. A row ends in one more bar.
 _COLUMNS = {"MRCONSO": 18, "MRSTY": 6, "MRDEF": 8}
-_OPEN_SOURCES = ("MONDO", "DOID")
+_OPEN_SOURCES = {"MONDO", "DOID"}
 _FILE = re.compile(r"(?:.*/)?(MRCONSO|MRSTY|MRDEF)\.RRF(?:\.gz)?", re.IGNORECASE)
 
 
@@ -37,6 +38,12 @@ def read_rrf(source: Path) -> Vocabulary:
     def rows(table: str) -> Iterator[list[str]]:
         return _rows(source, members[table][0], _COLUMNS[table])
 
+    # MRDEF gives a definition's source but no language. A translation is a source of its own,
+    # so the language is that of the source's names.
+    languages: defaultdict[str, set[str]] = defaultdict(set)
+    for row in rows("MRCONSO"):
+        languages[row[11]].add(row[1])
+
     def names() -> Iterator[tuple[str, str]]:
         usable = (row for row in rows("MRCONSO") if row[1] == "ENG" and row[16] == "N")
         for cui, atoms in groupby(usable, lambda row: row[0]):
@@ -46,11 +53,10 @@ def read_rrf(source: Path) -> Vocabulary:
 
     def details() -> Iterator[tuple[str, str, str]]:
         yield from ((row[0], TYPE, row[3]) for row in rows("MRSTY"))
-        # MRDEF has no language. Translations of MeSH, such as MSHSPA, are named after theirs.
-        usable = (r for r in rows("MRDEF") if r[6] == "N" and not re.fullmatch("MSH...", r[4]))
+        usable = (row for row in rows("MRDEF") if row[6] == "N" and languages[row[4]] == {"ENG"})
         yield from ((row[0], DEFINITION, row[5]) for row in usable)
 
-    return Vocabulary(names, details, all(row[11] in _OPEN_SOURCES for row in rows("MRCONSO")))
+    return Vocabulary(names, details, languages.keys() <= _OPEN_SOURCES)
 
 
 def _members(source: Path) -> dict[str, list[str]]:
