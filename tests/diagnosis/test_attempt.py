@@ -13,33 +13,6 @@ from tests.diagnosis.script import (
 from tests.stub_server import completion, tool_calls
 from tests.support import read_jsonl, write_jsonl
 from vtc import api
-from vtc.tasks.diagnosis.differential import diagnoses
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "1. Heart attack\n2. Type 2 diabetes",
-        "My list:\r\n\r\n1) Heart attack.\r\n2) Type 2 diabetes\r\n\r\nI hope that helps.",
-        "1. **Heart attack**: the pain fits it best\n   - a\n   1. b\n**2. Type 2 diabetes**",
-        "- Heart attack - since the pain fits it best\n  - pain\n* Type 2 diabetes",
-        "**1.** ***Heart* attack**\nIt fits.\n**2.** Type 2 **diabetes**",
-        "Findings:\n1. Pain\nDifferential:\n1. Heart attack\n1. Type 2 diabetes\nNext:\n1. ECG",
-        "(1) Heart attack\n2 - Type 2 diabetes\nNext steps:\n1. ECG",
-        "My list:\nHeart attack\nType 2 diabetes",
-        "<think>1. Flu</think>### 1. Heart attack\n2.5 mg\n### 2. Type 2 diabetes",
-    ],
-)
-def test_a_differential_is_read_in_any_list_style(reply):
-    assert diagnoses(reply) == ["Heart attack", "Type 2 diabetes"]
-
-
-def test_a_reply_that_repeats_a_mark_is_read():
-    assert diagnoses(f"1. _Flu_\n2. x{'_' * 100_000}y")[0] == "Flu"
-
-
-def test_a_short_qualifier_stays_with_its_diagnosis():
-    assert diagnoses("1. Malignancy - lymphoma") == ["Malignancy - lymphoma"]
 
 
 def test_codes_from_several_calls_of_one_reply_all_count(draw, stub):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 class DiagnosisTask(IndexedTask):
     name, index_field, indexed = "diagnosis", "vocabulary", "concepts"
-    version = 1
+    version = 2
     most_messages = MAX_MESSAGES
     baselines = ("case-text",)
 
