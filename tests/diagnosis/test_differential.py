@@ -24,6 +24,7 @@ NUMBERS = [
     "Here they are:\n\n\\n\\n+1. Gout\n\n\\n\\n+2. Septic arthritis",
     "+1.\n Gout: the toe is hot and red\n+2.\n Septic arthritis",
     "1. Gout:\n+1. Hot toe\n-2. No fever\n2. Septic arthritis:\n+1. Hot joint\n-2. No wound",
+    "1+ Gout (common symptoms: a hot toe, high urate, night pain)\n2+ Septic arthritis",
     "1. +1 Gout\n2. +2 Septic arthritis",
     "Diagnosis 1: Gout\nReason: hot toe\n\nDiagnosis 2: Septic arthritis\nReason: fever",
     "1. Diagnosis: Gout\n   Reason: hot toe\n2. Diagnosis: Septic arthritis\n   Reason: fever",
@@ -54,6 +55,8 @@ SEVERAL_LISTS = [
     "## Next steps\n### Today\n1. X-ray\n## Diagnoses\n- Gout\n- Septic arthritis",
     "I have listed the causes. Here are the findings:\n+1. Gout\n+2. Septic arthritis",
     "1. Gout\n2. Septic arthritis\nFor each of these diseases he has the following:\n- Fever",
+    "1. Gout\n2. Septic arthritis\n\nThis differential is supported by:\n1. Hot toe",
+    "1. Gout\n2. Septic arthritis\n\nAdditional information needed:\n1. Urate",
     "1. Gout\n2. Septic arthritis\n\nRuled out:\n1. Fracture",
     "Here is my reasoning:\nThe toe is hot, so crystals lead.\n\n1. Gout\n2. Septic arthritis",
 ]
@@ -126,6 +129,32 @@ def test_a_differential_is_read_in_any_form(reply):
 )
 def test_reasons_symptoms_and_column_names_are_no_diagnoses(reply):
     assert diagnoses(reply) == []
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "The patient's history and examination point toward the following:",
+        "This presentation raises concern for:",
+        "This presentation is concerning for:",
+        "For this patient's history, I would list:",
+        "Here are seven options for this presentation:",
+        "These would explain the symptoms:",
+        "The symptoms are consistent with:",
+        "Differential diagnosis (without explanation):",
+        "Without explanation, from most to least likely:",
+        "Here is the list, without explanations:",
+        "**Clinical impression and plan**",
+        "## Assessment and plan",
+        "## Diagnostic evaluation and differential",
+        "### Reasoning and differential diagnosis",
+        "Differential for a patient with chest pain and risk factors:",
+        "Taking the history into account:",
+        "In order of likelihood given the findings:",
+    ],
+)
+def test_a_title_that_only_mentions_symptoms_or_reasons_does_not_hide_the_list(title):
+    assert diagnoses(f"{title}\n1. Gout\n2. Septic arthritis") == BOTH
 
 
 # Each looks a little like a label, a number or an explanation.

@@ -14,6 +14,9 @@ class Role(Enum):
     UNKNOWN = auto()
 
 
+PARTS = (Role.TIER, Role.CATEGORY)
+GROUPS = (Role.DIFFERENTIAL, *PARTS)
+
 _DIFFERENTIAL = (
     r"differentials?|ddx|diagnoses|diseases|disorders|conditions|causes|a?etiologies"
     r"|possibilities|candidates|hypotheses"
@@ -30,6 +33,7 @@ _ASIDE = (
     r"|reasons?|reasoning|rationale|why|because|explanations?|justification|description"
     r"|tests?|testing|work ?up|investigations?|evaluation|labs?|imaging|exam|examination"
     r"|steps?|next|plan|management|treatments?|recommend(?:ed|ations?)?|confirm|questions?"
+    r"|information|points"
     r"|notes?|disclaimer|references?|sources?|flags?|excluded|ruled|against|^patient$"
 )
 _FILLER = (
@@ -50,13 +54,21 @@ _LABEL_WORD = re.compile(
     "|".join([_DIFFERENTIAL, _DIAGNOSIS, _TIER, _LIKELY, _ANSWER, _ASIDE, _SECTION, _FILLER])
 )
 # In "Based on the symptoms, consider these" the symptoms are not what follows.
-_PREMISE = re.compile(r"\b(?:based on|given|considering|after|from)\b[^,]*,?", re.IGNORECASE)
+_PREMISE = re.compile(
+    r"\b(?:based on|given|considering|taking|after|from|without)\b[^,]*,?"
+    r"|\b(?:for|of|with|in|to|explains?|fits?) (?:th[ie]se?|the|his|her)(?! following)"
+    rf"(?: \S+){{0,2}}? (?:{_ASIDE})\b",
+    re.IGNORECASE,
+)
 _SUBJECT = re.compile(
-    rf"\b(?:(?:{_DIFFERENTIAL}|diagnosis)\b(?! (?:{_ASIDE})\b)|(?P<aside>{_ASIDE})\b)"
+    rf"\b(?:(?:{_DIFFERENTIAL}|{_ANSWER}|diagnosis)\b(?! (?:of )?(?:{_ASIDE})\b)"
+    rf"|(?P<aside>{_ASIDE})\b)"
 )
-_LEADS_TO_DIAGNOSES = re.compile(
-    rf"\b(?:{_DIFFERENTIAL}|{_DIAGNOSIS}|{_LIKELY}|suggests?|explained|consistent|due|caused)\b"
+_QUALIFIER = re.compile(
+    rf"$| (?:that|which|with|includes?|\w+ing|\w+ed|{_ASIDE}|{_SECTION}|{_FILLER}|this|these)\b"
 )
+_LEADS_ON = re.compile(r"\b(?:suggest\w*|consistent|concern\w*|point|due|indicat\w+|by)\b|and diff")
+_WORDS_OF_A_QUALIFIER = 5
 _WORDS_OF_A_TITLE = 6
 
 
@@ -74,7 +86,7 @@ def role_of_title(title: str) -> Role:
     """Returns what a heading, or a sentence before a list, says of that list."""
     *earlier, last = re.split(r"(?<=[.!?])\s+", title)
     role = _role_of_sentence(last)
-    # In "I have listed the causes. Here are my findings:" the findings are the causes.
+    # In "I have listed the causes. Here are the findings:" the findings are the causes.
     if role is Role.ASIDE and _mentions(_DIFFERENTIAL, _words(" ".join(earlier))):
         return Role.UNKNOWN
     return role
@@ -84,16 +96,16 @@ def _role_of_sentence(sentence: str) -> Role:
     words = _words(_PREMISE.sub(" ", sentence))
     is_short = len(words.split()) <= _WORDS_OF_A_TITLE
     if (subject := _SUBJECT.search(words)) and subject["aside"]:
-        rest = words[subject.end() :]
         # "Findings that guide the diagnosis" lists findings. "The findings suggest" does not.
-        qualified = is_short and not re.match(r" (?:suggests?|are|could|may|point)\b", rest)
-        return Role.ASIDE if qualified or not _LEADS_TO_DIAGNOSES.search(rest) else Role.UNKNOWN
+        rest = words[subject.end() :]
+        is_noun_phrase = _QUALIFIER.match(rest) and len(rest.split()) <= _WORDS_OF_A_QUALIFIER
+        return Role.ASIDE if is_noun_phrase and not _LEADS_ON.search(rest) else Role.UNKNOWN
     if is_short and _mentions(_TIER, words):
         return Role.TIER
     if _CATEGORY.fullmatch(re.sub(r"(?:diseases|disorders|conditions)$", "causes", words) + " "):
         return Role.CATEGORY
     if _mentions(_DIFFERENTIAL, words):
-        if not is_short and _mentions(f"{_ASIDE}|not|each", words):
+        if _mentions(f"{_ASIDE}|not|each|supported", words):
             return Role.UNKNOWN  # it may well lead into the symptoms of those diseases
         return Role.TIER if _mentions("other|additional|less", words) else Role.DIFFERENTIAL
     is_tier = is_short and _mentions(f"{_LIKELY}|{_DIAGNOSIS}|{_ANSWER}", words)

@@ -27,7 +27,7 @@ _WORDS_OF_A_HEADING = 8
 _NUMBER = re.compile(
     r"""(?P<before>(?:[-*•]\s)?[-+*_#('"\[]{0,4}|\W{0,2}(?:diagnosis|rank|no\.)\s\#?)
     (?P<number>\d{1,3})['"]?
-    (?:(?P<mark>[.):\]]{1,2}(?!\d)|\s[-\u2013\u2014](?=\s)|\ufe0f?\u20e3)|(?=[\s*]))""",
+    (?:(?P<mark>[.):\]]{1,2}(?!\d)|\+(?=\s[A-Z*])|\s[-\u2013\u2014](?=\s)|\ufe0f?\u20e3)|(?=[\s*]))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BULLET = re.compile(r"[-*+\u2013]\s|[•◦▪●]")
