@@ -149,6 +149,7 @@ def test_reasons_symptoms_and_column_names_are_no_diagnoses(reply):
         "## Diagnostic evaluation and differential",
         "### Reasoning and differential diagnosis",
         "Differential for a patient with chest pain and risk factors:",
+        "Let us analyse the symptoms provided and list potential diseases:",
         "Taking the history into account:",
         "In order of likelihood given the findings:",
     ],

@@ -67,7 +67,9 @@ _SUBJECT = re.compile(
 _QUALIFIER = re.compile(
     rf"$| (?:that|which|with|includes?|\w+ing|\w+ed|{_ASIDE}|{_SECTION}|{_FILLER}|this|these)\b"
 )
-_LEADS_ON = re.compile(r"\b(?:suggest\w*|consistent|concern\w*|point|due|indicat\w+|by)\b|and diff")
+_LEADS_ON = re.compile(
+    rf"\b(?:suggest\w*|consistent|concern\w*|point|due|indicat\w+|by|and .*(?:{_DIFFERENTIAL}))\b"
+)
 _WORDS_OF_A_QUALIFIER = 5
 _WORDS_OF_A_TITLE = 6
 
