@@ -30,5 +30,6 @@ def errors_of(name: str, inputs: Inputs) -> list[float]:
 def figures(inputs: Inputs) -> Iterator[Figure]:
     for name in ("cruxeval", "game24"):
         errors = errors_of(name, inputs)
-        what = f"Median size of the error in % on {name} (from {min(errors):+.1f} to {max(errors):+.1f})"
+        span = f"from {min(errors):+.1f} to {max(errors):+.1f}"
+        what = f"Median size of the error in % on {name} ({span})"
         yield Figure("extrapolation", what, median(map(abs, errors)))

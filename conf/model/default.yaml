@@ -1,7 +1,7 @@
 # What a model gets unless a file of its own name says otherwise.
 
 name: ??? # As draws and tables show it.
-inspect: ${.name} # PROVIDER/MODEL, as Inspect AI names it.
+inspect: ${.name} # PROVIDER/MODEL, as Inspect AI names it. Without it, the name.
 args: {} # For the provider's constructor.
 extra_body: {} # Added to each request.
 top_k: null # Without it, none is sent.

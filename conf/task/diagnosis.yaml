@@ -10,6 +10,7 @@ definition:
   outcome: Each submitted concept that is in the target
   utility: Share of the target's concepts
   limit: 7 diagnoses
+total_weight: 1
 budget: 5
 draws: 20
 paper_instances: 302
@@ -17,3 +18,9 @@ options:
   vocabulary: null # RRF files, NLM's zip or an OBO file; null: the one in source=
   exact_only: false # leave written diagnoses without an exact match out of the targets
   stemming: false # true: the search stems words and drops stop words, unlike the paper's
+earlier_scorers: {"1": 0.2.0}
+statuses:
+  off_target: None of the submitted concepts is in the case's target.
+  not_retrieved: The right concepts were guessed, and came from no search.
+  no_diagnosis: The reply has no list of diagnoses.
+  no_code: No concept was submitted.

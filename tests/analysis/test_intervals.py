@@ -28,8 +28,18 @@ def draws_of(model, instances, **fields):
 @pytest.mark.parametrize(
     ("degrees", "alpha", "printed"),
     # From printed tables of Student's distribution.
-    [(1, 0.05, 12.706), (2, 0.05, 4.303), (4, 0.05, 2.776), (5, 0.01, 4.032), (9, 0.05, 2.262), (10, 0.001, 4.587), (29, 0.05, 2.045), (120, 0.05, 1.980), (100_000, 0.05, 1.960)],
-)  # fmt: skip
+    [
+        (1, 0.05, 12.706),
+        (2, 0.05, 4.303),
+        (4, 0.05, 2.776),
+        (5, 0.01, 4.032),
+        (9, 0.05, 2.262),
+        (10, 0.001, 4.587),
+        (29, 0.05, 2.045),
+        (120, 0.05, 1.980),
+        (100_000, 0.05, 1.960),
+    ],
+)
 def test_the_quantiles_are_those_of_the_tables(degrees, alpha, printed):
     assert round(stats.t_quantile(degrees, alpha), 3) == printed
 

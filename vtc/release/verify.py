@@ -30,7 +30,7 @@ from vtc.release.results import (
 from vtc.scoring.scorer import check_instance
 from vtc.settings.options import ANALYSIS_TOLERANCE, VerifyOptions
 from vtc.utils.checks import Check, expect
-from vtc.utils.console import some, tracked
+from vtc.utils.console import counted, some, tracked
 from vtc.utils.jsonl import read_document
 from vtc.utils.validation import validate
 
@@ -108,7 +108,7 @@ def _check_contents(
 def _describe(entry: EditionEntry | None) -> str:
     if entry is None:
         return "instances that no draw uses"
-    return f"{entry.task}/{entry.edition}: {entry.instances} instances, {entry.fingerprint}"
+    return f"{counted(entry.instances, 'instance')}, {entry.fingerprint}"
 
 
 class _Records:

@@ -25,6 +25,7 @@ _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
     "legend.fontsize": 7,
+    "legend.borderaxespad": 0,
     "legend.labelspacing": 0.3,
     "lines.linewidth": 1.1,
     "axes.spines.top": False,

@@ -9,7 +9,8 @@ from vtc.report.table import Cell, Column, Grid
 from vtc.utils.console import printable
 
 GAP = 2  # between columns
-_NARROWEST_LABEL, _NARROWEST_TEXT = 24, 16  # to which a column is wrapped before a table is split
+_DIVIDERS = ("task", "edition", "arm")
+_NARROWEST_LABEL, _NARROWEST_TEXT = 24, 14  # to which a column is wrapped before a table is split
 
 
 class Part(NamedTuple):
@@ -24,28 +25,30 @@ def fitted(grid: Grid, width: int) -> Iterator[Part]:
     """Yields the parts of a grid.
 
     Columns that are the same in every row move into a line above. If the rest is too wide, it is
-    split by task, then text is wrapped, and at last the columns are split.
+    split by task and arm, then text is wrapped, and at last the columns are split.
     """
     shared, rest = _without_shared(grid, width)
-    task = next((n for n, c in enumerate(grid.columns) if c.title == "task"), None)
-    if task is not None and _total(_natural(rest)) > width:
-        tasks: dict[str, list[list[Cell]]] = {}
-        for line in grid.lines:
-            tasks.setdefault(line[task].text, []).append(line)
-        if 1 < len(tasks) < len(grid.lines):
-            for lines in tasks.values():
-                yield from fitted(Grid(grid.columns, lines), width)
-            return
-    for number, chosen in enumerate(_blocks(rest, width)):
+    dividers = [n for n, column in enumerate(grid.columns) if column.title.lower() in _DIVIDERS]
+    sections: dict[object, list[list[Cell]]] = {}
+    for line in grid.lines if _total(_natural(rest)) > width else ():
+        sections.setdefault(tuple(line[n].text for n in dividers), []).append(line)
+    if 1 < len(sections) < len(grid.lines):
+        for lines in sections.values():
+            filled = [n for n in range(len(grid.columns)) if any(line[n].text for line in lines)]
+            yield from fitted(_select(Grid(grid.columns, lines), filled), width)
+        return
+    for chosen in _blocks(rest, width):
         part = _select(rest, chosen)
-        yield Part("" if number else shared, part, _widths(part, width))
+        yield Part(shared, part, _widths(part, width))
 
 
 def wrap(text: str, width: int) -> list[str]:
     """Breaks text into lines of at most `width` cells, with unprintable characters spelled out."""
     if width_of(text := printable(text)) <= width:
         return [text]
-    lines = textwrap.wrap(text, width, break_on_hyphens=False) or [""]
+    # A name or a number is broken only if it is longer than a whole line.
+    whole = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
+    lines = [part for line in whole for part in textwrap.wrap(line, width)] or [""]
     if text.isascii():
         return lines
     from rich.cells import chop_cells

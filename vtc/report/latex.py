@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate, groupby
 
-from vtc.report.fitting import GAP, Part, fitted, groups_of, width_of, wrap
-from vtc.report.table import Cell, Column, Grid, Table
+from vtc.report.fitting import Part, fitted, groups_of, width_of, wrap
+from vtc.report.table import Cell, Column, Table
 from vtc.utils.console import printable
 
 _WIDTH = 74  # characters in \footnotesize, on a line of 345 points
-_MAX_LINES = 45  # of one tabular, which cannot break across pages
+_MAX_LINES = 36  # of one tabular, which cannot break across pages
+_FOOT = (r"\bottomrule", r"\end{tabular}")
 _TITLES = {
     "a": "A",
     "b": "B",
     "difference": "B minus A",
     "high": "95% high",
     "k": "k",
+    "n": "n",
     "lead_changes_at": "Lead changes at k",
     "low": "95% low",
     "sha256": "SHA-256",
@@ -39,10 +42,11 @@ _ESCAPES = str.maketrans(
 def as_latex(table: Table) -> str:
     """Returns one tabular, or several if the table is too wide or too long for a page."""
     grid = table.for_print() if table.for_print else table.grid()
-    parts = [
-        part._replace(grid=part.grid._replace(columns=list(map(_readable, part.grid.columns))))
-        for part in (fitted(_with_readable_titles(grid), _WIDTH) if table.rows else ())
-    ]
+    parts = (
+        fitted(grid._replace(columns=list(map(_readable, grid.columns))), _WIDTH)
+        if table.rows
+        else ()
+    )
     lines = [
         *(f"% {printable(line)}" for line in table.heading),
         r"% Needs \usepackage{booktabs}.",
@@ -55,13 +59,8 @@ def as_latex(table: Table) -> str:
     return text if text.isascii() else f"% Not all ASCII: it may need LuaLaTeX or XeLaTeX.\n{text}"
 
 
-def _with_readable_titles(grid: Grid) -> Grid:
-    """The column of tasks keeps its name for now, since a wide table is split by it."""
-    return grid._replace(columns=[c if c.title == "task" else _readable(c) for c in grid.columns])
-
-
 def _readable(column: Column) -> Column:
-    if not re.fullmatch("[a-z][a-z0-9_]*", column.title):
+    if not column.title[:1].islower():
         return column
     plain = column.title.replace("_", " ").capitalize()
     return column._replace(title=_TITLES.get(column.title, plain))
@@ -69,7 +68,8 @@ def _readable(column: Column) -> Column:
 
 def _tabulars(part: Part) -> Iterator[str]:
     columns, lines = part.grid
-    layout = "".join(_alignment(part, index) for index in range(len(columns)))
+    # A column's numbers have equally many decimals, so aligning them right aligns their points.
+    layout = "".join("r" if column.numeric else "l" for column in columns)
     head = [r"\toprule"]
     if any(column.group for column in columns):
         groups = groups_of(columns)
@@ -77,25 +77,16 @@ def _tabulars(part: Part) -> Iterator[str]:
         rules = (rf"\cmidrule(lr){{{m[0] + 1}-{m[-1] + 1}}}" for group, m in groups if group)
         head += [" & ".join(spans) + r" \\", "".join(rules)]
     head += [" & ".join(map(_title, columns, part.widths)) + r" \\", r"\midrule"]
-    foot = [r"\bottomrule"]
-    if part.shared:
-        width = min(1, max(0.4, sum(each + GAP for each in part.widths) / _WIDTH)) * 0.96
-        note = _escape(part.shared[0].upper() + part.shared[1:])
-        foot.append(rf"\multicolumn{{{len(columns)}}}{{p{{{width:.2f}\linewidth}}}}{{{note}}} \\")
-    for start in range(0, len(lines), _MAX_LINES):
-        body = (
-            " & ".join(map(_cell, line, columns)) + r" \\" for line in lines[start:][:_MAX_LINES]
-        )
-        yield "\n".join([rf"\begin{{tabular}}{{{layout}}}", *head, *body, *foot, r"\end{tabular}"])
-
-
-def _alignment(part: Part, index: int) -> str:
-    """A column's numbers have equally many decimals, so aligning them right aligns their points."""
-    if part.grid.columns[index].numeric:
-        return "r"
-    if all(width_of(line[index].text) <= part.widths[index] for line in part.grid.lines):
-        return "l"
-    return rf"p{{{part.widths[index] / _WIDTH:.3f}\linewidth}}"
+    heights = (
+        max(len(wrap(c.text, w)) for c, w in zip(line, part.widths, strict=True)) for line in lines
+    )
+    pages = zip(lines, accumulate(heights), strict=True)
+    for _, members in groupby(pages, lambda pair: (pair[1] - 1) // _MAX_LINES):
+        body = (" & ".join(map(_cell, line, columns, part.widths)) + r" \\" for line, _ in members)
+        tabular = "\n".join([rf"\begin{{tabular}}{{{layout}}}", *head, *body, *_FOOT])
+        # The box keeps that line on the page of its table.
+        above = rf"\begin{{minipage}}{{\linewidth}}\raggedright {_escape(part.shared)}\\[2pt]"
+        yield f"{above}\n{tabular}\n\\end{{minipage}}" if part.shared else tabular
 
 
 def _title(column: Column, width: int) -> str:
@@ -105,12 +96,13 @@ def _title(column: Column, width: int) -> str:
     return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}"
 
 
-def _cell(cell: Cell, column: Column) -> str:
+def _cell(cell: Cell, column: Column, width: int) -> str:
     text = _escape(cell.text)
     if column.numeric:
         text = re.sub(r"-(?=\d)", "$-$", text)
-    else:  # a long name or checksum may have to break
-        text = re.sub(r"(\\_|/|[0-9a-f]{8})(?=\S{8})", r"\1\\allowbreak{}", text)
+    elif width_of(cell.text) > width:
+        text = re.sub(r"(\\_|/|[0-9a-f]{8})(?=\S{8})", r"\1\\allowbreak{}", text)  # in a long name
+        text = rf"\parbox[t]{{{0.95 * width / _WIDTH:.3f}\linewidth}}{{\raggedright {text}\strut}}"
     # Unlike \textbf's, these digits are as wide as the others, so the points stay aligned.
     return rf"{{\fontseries{{b}}\selectfont {text}}}" if cell.bold else text
 

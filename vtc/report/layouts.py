@@ -53,7 +53,8 @@ def coverage_grid(rows: Sequence[Row], *, symmetric: bool = True) -> Grid:
             best[rivals] = max(best.get(rivals, 0), round(row["vtc"], 9))
 
     def cells(configuration: Configuration, budget: int) -> list[Cell]:
-        row = curves[configuration].get(budget, dict.fromkeys(("vtc", "low", "high")))
+        if (row := curves[configuration].get(budget)) is None:
+            return [Cell("")] * len(titles)
         is_best = row["vtc"] and round(row["vtc"], 9) == best.get((configuration[:3], budget))
         value = Cell("est. " * bool(row.get("estimated")) + show(row["vtc"]), bool(is_best))
         bounds = (

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
@@ -116,7 +117,7 @@ def _loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
     """Makes our own loader, as Hydra's public one is global and may be the user's program's."""
     search_path = create_config_search_path(str(folders[0]))
     for folder in folders[1:]:
-        search_path.append("task", f"file://{folder}")
+        search_path.append("task", f"file://{folder}", SearchPathQuery(provider="main"))
     return ConfigLoaderImpl(search_path)
 
 

@@ -52,7 +52,11 @@ def _from_conf(file: Path, group: str = "") -> Iterator[Setting]:
         if group == "executor" and name == "kind":
             continue
         meaning = " ".join(line.strip("# ") for line in f"{above}{beside}".splitlines())
-        default = None if value.strip() in ("", "null", "default", "???", "{}") else value.strip()
+        default = (
+            None
+            if value.strip() in ("", "null", "default", "???", "{}", "${.name}")
+            else value.strip()
+        )
         yield Setting(f"{group}.{name}".lstrip("."), meaning, default)
         if not group and name in _GROUP_FILES:
             yield from _from_conf(file.with_name(name) / f"{_GROUP_FILES[name]}.yaml", name)
