@@ -1,4 +1,6 @@
-"""The commands and programs that the docs show. Those with `docker` run in test_containers.py."""
+"""The commands and programs that the docs show. Those with `docker` run in test_containers.py,
+and those on the public draws in test_public_draws.py.
+"""
 
 import re
 import subprocess
@@ -36,7 +38,7 @@ def runs_something(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if runs_something(page)], ids=lambda page: page.stem
+    "page", [page for page in PAGES if runs_something(page) and page.stem != "replication"], ids=lambda page: page.stem
 )
 def test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path):
     stub.reply = lambda n, _: completion(["c1ccccc1", "7", "11"][n % 3])
@@ -72,8 +74,10 @@ def assert_is_understood(vtc, arguments):
 def test_the_sixth_task_is_under_50_lines_and_scores(vtc, stub, pip_install, tmp_path):
     page = ROOT / "docs/own-task.md"
     test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path)
-    assert sum(block.text.count("\n") for block in doc_blocks(page) if block.title) < 50
-    assert vtc("coverage", "output", "--k=20", "--format=json").rows[0]["vtc"] == 2
+    assert sum(block.text.count("\n") for block in doc_blocks(page) if "/" in block.title) < 50
+    assert vtc("coverage", "scored.jsonl", "--k=2", "--format=json").rows[0]["vtc"] == 1
+    assert "VTC@10" in vtc("reproduce", "table10", "run").out
+    assert vtc("coverage", "run", "--k=20", "--format=json").rows[0]["vtc"] == 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
