@@ -38,7 +38,9 @@ def runs_something(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if runs_something(page) and page.stem != "replication"], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES if runs_something(page) and page.stem != "replication"],
+    ids=lambda page: page.stem,
 )
 def test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path):
     stub.reply = lambda n, _: completion(["c1ccccc1", "7", "11"][n % 3])

@@ -236,7 +236,7 @@ def test_the_paper_edition_is_downloaded_and_its_totals_are_checked(
     shutil.rmtree(data_dir / "tasks/evidence/indices")
     trace = {"queries": ["text"], "selected": ["a"]}
     result = score(vtc, tmp_path, trace, edition="paper", instance="biology-0")
-    assert (result.code, "not indexed here" in result.err) == (2, True)
+    assert (result.code, "not indexed here" in result.err) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_a_weighted_study_equals_brute_force(coverage):
         for row in scored_draws([{name: weights[name] for name in d} for d in draws], instance)
     ]
     chance.shuffle(rows)
-    found = coverage(rows, "--k", "1..5", "uneven=allow").rows
+    found = coverage(rows, "--k", "1..5", "uneven=allow", "interval=percentile").rows
     assert list(found[0]) == [
         *("task", "edition", "arm", "model", "thinking", "temperature", "k", "vtc", "low", "high")
     ]

@@ -264,7 +264,8 @@ def test_ties_and_undefined_ratios(vtc, tmp_path, rows, expected, reason):
 
 def test_an_exhibit_that_cannot_be_made_says_what_is_missing(vtc, tmp_path):
     write_jsonl(
-        tmp_path / "s/s.jsonl", scored_draws([["x"]]) + scored_draws([[]], arm="chain", chain=0)
+        tmp_path / "s/s.jsonl",
+        scored_draws([["x"]], quality=None) + scored_draws([[]], arm="chain", chain=0),
     )
     assert "no draws of 'm' (own, control arm)" in vtc("reproduce", "table5", "release=s").err
     (tmp_path / "table3.md").write_text("of another study")

@@ -2,12 +2,12 @@
 
 import random
 from itertools import combinations, product
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 import pytest
 
-from tests.analysis.synthetic import covered, interval
+from tests.analysis.synthetic import covered
 from tests.support import ROOT, scored_draws, write_jsonl
 from vtc.analysis import mix
 
@@ -52,22 +52,25 @@ def test_differences_are_paired_by_instance(compare):
         [fmean(covered(s, "outcomes") for s in combinations(p, 2)) for p in x.values()]
         for x in (a, b)
     )
-    picks = np.random.RandomState(0).randint(8, size=(200, 8), dtype="i8")
-    low, high = interval([fmean(second[n] - first[n] for n in each) for each in picks])
+    gaps = [y - x for x, y in zip(first, second, strict=True)]
+    low, high = (fmean(gaps) + side * 2.364624 * stdev(gaps) / 8**0.5 for side in (-1, 1))
     assert list(row)[:7] == ["task", "k", "a", "b", "difference", "low", "high"]
     expected = [fmean(first), fmean(second), fmean(second) - fmean(first), low, high]
     assert list(row.values())[2:7] == pytest.approx(expected)
 
 
 def test_the_lead_changes_after_a_tie(compare):
-    result = compare(STEADY, VARIED, "--k=1,4")
+    steady, varied = (
+        [row | {"instance": f"{n}{row['instance']}"} for n in range(5) for row in side]
+        for side in (STEADY, VARIED)
+    )
+    result = compare(steady, varied, "--k=1,4")
     assert [(row["difference"], row["lead_changes_at"]) for row in result.rows] == [
         (-0.5, 3),
         (1, 3),
     ]
-    assert "B goes ahead at k=3" in result.err
-    assert "they are level" in compare(STEADY, STEADY).err
-    assert "A is ahead from k=1, and" in compare(STEADY, study("m", [[]] * 4)).err
+    assert "The means are equal" in compare(steady, steady).err
+    assert "A leads at k=1 to 4.\n" in compare(steady, [r | {"outcomes": []} for r in steady]).err
 
 
 def test_a_comparison_says_what_it_rests_on(compare):

@@ -35,7 +35,7 @@ def test_the_tables_equal_a_plain_count_of_the_reference_scores(vtc):
 
 
 def test_the_heading_says_whose_draws_these_are(vtc):
-    out = vtc("reproduce", "Table10").out
+    out = " ".join(vtc("reproduce", "Table10").out.split())
     for words in ("Release: reference", "not the paper's", "edition paper, 6 instances, 20 draws"):
         assert words in out
 
@@ -75,7 +75,7 @@ def test_two_editions_never_share_a_table(vtc, tmp_path):
 def test_a_name_stays_text_in_every_format(vtc, tmp_path, style, shown):
     write_jsonl(tmp_path / "s.jsonl", scored_draws([["x"]], model=HOSTILE))
     result = vtc("reproduce", "table10", "release=.", f"--format={style}")
-    assert shown in result.out.rpartition("VTC@1")[2]
+    assert shown in result.out.partition("draw each")[2 if style not in ("csv", "json") else 0]
     assert "\x1b" not in result.out + result.err
 
 

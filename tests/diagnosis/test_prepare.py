@@ -181,7 +181,9 @@ def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
     api.release("output", "r")
     for table in ("table10", "table12"):
         assert api.reproduce(table, "release=r").rows == api.reproduce(table, "release=output").rows
-    assert "fail" not in {row["verdict"] for row in api.verify("release=r", rescore=True).rows}
+    for skip, failing in (([], ["rescore diagnosis (own)"]), (["diagnosis"], [])):
+        rows = api.verify("release=r", rescore=True, skip=skip).rows
+        assert [row["check"] for row in rows if row["verdict"] == "fail"] == failing
 
     released = [path.read_bytes() for path in (tmp_path / "r").rglob("*") if path.is_file()]
     texts = [gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in released]

@@ -206,7 +206,7 @@ def test_no_key_is_stored(generate, tmp_path, monkeypatch):
         ("+model.args.api_key=k", "give keys in the environment"),
         ("+model.extra_body.login.apiKey=k", "give keys in the environment"),
         ('instances=["a, b"]', "has no instance 'a, b'"),
-        ("temperatures=1", "has no setting 'temperatures'"),
+        ("temperatures=1", "Did you mean 'temperature'"),
         ("source=own.smi", "source= is for `vtc prepare`"),
         ("draws=0", "'draws' is 0"),
         ("instances=[nothing]", "has no instance 'nothing'"),

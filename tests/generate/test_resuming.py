@@ -20,7 +20,7 @@ def unique(number):
 
 def on_disk(folder):
     texts = (path.read_text() for path in folder.glob("draws/*/*/[!.]*"))
-    return {found for text in texts for found in re.findall(r'"output": "(\w+)".*\}\n', text)}
+    return {found for text in texts for found in re.findall(r'"output":"(\w+)".*\}\n', text)}
 
 
 def test_ten_kills_at_random_points_lose_and_double_nothing(stub, stored, tmp_path):

@@ -183,7 +183,7 @@ def test_what_cannot_be_rescored_fails_unless_the_user_skips_it(vtc, monkeypatch
         raise Unavailable("no toolchain")
 
     monkeypatch.setattr(MoleculeTask, "toolchain", lacking)
-    command = ("verify", "--rescore", f"release={original}")
+    command = ("verify", "--rescore", f"release={original}", "--format=json")
     failed, skipped = vtc(*command), vtc(*command, "skip=[molecule,repair]")
     assert (failed.code, skipped.code) == (1, 0)
     assert "no toolchain" in failed.out

@@ -13,7 +13,7 @@ from tests.scoring.conftest import start_scoring, wait_until
 from tests.scoring.faulty_task import scored_so_far
 from tests.support import ROOT, read_jsonl
 from vtc import api
-from vtc.scoring import batch, scorer
+from vtc.scoring import batch, files
 
 SLOW = [f"slow {n}" for n in range(80)]
 
@@ -47,8 +47,8 @@ def test_a_crash_costs_its_own_draw_after_a_second_try(faulty, score, calls):
 
 
 def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
-    settings = scorer.task_settings("faulty").model_copy(update={"answer_seconds": 0.1})
-    monkeypatch.setattr(scorer, "task_settings", lambda _: settings)
+    settings = files.task_settings("faulty").model_copy(update={"answer_seconds": 0.1})
+    monkeypatch.setattr(files, "task_settings", lambda _: settings)
     monkeypatch.setattr(batch, "_SECONDS_TO_START", 4)
     faulty(["hang", "one"], "ab")
     assert [row["status"] for row in score()] == ["scorer_timed_out", "ok"]
