@@ -11,25 +11,32 @@ from vtc import api
 from vtc.readers import load
 
 
-def errors_of(name: str, inputs: Inputs) -> list[float]:
-    """Returns each configuration's error, in percent of its true coverage."""
+def draws_of(name: str, inputs: Inputs) -> pl.DataFrame:
     source = {"cruxeval": inputs.cruxeval, "game24": inputs.game24}[name]
     api.fetch(name, inputs.folder / name, *[f"source={source}"] * bool(source))
     table = load(inputs.folder / name)
     found = table.outcomes.filter(pl.col("unit") == "outcomes").select("row", "outcome")
-    draws = table.draws.join(found, "row", "left").select(
+    return table.draws.join(found, "row", "left").select(
         "instance", "draw", "outcome", model=pl.col("configuration").cast(pl.String)
     )
-    k = draws["draw"].n_unique()
-    truth = vtc.coverage(draws, k=k, na=[]).rows
-    half = draws.filter(pl.col("draw") < k // 2)
-    estimates = vtc.coverage(half, k=k, na=[], extrapolate=True).rows
-    return [100 * (a["vtc"] / b["vtc"] - 1) for a, b in zip(estimates, truth, strict=True)]
+
+
+def errors_of(draws: pl.DataFrame, k: int) -> Iterator[float]:
+    """Yields each configuration's error from each half of k draws, in percent of the truth."""
+    whole = draws.filter(pl.col("draw") < k)
+    truth = vtc.coverage(whole, k=k, na=[]).rows
+    for half in whole.with_columns(
+        pl.col("draw") % (k // 2), half=pl.col("draw") < k // 2
+    ).partition_by("half", include_key=False):
+        estimates = vtc.coverage(half, k=k, na=[], extrapolate=True).rows
+        yield from (100 * (a["vtc"] / b["vtc"] - 1) for a, b in zip(estimates, truth, strict=True))
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:
-    for name in ("cruxeval", "game24"):
-        errors = errors_of(name, inputs)
-        span = f"from {min(errors):+.1f} to {max(errors):+.1f}"
-        what = f"Median size of the error in % on {name} ({span})"
-        yield Figure("extrapolation", what, median(map(abs, errors)))
+    for name, ks in (("cruxeval", (10, 4)), ("game24", (100, 20))):
+        draws = draws_of(name, inputs)
+        for k in ks:
+            errors = list(errors_of(draws, k))
+            span = f"all from {min(errors):+.0f} to {max(errors):+.0f}"
+            what = f"Median size of the error in %, {name}, from {k // 2} draws to {k} ({span})"
+            yield Figure("extrapolation", what, median(map(abs, errors)))

@@ -7,6 +7,8 @@ import numpy as np
 
 from benchmarks.measure import Figure, Inputs
 from vtc import stats
+from vtc.analysis.curves import every_budget
+from vtc.analysis.paired import alpha_for
 from vtc.stats import Array
 
 TRIALS = 20_000
@@ -34,6 +36,20 @@ def false_leaders(sample: Sampler, random: np.random.Generator, models: int, siz
     return float(told.reshape(-1, models).any(axis=1).mean())
 
 
+def false_leads_over_k(random: np.random.Generator, size: int, draws: int, trials: int) -> float:
+    """Returns the share of comparisons of equal models in which a side leads at any k."""
+    ks = every_budget(draws)
+    chances = np.array(
+        [[stats.inclusion_probability(draws, n, k) for k in ks] for n in range(draws + 1)]
+    )
+    weights = random.dirichlet(np.full(20, 0.3), size)  # of each instance's outcomes
+    leads = 0
+    for _ in range(trials):
+        a, b = (chances[random.multinomial(draws, weights)[:, 1:]].sum(axis=1) for _ in "AB")
+        leads += bool(misses(b - a, 0, alpha_for(ks)).any())
+    return leads / trials
+
+
 def figures(inputs: Inputs) -> Iterator[Figure]:
     random = np.random.default_rng(0)
     for name, (sample, mean) in SHAPES.items():
@@ -51,3 +67,6 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
         few, many = (100 * misses(sample(random, (n, TRIALS)), mean).mean() for n in (10, 200))
         what = f"One model's interval misses its mean, in % at 200 instances ({few:.0f}% at 10)"
         yield Figure("intervals", what, many)
+    shapes = [(size, draws) for size in (5, 20, 100) for draws in (2, 20, 100)]
+    most = max(100 * false_leads_over_k(random, *shape, TRIALS // 10) for shape in shapes)
+    yield Figure("intervals", "False leads in % at any k of a whole comparison", most, most=7.5)

@@ -81,7 +81,28 @@ def test_a_crash_costs_only_its_own_draw(score):
 )
 def test_a_mistake_in_the_file_is_never_a_score(score, source, message):
     result = score(source)
-    assert (result.code, message in result.err) == (2, True)
+    assert (result.code, message in result.err) == (1 if "returned" in message else 2, True)
+
+
+def test_a_slip_that_only_right_answers_meet_is_never_a_zero(score):
+    result = score(RHYMES.replace("[word]", "[wrod]"), ["cat"] * 9 + ["dog"])
+    assert (result.code, "line 6" in result.err, "NameError" in result.err) == (1, True, True)
+
+
+def test_a_function_need_not_get_through_an_empty_reply(score):
+    rows = score("def outcomes(instance, reply): return [int(reply)]", ["1", "x", "2"])
+    assert [row["status"] for row in rows] == ["ok", "scorer_crashed: ValueError", "ok"]
+
+
+def test_after_a_change_breaks_one_instance_the_others_can_be_analysed(vtc, tmp_path):
+    (tmp_path / "rhymes.py").write_text(RHYMES)
+    write_jsonl(
+        tmp_path / "d.jsonl", [{"instance": each, "output": "cat"} for each in ("at", "og")]
+    )
+    assert vtc(*SCORE).code == 0
+    (tmp_path / "rhymes.py").write_text(RHYMES.replace("else []", "else None"))
+    assert vtc(*SCORE).code == 1
+    assert vtc("coverage", "s.jsonl", "exclude=[og]", "--format=json").rows[0]["vtc"] == 1
 
 
 def test_a_release_s_file_runs_only_if_the_user_names_it(vtc, score, tmp_path):

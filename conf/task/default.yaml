@@ -19,7 +19,7 @@ max_tokens:
 total_weight: null # of all outcomes that an instance can have, if that is known
 # Table 11's columns, each with the granularity that it counts.
 granularities: {}
-# How far `verify --rescore` lets a table cell move. null: no draw's verdict may change at all.
+# How far `verify --rescore` lets a mean over draws move. null: no draw's verdict may change at all.
 cell_tolerance: null
 # For each earlier version of the scorer, the last version of vtc that had it.
 earlier_scorers: {}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vtc
-from benchmarks.intervals import SHAPES, false_leaders, misses
+from benchmarks.intervals import SHAPES, false_leaders, false_leads_over_k, misses
 from tests.support import ROOT, scored_draws, write_jsonl
 from vtc import api, stats
 from vtc.errors import InputError
@@ -51,6 +51,10 @@ def test_equal_models_seldom_have_a_leader(shape):
         differences = sample(random, (size, 10_000)) - sample(random, (size, 10_000))
         assert misses(differences, 0).mean() < 0.075
     assert false_leaders(sample, random, 8, 20) < 0.075
+
+
+def test_looking_at_every_k_does_not_add_false_leads():
+    assert false_leads_over_k(np.random.default_rng(1), 30, 50, 1000) < 0.075
 
 
 def test_the_interval_is_student_s_and_needs_five_instances():
@@ -136,6 +140,49 @@ def test_more_rivals_make_a_gap_harder_to_prove():
 def test_equal_configurations_share_a_rank():
     rows = vtc.rank([*draws_of("a", STEADY), *draws_of("b", STEADY)]).rows
     assert [row["rank"] for row in rows] == [1, 1]
+
+
+def test_ties_are_never_worded_as_leads_or_as_a_choice():
+    draws = [
+        row
+        for n in range(1, 9)
+        for row in draws_of(f"m{n}", ["abcdefgh"[: min(n, 7)].ljust(8, "a")] * 5)
+    ]
+    notes = " ".join(vtc.rank(draws).notes)
+    assert "is shared by m7, m8. At k=1, m7 shares the highest VTC too" in notes
+    assert "with the best quality" not in notes
+    assert "order of the names decides" in api.reproduce("table2", data=draws).notes[-1]
+
+
+def test_the_first_leader_falls_behind_when_anyone_passes_it():
+    # At k=2 these have 1, 1.27 and 0.8, and at k=10 they have 1, 3 and 4.
+    sides = {"first": "a" * 10, "early": "aaabbbc...", "late": "abcd......"}
+    draws = [row for name, each in sides.items() for row in draws_of(name, [each] * 5)]
+    assert "It falls behind at k=2, and is 3.000 behind" in " ".join(vtc.rank(draws).notes)
+
+
+def test_a_better_baseline_and_pass_at_k_are_named():
+    draws = [*draws_of("m", STEADY), *draws_of("baseline/all", ["abcd"] * 12)]
+    expected = "At k=4, m has a VTC of 1.000. But baseline/all has a VTC of 4.000"
+    assert vtc.rank(draws).notes[1].startswith(expected)
+    assert vtc.rank(draws, outcome="pass").heading[-1].endswith("VTC@k is pass@k")
+
+
+def test_a_default_quality_is_never_set_against_a_stated_one(tmp_path):
+    sides = {"a": draws_of("a", STEADY, quality=0.9), "b": draws_of("b", STEADY)}
+    files = [write_jsonl(tmp_path / f"{name}.jsonl", rows) for name, rows in sides.items()]
+    assert "quality" not in " ".join(vtc.rank(files).notes)
+
+
+def test_rank_leaves_out_a_task_with_too_few_draws_and_a_pilot_narrows_only_its_arm():
+    draws = [*draws_of("m", STEADY), *draws_of("m", ["ab"] * 2, arm="chain", chain=0, pilot_of=12)]
+    table = vtc.rank(draws, k=4)
+    assert table.heading == [
+        "own (chain arm) has no draws beyond k=2",
+        "own: 12 instances, 4 draws each",
+    ]
+    with pytest.raises(InputError, match="largest k is 4"):
+        vtc.rank(draws, k=5)
 
 
 def test_the_reference_regrets_of_the_printed_table_are_in_the_audit():

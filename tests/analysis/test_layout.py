@@ -155,7 +155,7 @@ def tool(name, *arguments, **options):
 
 
 def test_every_table_compiles_within_the_margins_of_an_article(tables, tmp_path):
-    hostile = api.coverage(many_models(2, r"\input{{x}} 5% ~^_&#$ [{}] --"), k=1)
+    hostile = api.coverage(many_models(2, r"\input{{x}} 5% ~^_&#$ [{}] --" + "W" * 150), k=1)
     body = "\n\\clearpage\n".join(api.render(table, "latex") for table in [hostile, *tables])
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "t.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}\n")

@@ -69,7 +69,7 @@ def test_the_lead_changes_after_a_tie(compare):
         (-0.5, 3),
         (1, 3),
     ]
-    assert "The means are equal" in compare(steady, steady).err
+    assert "the means are equal" in compare(steady, steady).err
     assert "A leads at k=1 to 4.\n" in compare(steady, [r | {"outcomes": []} for r in steady]).err
 
 

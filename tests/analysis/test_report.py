@@ -84,7 +84,10 @@ def test_a_number_leads_to_its_evidence_and_text_stays_text(report, scored, tmp_
         api.release(scored, tmp_path / "release")
     page = report(tmp_path / "release" if released else scored)
     assert HOSTILE in page.locator("#table10").inner_text()
-    assert "capped at 48 tokens, and 4% were cut off" in page.locator(".cards").inner_text()
+    assert (
+        "capped at 48 tokens. 1 of the models' 25 draws ended"
+        in page.locator(".cards").inner_text()
+    )
     view = open_instance(page)
     assert view.locator(".outcomes li").all_inner_texts() == ["c1ccccc1\nin 1 of 25 draws"]
     page.wait_for_selector(".outcomes img")

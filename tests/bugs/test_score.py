@@ -134,6 +134,23 @@ def test_rescoring_tolerates_a_changed_draw_only_within_the_bound_on_cells(tmp_p
         assert rows[-1]["verdict"] == verdict
 
 
+def test_the_bound_holds_at_every_k_of_every_configuration(tmp_path):
+    common = {
+        "task": "bugs",
+        "edition": "sample",
+        "instance": "is-prime",
+        "output": as_reply(["1"]),
+    }
+    draws = [common | {"model": model} for model in ["many"] * 5 + ["greedy"]]
+    api.score(draws, tmp_path / "s.jsonl")
+    forged = [
+        row | {"outcomes": {f"{name}-{n}": weight for name, weight in row["outcomes"].items()}}
+        for n, row in enumerate(read_jsonl(tmp_path / "s.jsonl"))
+    ]
+    api.release(write_jsonl(tmp_path / "w.jsonl", forged), tmp_path / "r")
+    assert api.verify(release=tmp_path / "r", rescore=True).rows[-1]["verdict"] == "fail"
+
+
 def test_scores_are_equal_on_an_idle_and_a_loaded_machine(tmp_path):
     # On the first input the references use some CPU time, and one program runs out of it.
     inputs = [["999999999989"], ["49", "561"], ["2", "1000003"]]

@@ -10,7 +10,7 @@ from operator import getitem
 
 import pytest
 
-from tests.support import ROOT, molecule_draws, read_jsonl, scored_draws, write_jsonl
+from tests.support import ROOT, install_task, molecule_draws, read_jsonl, scored_draws, write_jsonl
 from vtc import api
 from vtc.errors import InputError, Unavailable
 from vtc.tasks.molecule.task import MoleculeTask
@@ -226,6 +226,33 @@ def test_scores_that_pose_as_another_tool_s_are_never_taken_as_rescored(scored, 
         api.release(write_jsonl(scored, rows), tmp_path / "r")
     api.release(write_jsonl(scored, [row | {"toolchain": None} for row in rows]), tmp_path / "r")
     assert failures(tmp_path / "r", "--rescore") == ["rescore molecule (paper)"]
+
+
+@pytest.mark.parametrize("labels", [{"task": "bugs"}, {"edition": "unknown"}, {"task": "other"}])
+def test_an_edition_that_is_not_here_does_not_pass_for_a_restricted_one(failures, tmp_path, labels):
+    rows = scored_draws([["x"]], **{"task": "molecule"} | labels)
+    api.release(rows, folder := tmp_path / "r")
+    edit_line(folder / FILES[1], 0, toolchain={"scorer": "1"})
+    update_checksums(folder)
+    assert failures(folder)[0].startswith("draw 0 of")
+
+
+def test_a_release_keeps_a_scorer_s_outcomes(vtc, scored):
+    assert vtc("release", scored, "--out", "r", "outcome=pass").code == 2
+
+
+def test_a_release_needs_no_settings_of_its_tasks(failures, tmp_path, monkeypatch):
+    install_task(tmp_path, "shipped", "with_conf:Task")
+    (conf := tmp_path / "with_conf/conf/task").mkdir(parents=True)
+    own = "defaults: [default, _self_]\nposition: 1\ngranularities: {digit: digit}\n"
+    (conf / "shipped.yaml").write_text(own)
+    rows = [*scored_draws([["x"]], task="shipped", units={"digit": ["1"]}), *scored_draws([["x"]])]
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        patch.setattr("vtc.release.restricted.is_restricted", lambda *_: False)
+        api.release(rows, tmp_path / "r")
+    assert len(api.reproduce("table11", release=tmp_path / "r").rows) == 2
+    assert failures(tmp_path / "r") == []
 
 
 def counts_in(value, path=()):

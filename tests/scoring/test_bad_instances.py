@@ -140,3 +140,11 @@ def test_prepare_keeps_the_instances_that_qualify(vtc):
     result = vtc("prepare", "faulty", "edition=open", "instances=[a,z]", "--format=json")
     assert (result.code, result.rows, "'z'" in result.err) == (0, [{"instance": "a"}], True)
     assert vtc("prepare", "faulty", "edition=open", "instances=[z]").code == 2
+
+
+def test_an_excluded_instance_still_shows_that_draws_are_missing(vtc, tmp_path):
+    (tmp_path / "s.csv").write_text("instance,draw,outcome\nq1,0,a\nq1,4,b\nq2,0,c\nq3,0,d\n")
+    command = ("coverage", "s.csv", "exclude=[q1]", "--k=1", "--format=json")
+    refused = vtc(*command)
+    assert (refused.code, "8 in all" in refused.err) == (1, True)
+    assert vtc(*command, "errors=empty").rows[0]["vtc"] == 0.2

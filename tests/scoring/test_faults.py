@@ -57,7 +57,7 @@ def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
 @pytest.mark.parametrize(
     ("answers", "always", "message"),
     [
-        (["one"], "raise", "fails on 'a' whatever the answer"),
+        (["one"], "raise", "fails on every answer to 'a'"),
         (["one", *(f"raise {n}" for n in range(6))], "", "too many to be their fault"),
         (["raise 1", "raise 2"], "", "the fault may be its own"),
         (["one", "disk"], "", "No space left"),

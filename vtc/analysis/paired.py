@@ -13,6 +13,7 @@ from vtc.analysis.curves import (
     every_budget,
     number,
     paired_estimates,
+    round_budgets,
     sign_beyond_noise,
 )
 from vtc.analysis.runs import ScoredRun, check_outcomes_match, check_paired
@@ -85,11 +86,22 @@ def _found(run: ScoredRun, unit: str) -> pl.DataFrame:
     return pl.DataFrame(run.found(unit)._asdict())
 
 
+def alpha_for(budgets: Sequence[int]) -> float:
+    """Shares the chance of a false lead among several budgets.
+
+    Neighbouring budgets give nearly the same verdict, so only 1, 2, 5, 10 and so on count as apart.
+    """
+    return stats.ALPHA / min(len(budgets), len(round_budgets(max(budgets))))
+
+
+def _signs(differences: Array, budgets: Sequence[int]) -> list[int]:
+    return list(map(sign_beyond_noise, paired_estimates(differences, "gap", alpha_for(budgets))))
+
+
 def _first_change_of_lead(a: ScoredRun, b: ScoredRun, unit: str) -> int | None:
     """Returns the first k at which one side leads beyond noise after the other has."""
     ks = range(1, min(a.largest_k, b.largest_k, MAX_SEARCHED_K) + 1)
-    bounds = stats.t_interval(b.per_instance(ks, unit) - a.per_instance(ks, unit))
-    signs = [sign_beyond_noise({"low": number(x), "high": y}) for x, y in zip(*bounds, strict=True)]
+    signs = _signs(b.per_instance(ks, unit) - a.per_instance(ks, unit), ks)
     first = next(filter(None, signs), 0)
     return next((k for k, sign in zip(ks, signs, strict=True) if sign and sign != first), None)
 
@@ -98,7 +110,8 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
     known = [index for index, row in enumerate(rows) if row["difference"] is not None]
     if not known:
         return "The draws do not reach these budgets."
-    signs = {index: sign_beyond_noise(rows[index]) for index in known}
+    budgets = [row[axis] for row in rows]
+    signs = _signs(differences, budgets)
 
     def where(sign: int) -> str:
         spans = []
@@ -107,14 +120,19 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
             spans += [f"{first} to {rest[-1]}" if rest else f"{first}"] * (found == sign)
         return f"k={', '.join(spans)}" if axis == "k" else f"{', '.join(spans)} tokens"
 
-    leaders = list(dict.fromkeys(filter(None, signs.values())))
+    leaders = list(dict.fromkeys(filter(None, signs)))
     sentences = [f"{'B' if sign > 0 else 'A'} leads at {where(sign)}." for sign in leaders]
     sentences += ["So the lead changes."] * (len(leaders) > 1)
     if unsettled := [index for index in known if not signs[index]]:
-        advice, last = describe_noise(differences[:, unsettled[-1]]), rows[unsettled[-1]][axis]
+        advice, last = (
+            describe_noise(differences[:, unsettled[-1]], alpha_for(budgets)),
+            rows[unsettled[-1]][axis],
+        )
         if len(unsettled) > 1 and len(differences) >= stats.MIN_INSTANCES:
             advice = f"At {axis}={last}, {advice[0].lower()}{advice[1:]}"
-        sentences += [f"At {where(0)} the difference is within noise.", advice]
+        is_narrow = any(sign_beyond_noise(rows[index]) for index in unsettled)
+        allowance = ", once the number of budgets is allowed for" * is_narrow
+        sentences += [f"At {where(0)} the difference is within noise{allowance}.", advice]
     return " ".join(sentences)
 
 

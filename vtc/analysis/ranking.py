@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby
 from math import comb
 from typing import Any
 
@@ -59,11 +59,17 @@ class Ranking:
 
     def findings(self) -> list[str]:
         """Says who leads, how sure that is, and whether one attempt has another leader."""
-        if len(self._models) < 2:
-            return []
+        if not len(self._models):
+            return [f"At k={self.k}, {self._value_of(self.order[0])}."]
         if not self._at_k[:, self._models].any():
-            return [f"No model found a valid outcome, so none leads at k={self.k}."]
-        return [self._describe_lead(), *self._describe_change()]
+            sentences = [f"No model found a valid outcome in {counted(self.k, 'attempt')}."]
+        elif len(self._models) == 1:
+            sentences = [f"At k={self.k}, {self._value_of(self._models[0])}."]
+        else:
+            sentences = [self._describe_lead(), *self._describe_change()]
+        if (best := self.order[0]) not in self._models and self._gaps[best]["gap"] < 0:
+            sentences.append(f"But {self._value_of(best)}, and it uses no model at all.")
+        return sentences
 
     def regret(self) -> list[str]:
         """Says what choosing by one-draw quality would have cost, beside two reference points."""
@@ -80,12 +86,13 @@ class Ranking:
             f"costs {loss:.3f}, or {loss / vtc.max():.1%} of the best VTC@{self.k}. A perfect "
             f"choice costs 0, and a random one {float(stats.random_regret(vtc)):.1%}."
         ]
-        if len(vtc) > stats.TOP:
+        if len(vtc) > stats.TOP and not stats.is_top_tied(quality):
             sentences.append(
                 f"The {stats.TOP} with the best quality fall short of the best by "
                 f"{float(stats.top_regret(quality, vtc)):.1%} on average, and include "
-                f"{float(stats.top_agreement(quality, vtc)):.0f} of the best {stats.TOP}. Even "
-                f"those fall short by {float(stats.top_regret(vtc, vtc)):.1%}."
+                f"{float(stats.top_agreement(quality, vtc)):.0f} of the best {stats.TOP}. A "
+                f"perfect choice of {stats.TOP} would fall short by "
+                f"{float(stats.top_regret(vtc, vtc)):.1%}."
             )
         return sentences
 
@@ -122,6 +129,9 @@ class Ranking:
                 f"interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f})."
             )
         differences = self._at_k[:, leader] - self._at_k[:, close[0]]
+        if level := [index for index in close if not self._gaps[index]["gap"]]:
+            names = some(map(self._name, [leader, *level]), 3)
+            return f"At k={self.k}, the highest VTC, {vtc:.3f}, is shared by {names}."
         if len(differences) < stats.MIN_INSTANCES:
             return (
                 f"At k={self.k}, {name} has the highest VTC, {vtc:.3f}. With fewer than "
@@ -137,8 +147,12 @@ class Ranking:
         first, last = self._best(self._at_1), self._best(self._at_k)
         if self.k == 1:
             return []
-        if self._ranks(self._at_1)[last] == 1:
-            return ["The same configuration is highest at k=1."]
+        firsts, lasts = (
+            {n for n, r in self._ranks(v).items() if r == 1} for v in (self._at_1, self._at_k)
+        )
+        verb = "shares" if len(firsts) > 1 else "has"
+        if firsts & lasts:
+            return [f"At k=1, {self._name(min(firsts & lasts))} {verb} the highest VTC too."]
         pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
         early, late = paired_estimates(np.column_stack(pair), "gap", self._alpha)
         if sign_beyond_noise(late) < 1:
@@ -148,13 +162,19 @@ class Ranking:
         else:
             judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart."
         ks = range(1, min(self.k, MAX_SEARCHED_K) + 1)
-        old, new = (self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in (first, last))
-        passes = (k for k, gap in zip(ks, stats.difference(new, old), strict=True) if gap > 0)
-        crossing = "".join(f"falls behind at k={k}, and " for k in islice(passes, 1))
+        curves = {
+            n: self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in self._models.tolist()
+        }
+        behind = stats.difference(np.max(list(curves.values()), axis=0), curves[first])
+        crossing = "".join(f"falls behind at k={n + 1}, and " for n in np.flatnonzero(behind)[:1])
         return [
-            f"At k=1, {self._name(first)} has the highest VTC, {old[0]:.3f}. It {crossing}is "
-            f"{late['gap']:.3f} behind at k={self.k}. {judgement}"
+            f"At k=1, {self._name(first)} {verb} the highest VTC, "
+            f"{curves[first][0]:.3f}. It {crossing}is {late['gap']:.3f} behind at k={self.k}. "
+            + judgement
         ]
+
+    def _value_of(self, index: int) -> str:
+        return f"{self._name(index)} has a VTC of {_means(self._at_k)[index]:.3f}"
 
     def _best(self, values: Array) -> int:
         return int(self._models[stats.rank_order(_means(values)[self._models])[0]])

@@ -7,11 +7,13 @@ from operator import itemgetter
 import polars as pl
 
 from vtc.analysis.runs import ScoredRun
-from vtc.records.draws import Configuration
+from vtc.records.draws import OUTCOMES, PASS, Configuration
+
+_OUTCOMES_TO_LOOK_AT = 1000
 
 
 def describe_scope(runs: Iterable[ScoredRun]) -> list[str]:
-    """Returns a heading's lines about the instances that some runs do not have."""
+    """Returns a heading's lines about the instances that some runs lack, and about pass@k."""
     runs = list(runs)
     excluded = (
         (run.configuration.task, name)
@@ -19,7 +21,9 @@ def describe_scope(runs: Iterable[ScoredRun]) -> list[str]:
         if run.provenance.excluded
         for name in run.provenance.excluded.difference(run.instances)
     )
-    return [*_describe_pilots(runs), *describe_exclusions(excluded)]
+    found = {name for run in runs for name in _first_outcomes(run)}
+    passing = ["All passing answers are one outcome, so VTC@k is pass@k"] * (found == {PASS})
+    return [*_describe_pilots(runs), *describe_exclusions(excluded), *passing]
 
 
 def describe_group(group: Configuration, groups: Iterable[Configuration]) -> str:
@@ -49,6 +53,11 @@ def describe_self_tests(failures: Iterable[tuple[str, str, str]]) -> list[str]:
     """Returns a line for each kind of failure. Each is given after its task and its instance."""
     by_kind = ((f"These instances of {t} are counted although {how}", i) for t, i, how in failures)
     return [f"{kind}: {names}" for kind, names in _listed(by_kind)]
+
+
+def _first_outcomes(run: ScoredRun) -> list[str]:
+    first = run.outcomes.head(_OUTCOMES_TO_LOOK_AT).filter(pl.col("unit") == OUTCOMES)
+    return first["outcome"].unique().to_list()
 
 
 def _listed(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -33,13 +33,19 @@ __all__ = [
 ]
 
 # A module is imported only when its turn comes, so that `coverage` does not wait for Hydra.
-_MODULES = ("report.table", "report.formats", "api._analysis", "api._stages", "api._artifact")
+_MODULES = {
+    "report.table": ("Table",),
+    "report.formats": ("render",),
+    "api._analysis": ("compare", "coverage", "mix", "rank"),
+    "api._stages": ("generate", "prepare", "score"),
+    "api._artifact": ("archive", "doctor", "fetch", "release", "report", "reproduce", "verify"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    for module in (import_module(f"vtc.{each}") for each in _MODULES if name in __all__):
-        if hasattr(module, name):
-            return getattr(module, name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"vtc.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

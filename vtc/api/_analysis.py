@@ -44,8 +44,9 @@ if TYPE_CHECKING:
 Budgets = SupportsIndex | Iterable[SupportsIndex] | None
 
 _ABOUT_ESTIMATES = (
-    "The estimated rows go beyond the draws that were made. They tend to be a little too low, and "
-    "their intervals allow only for the choice of instances."
+    "The estimated rows go beyond the draws that were made. They can be a tenth or more off, and "
+    "from fewer than five draws they are mostly too low. Their intervals allow only for the choice "
+    "of instances."
 )
 _ABOUT_RANKS = (
     "Each ± spans a 95% interval. The gap is the leader's VTC minus this one, on the same "
@@ -118,13 +119,23 @@ def rank(data: Data, /, *settings: str, k: Budgets = None, **options: Unpack[Ran
         options: Those of `coverage` that say how draws are read, and `unit`.
     """
     chosen = parse_options(RankOptions, settings, options)
-    runs = on_shared_instances(runs_of(load(data, chosen)))
-    groups = rivals_among(runs)
+    ks = _budgets(k, None)[0]
+    every = [on_shared_instances(each) for each in rivals_among(runs_of(load(data, chosen)))]
+    reach = [min(run.largest_k for run in rivals) for rivals in every]
+    if max(ks, default=0) > max(reach):
+        for run in every[reach.index(max(reach))]:
+            run.require(max(ks))
+    groups = [each for each, most in zip(every, reach, strict=True) if min(ks, default=0) <= most]
+    runs, firsts = list(chain(*groups)), [rivals[0].configuration for rivals in every]
     rows, heading, notes = [], [], []
+    for first, most in zip(firsts, reach, strict=True):
+        if max(ks, default=0) > most:
+            heading.append(f"{describe_group(first, firsts)} has no draws beyond k={most}")
     for rivals in groups:
-        name = describe_group(rivals[0].configuration, [group[0].configuration for group in groups])
+        name = describe_group(rivals[0].configuration, firsts)
         heading.append(f"{name}: {describe_size(rivals)}")
-        for each in _budgets(k, None)[0] or [min(run.largest_k for run in rivals)]:
+        most = min(run.largest_k for run in rivals)
+        for each in [n for n in ks if n <= most] or [most]:
             ranking = Ranking(rivals, each, chosen.get("unit", OUTCOMES))
             rows += ranking.rows
             paragraphs = filter(None, map(" ".join, (ranking.findings(), ranking.regret())))

@@ -23,7 +23,7 @@ from vtc.paper.exhibits import EXHIBITS, write_text
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
 from vtc.readers import DrawTable
-from vtc.records.draws import Configuration
+from vtc.records.draws import CONCEALED, Configuration
 from vtc.report.fitting import groups_of
 from vtc.report.table import Evidence, Table, show
 from vtc.settings.compose import task_settings
@@ -51,7 +51,7 @@ def write_report(
         each
         for run in study.runs
         if restricted((each := run.configuration).task, each.edition)
-        or run.provenance.toolchain.get("outcomes", "").startswith("numbering ")
+        or run.provenance.toolchain.get("outcomes", "").startswith(CONCEALED)
     }
     replies = collect_replies(draws, study.runs, private, named)
     sections = _sections(study, replies)

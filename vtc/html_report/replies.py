@@ -13,7 +13,7 @@ from vtc.errors import CheckFailed
 from vtc.readers import DrawTable
 from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
-from vtc.records.draws import CUT_OFF_REASONS, Configuration, Draw
+from vtc.records.draws import Configuration, Draw
 from vtc.records.files import read_draws
 from vtc.utils.console import tracked
 
@@ -29,6 +29,7 @@ _configuration = attrgetter(*Configuration._fields)
 class Replies:
     """One run's. Instances are taken in the order of their names, so no verdict decides which."""
 
+    instances: frozenset[str]
     room: int
     wanted: set[str]
     limit: int
@@ -37,20 +38,12 @@ class Replies:
     _costs: Counter[str] = field(default_factory=Counter)
 
     @property
-    def cut_off(self) -> int | None:
-        """Counts the replies that hit a cap, if any draw says why it stopped."""
-        return (
-            sum(self.stop_reasons[each] for each in CUT_OFF_REASONS)
-            if any(self.stop_reasons)
-            else None
-        )
-
-    @property
     def exist(self) -> bool:
         return bool(self.stop_reasons)
 
     def add(self, draw: Draw) -> None:
-        self.stop_reasons[draw.stop_reason] += 1
+        if draw.instance in self.instances:  # a release also has those that the user excludes
+            self.stop_reasons[draw.stop_reason] += 1
         if draw.instance not in self.wanted:
             return
         text, prompt = draw.output or "", draw.extra.get("prompt")
@@ -82,8 +75,11 @@ def collect_replies(
     room = MAX_CHARACTERS // len(runs)
     found: dict[Any, Replies] = {
         run.configuration: Replies(
+            frozenset(run.instances),
             room,
-            set() if run.configuration in private else set(named or run.instances),
+            set()
+            if run.configuration in private
+            else set(run.instances).intersection(named or run.instances),
             MAX_CHARACTERS if named else MAX_REPLY_CHARACTERS,
         )
         for run in runs

@@ -15,7 +15,7 @@ from vtc.analysis.ranking import Ranking
 from vtc.analysis.runs import ScoredRun, describe_size
 from vtc.html_report.links import series_of
 from vtc.html_report.replies import Replies
-from vtc.records.draws import Configuration
+from vtc.records.draws import CUT_OFF_REASONS, Configuration
 from vtc.report.series import Series, look_of
 from vtc.settings.compose import task_settings
 from vtc.settings.options import Intervals
@@ -55,15 +55,19 @@ class Section:
         stated = {(run.provenance.settings or {}).get("max_tokens") for run in self.runs}
         if not (caps := sorted(each for each in stated if isinstance(each, int))):
             return "The draws do not record a token cap."
-        text = f"Replies were capped at {' or '.join(f'{cap:,}' for cap in caps)} tokens"
-        known = [
-            each
-            for run in self.runs
-            if (each := self.replies[run.configuration]).cut_off is not None
-        ]
-        if total := sum(each.stop_reasons.total() for each in known):
-            text += f", and {sum(each.cut_off or 0 for each in known) / total:.0%} were cut off"
-        return f"{text}."
+        text = f"Replies were capped at {' or '.join(f'{cap:,}' for cap in caps)} tokens."
+        stops = sum(
+            (self.replies[run.configuration].stop_reasons for run in self.runs),
+            Counter[str | None](),
+        )
+        total = stops.total() - stops[None]
+        for reasons, ending in (
+            (CUT_OFF_REASONS, "ended with a reply that was cut off"),
+            (["message_limit"], "used up their messages"),
+        ):
+            if count := sum(stops[reason] for reason in reasons):
+                text += f" {count:,} of the models' {counted(total, 'draw')} {ending}."
+        return text
 
     @property
     def outcome(self) -> str | None:

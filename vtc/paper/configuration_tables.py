@@ -9,7 +9,6 @@ from vtc.paper.headings import chained_scope, scope, task_title
 from vtc.paper.study import CHAINED_ARMS, MEASURES, Measure, Study, mean_of
 from vtc.records.draws import Variant
 from vtc.report.table import Cell, Column, Evidence, Grid, Table, show
-from vtc.settings.compose import task_settings
 
 
 class Entry(NamedTuple):
@@ -60,7 +59,7 @@ def granularities(study: Study) -> Table:
     def columns(task: str, k: int) -> Metrics:
         metrics = [
             (name, f"{name.replace('_', ' ').capitalize()}@{k}", at(unit))
-            for name, unit in task_settings(task).granularities.items()
+            for name, unit in study.layouts[task].granularities.items()
         ]
         return [("vtc_at_1", "VTC@1", MEASURES["vtc_at_1"]), *metrics] if metrics else []
 

@@ -20,11 +20,11 @@ def _release_of(table: DrawTable) -> Path | None:
 def open_study(table: DrawTable, options: ReportOptions) -> Study:
     """A release brings its budgets, and its way of making intervals unless the user sets one."""
     runs, intervals = runs_of(table), intervals_of(options)
-    budgets, chain_budgets = {}, {}
+    budgets, chain_budgets, layouts = {}, {}, {}
     origin = f"Scored draws in {some((source.name for source in table.sources), 3)}"
     if folder := _release_of(table):
         stated = read_manifest(folder)
-        budgets, chain_budgets = stated.budgets, stated.chain_budgets
+        budgets, chain_budgets, layouts = stated.budgets, stated.chain_budgets, stated.layouts
         intervals = replace(
             intervals,
             method=options.get("interval", stated.interval),
@@ -33,4 +33,4 @@ def open_study(table: DrawTable, options: ReportOptions) -> Study:
         origin = f"Release: {stated.name}. {stated.description}".rstrip(". ")
     if "k" in options:
         budgets = chain_budgets = {run.configuration.task: options["k"] for run in runs}
-    return Study(runs, intervals, budgets, chain_budgets, origin)
+    return Study(runs, intervals, budgets, chain_budgets, origin, layouts)

@@ -9,7 +9,7 @@ from vtc.paper.claims import ALL, Tasks
 from vtc.paper.headings import main_scope, task_title
 from vtc.paper.robustness import robustness
 from vtc.paper.study import Study
-from vtc.paper.task_tables import describe_reference_regrets, formatted, plain, why_not_ranked
+from vtc.paper.task_tables import describe_regrets, formatted, plain, why_not_ranked
 from vtc.report.table import Cell, Column, Grid, Table
 
 Found = dict[tuple[str, str], dict[str, Any]]  # rows, by task and metric
@@ -40,7 +40,9 @@ def robustness_table(study: Study) -> Table:
     )
     method = f"{study.bootstrap.resamples:,} paired resamples with seed {study.bootstrap.seed}"
     heading = [*main_scope(study), method, *why_not_ranked(observed, ("quality", "surface"))]
-    return Table(list(found.values()), heading, grid, describe_reference_regrets(observed))
+    return Table(
+        list(found.values()), heading, grid, describe_regrets(observed, ("quality", "surface"))
+    )
 
 
 def _leaders(found: Found, observed: Tasks) -> Iterator[Line]:

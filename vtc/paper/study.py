@@ -13,6 +13,7 @@ from vtc.analysis.scope import on_shared_instances
 from vtc.errors import InputError
 from vtc.paper.claims import Results
 from vtc.records.draws import Variant
+from vtc.records.manifest import TaskLayout
 from vtc.report.series import Series, leaders_first
 from vtc.settings.compose import task_settings
 from vtc.settings.options import Bootstrap, Intervals
@@ -35,6 +36,7 @@ class Study:
     stated_budgets: Mapping[str, int] = field(default_factory=dict)
     stated_chain_budgets: Mapping[str, int] = field(default_factory=dict)
     origin: str = ""  # whose draws these are
+    stated_layouts: Mapping[str, TaskLayout] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "runs", on_shared_instances(self.runs))
@@ -64,15 +66,22 @@ class Study:
         }
 
     @cached_property
+    def layouts(self) -> dict[str, TaskLayout]:
+        return {
+            task: self.stated_layouts.get(task)
+            or TaskLayout.model_validate(task_settings(task), from_attributes=True)
+            for task in dict.fromkeys(run.configuration.task for run in self.runs)
+        }
+
+    @cached_property
     def series(self) -> list[Series]:
         """Every configuration, in the order that decides its colour."""
         rows = [
             run.configuration._asdict() | {"vtc": mean_of(run.coverages(k))}
-            for run in sorted(self.runs, key=lambda run: run.configuration.arm != "main")
+            for run in self.runs
             for k in (1, self.budget_of(run))
         ]
-        main = leaders_first(row for row in rows if row["arm"] == "main")
-        return list(dict.fromkeys([*main, *leaders_first(rows)]))
+        return leaders_first(rows)
 
     def budget_of(self, run: ScoredRun) -> int:
         """Returns the k that a run is shown at, which is never more than its draws."""
@@ -82,9 +91,7 @@ class Study:
     def by_task(self, *arms: str) -> dict[str, list[ScoredRun]]:
         """In the order of the paper's columns."""
         tasks: dict[str, list[ScoredRun]] = {}
-        for run in sorted(
-            self.runs, key=lambda run: task_settings(run.configuration.task).position
-        ):
+        for run in sorted(self.runs, key=lambda run: self.layouts[run.configuration.task].position):
             if run.configuration.arm in arms:
                 tasks.setdefault(run.configuration.task, []).append(run)
         return tasks

@@ -64,7 +64,7 @@ def selection(study: Study) -> Table:
     ]
     heading = [*main_scope(study), *why_not_ranked(results, ("quality", "surface"))]
     table = _claims_table(claims.selection(results), shown, heading, _top_five_sizes(results))
-    return replace(table, notes=describe_reference_regrets(results))
+    return replace(table, notes=describe_regrets(results, ("quality", "surface")))
 
 
 def budget_change(study: Study) -> Table:
@@ -72,7 +72,7 @@ def budget_change(study: Study) -> Table:
     shown = [*_top_five_columns("", ""), Shown("gain", "Mean VTC gain", "{:z.3f}")]
     heading = [*main_scope(study), *why_not_ranked(results, ())]
     table = _claims_table(claims.budget_change(results), shown, heading, _top_five_sizes(results))
-    return replace(table, notes=describe_reference_regrets(results))
+    return replace(table, notes=describe_regrets(results, ["vtc_at_1"]))
 
 
 def chaining(study: Study) -> Table:
@@ -102,7 +102,7 @@ def inference_effects(study: Study) -> Table:
     return _claims_table(effects, shown, main_scope(study), {})
 
 
-def describe_reference_regrets(results: Tasks) -> list[str]:
+def describe_regrets(results: Tasks, selectors: Sequence[str]) -> list[str]:
     """Returns the notes that go wherever a regret is shown."""
     found = claims.reference_regrets(results)
     lines = [
@@ -115,7 +115,14 @@ def describe_reference_regrets(results: Tasks) -> list[str]:
         "Regret is how far the five configurations that a proxy ranks highest fall short of the "
         "single best one, so even a perfect proxy does not reach 0."
     )
-    return [meaning, *lines] if lines else []
+    ties = [
+        f"{task_title(task)} by {selector.replace('vtc_at_1', 'VTC@1')}"
+        for task, (_, values) in results.items()
+        for selector in selectors
+        if values["vtc"].any() and stats.is_top_tied(values[selector])
+    ]
+    caution = "A tie crosses fifth place, so the order of the names decides these regrets"
+    return [meaning, *lines, *[f"{caution}: {', '.join(ties)}."] * bool(ties)] if lines else []
 
 
 def why_not_ranked(results: Tasks, selectors: Sequence[str]) -> list[str]:

@@ -11,7 +11,10 @@ from vtc.readers.benchmarks import cruxeval
 from vtc.utils.jsonl import parse_object
 
 REVISION = "crux-eval/crux-eval.github.io/bbca8150320397859dbb3c359fbb6a885b1d9a3f"
-DESCRIPTION = "CRUXEval's input prediction: draws and verdicts by Gu et al. (2024), MIT licence"
+DESCRIPTION = (
+    "A model is shown a Python function f and its output, and must give a call that produces it. "
+    "The draws and verdicts are CRUXEval's, by Gu et al. (2024), under the MIT licence"
+)
 
 
 def draws(files: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,10 @@ from typing import Any
 from vtc.utils.jsonl import parse_json
 
 REVISION = "princeton-nlp/tree-of-thought-llm/ab400345c5ea39d28ea6d7d3be0e417b11113c87"
-DESCRIPTION = "GPT-4 on the Game of 24: draws by Yao et al. (2023), MIT licence"
+DESCRIPTION = (
+    "GPT-4 is given four numbers, and must combine them into 24 with +, -, * and /. "
+    "The draws are those of Tree of Thoughts, by Yao et al. (2023), under the MIT licence"
+)
 _PUZZLES = "24.csv"
 
 

@@ -53,6 +53,7 @@ class _LiveCodeBench(BaseModel):
 class _NoveltyBench(BaseModel):
     id: str | int
     model: str | None = None
+    prompt: str | None = None
     generations: list[str]
     partition: list[int]
 
@@ -134,7 +135,8 @@ def noveltybench(place: str, fields: dict[str, Any]) -> PlacedObjects:
         "toolchain": OWN_LABELS,
     }
     for number, (text, part) in enumerate(zip(prompt.generations, prompt.partition, strict=True)):
-        yield place, labels | {"draw": number, "output": text, "outcomes": [str(part)]}
+        asked = {"prompt": prompt.prompt} if prompt.prompt and not number else {}
+        yield place, labels | asked | {"draw": number, "output": text, "outcomes": [str(part)]}
 
 
 def _judged(

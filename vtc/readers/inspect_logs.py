@@ -96,6 +96,7 @@ class _Error(msgspec.Struct):
 
 class _Turn(msgspec.Struct):
     role: str
+    content: str | list[_Text] = ""
 
 
 class _Sample(msgspec.Struct):
@@ -180,6 +181,8 @@ def _draws(
         seen.add((str(sample.id), sample.epoch))
         place = f"{path}, sample {sample.id!r}, epoch {sample.epoch}"
         fields = labels | {"instance": sample.id, "draw": sample.epoch - 1} | _reply(sample, header)
+        if sample.epoch == 1 and (prompt := _prompt(sample)):
+            fields["prompt"] = prompt
         if len(sample.output.choices) > 1:
             raise InputError(f"{place}: several choices, of which Inspect scores one; use epochs")
         if sample.error or sample.invalidation:
@@ -197,6 +200,11 @@ def _draws(
         if (name, epoch) not in seen:
             lacking = {"instance": name, "draw": epoch - 1, "error": "it is not in the log"}
             yield f"{path}, sample {name!r}, epoch {epoch}", labels | lacking
+
+
+def _prompt(sample: _Sample) -> str:
+    content = next((turn.content for turn in sample.messages if turn.role == "user"), "")
+    return content if isinstance(content, str) else "\n".join(part.text for part in content)
 
 
 def _labels(path: object, header: _Header) -> dict[str, Any]:

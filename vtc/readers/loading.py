@@ -85,7 +85,9 @@ class _Builder:
         self._draws: list[pl.DataFrame] = []
         self._outcomes: list[pl.DataFrame] = []
         self._replies: list[pl.DataFrame] = []
+        self._excluded: list[pl.Series] = []
         self._size = 0
+        self._states_quality = False
         self._has_joined_rows = False  # which leaves no duplicate within a source
 
     def add(self, rows: Rows) -> None:
@@ -120,11 +122,7 @@ class _Builder:
             if "outcome" in rows.columns and "draw" in rows.columns:
                 draws, outcomes = conflicts.join_rows(rows, draws, outcomes)
                 self._has_joined_rows = True
-            if not (rows.is_exact or "quality" in rows.columns):
-                # A draw's quality is then whether it has a valid outcome.
-                earning = outcomes.filter(pl.col("unit") == OUTCOMES)["row"].to_numpy()
-                has_outcome = np.bincount(earning, minlength=rows.size)[draws["row"].to_numpy()] > 0
-                draws = draws.with_columns(quality=has_outcome.astype(np.float64))
+            self._states_quality |= rows.is_exact or "quality" in rows.columns
             self._outcomes.append(outcomes.with_columns(shifted))
         else:
             if replies is None and not errors.all():
@@ -134,8 +132,7 @@ class _Builder:
             draws = draws.with_columns(
                 status=pl.lit(None, pl.Categorical), quality=pl.lit(None, pl.Float64)
             )
-        if excluded.any():
-            draws = draws.filter(~excluded[draws["row"].to_numpy()])
+        self._excluded.append(pl.Series(excluded).gather(draws["row"]))
         self._draws.append(draws.with_columns(shifted))
         rows.source.is_exact = rows.is_exact
         table.sources.append(rows.source)
@@ -144,14 +141,23 @@ class _Builder:
 
     def finish(self) -> DrawTable:
         table = self.table
-        table.draws = pl.concat(self._draws)
+        table.draws, left_out = pl.concat(self._draws), pl.DataFrame()
+        if (excluded := pl.concat(self._excluded)).any():
+            table.draws, left_out = table.draws.filter(~excluded), table.draws.filter(excluded)
         if table.draws.is_empty():
             check_exclusions(self._options, table)  # which says why
         if self._scored:
             table.outcomes = pl.concat(self._outcomes)
+            if not self._states_quality:  # then it is whether a draw has a valid outcome
+                earning = table.outcomes.filter(pl.col("unit") == OUTCOMES)["row"].to_numpy()
+                quality = np.zeros(self._size)
+                quality[earning] = 1
+                table.draws = table.draws.with_columns(
+                    quality=quality[table.draws["row"].to_numpy()]
+                )
         if not (len(table.sources) == 1 and self._has_joined_rows):
             conflicts.check_for_duplicates(table)
-        table.draws = settle_missing_draws(table, self._options)
+        table.draws = settle_missing_draws(table, left_out, self._options)
         return table
 
     def replies(self) -> pl.DataFrame:

@@ -5,6 +5,7 @@ successes, so a draw that is silently left out would flatter its model.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -19,13 +20,24 @@ _MAX_NAMED = 5
 _LOWEST_ID = 10  # numbers that start this high are more likely seeds or ids than positions
 
 
-def settle_missing_draws(table: DrawTable, options: ReadOptions) -> pl.DataFrame:
-    """Returns the draws with errors and missing ones as failures, if the user allows that."""
+def settle_missing_draws(
+    table: DrawTable, left_out: pl.DataFrame, options: ReadOptions
+) -> pl.DataFrame:
+    """Returns the draws with errors and missing ones as failures, if the user allows that.
+
+    The draws that the user has `left_out` still show how many an instance should have.
+    """
     if options.get("uneven") == "allow" and "draws" in options:
         raise InputError("draws=N gives every instance N draws, so it cannot go with uneven=allow")
     draws, counts_as_empty = table.draws, options.get("errors") == "empty"
     errors = draws.drop_nulls("error")
-    missing = pl.concat([draws.select(KEY).clear(), *_missing(table, options)])
+    whole, pair = table, ["configuration", "instance"]
+    if len(left_out):
+        kept = left_out.join(draws, "configuration", "semi")
+        whole = replace(table, draws=pl.concat([draws.select(KEY), kept.select(KEY)]))
+    missing = pl.concat([draws.select(KEY).clear(), *_missing(whole, options)])
+    if len(left_out):
+        missing = missing.join(left_out, pair, "anti", maintain_order="left")
     if errors.is_empty() and missing.is_empty():
         return draws
 

@@ -11,7 +11,7 @@ from vtc.readers.cells import MISSING_WORDS, is_missing, parse_outcomes, truth_o
 from vtc.readers.column_names import VALIDITY
 from vtc.readers.rows import Rows
 from vtc.readers.source import Codes, Flags
-from vtc.records.draws import NOT_SCORED, OUTCOMES, Outcomes
+from vtc.records.draws import NOT_SCORED, OUTCOMES, PASS, Outcomes
 from vtc.settings.options import ScoredOptions
 from vtc.utils.console import notice, some
 
@@ -59,7 +59,7 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
             )
     if only_passing:
         passing = pl.DataFrame({"row": np.flatnonzero(earned)})
-        found = passing.with_columns(unit=pl.lit(OUTCOMES), outcome=pl.lit("pass"), weight=1.0)
+        found = passing.with_columns(unit=pl.lit(OUTCOMES), outcome=pl.lit(PASS), weight=1.0)
     parts = [found, *([_units(rows, counts)] if "units" in rows.columns else [])]
     return pl.concat([part.select(list(SCHEMA)).cast(pl.Schema(SCHEMA)) for part in parts]), earned
 

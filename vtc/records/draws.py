@@ -16,7 +16,9 @@ OWN_EDITION = "own"  # that of a task in one file
 BASELINE_PREFIX = "baseline/"
 MAX_REPLY_CHARACTERS = 8_000_000
 OUTCOMES = "outcomes"  # the unit that VTC counts, as opposed to those in a draw's `units`
+PASS = "pass"  # the one outcome of all passing draws, with outcome=pass
 OWN_LABELS = {"outcomes": "numbered within a configuration"}  # in a toolchain
+CONCEALED = "numbering "  # starts that entry if a restricted edition's outcomes became numbers
 COUNTED_AS_EMPTY = "counted_as_empty"  # the trace and the status of an imported error
 THOUGHT_APART = "thought_apart"  # marks an imported reply whose thinking was given apart from it
 NOT_SCORED = "not_scored"  # says why, in place of the outcomes of a draw that has no verdict

@@ -42,6 +42,13 @@ class EditionEntry(BaseModel):
         )
 
 
+class TaskLayout(BaseModel):
+    """What the tables take from a task's settings, which another machine may not have."""
+
+    position: int
+    granularities: dict[str, str]
+
+
 class Manifest(BaseModel):
     version: int
     name: str
@@ -51,6 +58,7 @@ class Manifest(BaseModel):
     bootstrap: Bootstrap
     budgets: dict[str, PositiveInt]
     chain_budgets: dict[str, PositiveInt] = {}
+    layouts: dict[str, TaskLayout] = {}
     editions: list[EditionEntry]
     configurations: list[dict[str, Any]]
     sha256: dict[InnerPath, str]

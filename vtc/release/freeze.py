@@ -17,6 +17,7 @@ from vtc.analysis.runs import ScoredRun, runs_of
 from vtc.errors import InputError
 from vtc.paper.study import Study
 from vtc.readers import Data, DrawTable, load
+from vtc.readers.column_names import VALIDITY
 from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
 from vtc.records.draws import Draw
@@ -27,6 +28,7 @@ from vtc.release.results import DRAW_FINGERPRINT, Versions, compute_results, con
 from vtc.release.spool import Spool
 from vtc.scoring.scorer import check_instance
 from vtc.settings.options import Intervals, ReleaseOptions, bootstrap_of
+from vtc.tasks.one_file.task import FILE_VERSION_PREFIX
 from vtc.tasks.registry import kept_task_file, needs_edition
 from vtc.utils.atomic import new_folder, write_bytes
 from vtc.utils.console import notice, tracked
@@ -41,6 +43,7 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, li
     """Writes the new folder `out`, and returns its manifest and its runs."""
     with new_folder(out) as folder:
         table = load(data, options)
+        _check_verdicts_are_kept(table, options)
         runs = runs_of(table)
         study = Study(runs, Intervals(bootstrap=bootstrap_of(options)))
         with (
@@ -77,12 +80,23 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, li
             bootstrap=study.bootstrap,
             budgets=study.budgets,
             chain_budgets=study.chain_budgets,
+            layouts=study.layouts,
             editions=[EditionEntry.of(edition) for edition in editions],
             configurations=versions.describe(runs),
             sha256={path.relative_to(folder).as_posix(): file_sha256(path) for path in files},
         )
         write_document(folder / layout.MANIFEST, manifest.model_dump())
     return manifest, runs
+
+
+def _check_verdicts_are_kept(table: DrawTable, options: ReleaseOptions) -> None:
+    """Refuses settings that change what a scorer said, since rescoring could never agree."""
+    chosen = options.get("columns", {}).keys() & {*VALIDITY, "outcome", "outcomes", "weight"}
+    if table.scorer_versions and (options.get("outcome") == "pass" or options.get("na") or chosen):
+        raise InputError(
+            "these draws were scored by vtc, so a release keeps their outcomes as they are. "
+            "Give outcome=, na= or columns. to the commands that read the release"
+        )
 
 
 def _split(
@@ -123,6 +137,8 @@ def _copy_task_files(runs: list[ScoredRun], folder: Path) -> None:
     }:
         if version and (copy := kept_task_file(task, version)):
             write_bytes(folder / layout.TASK_FILES / copy.name, copy.read_bytes())
+        elif version and version.startswith(FILE_VERSION_PREFIX):
+            notice(f"The release lacks the file of {task}, which another machine scored with.")
 
 
 def _key_order(table: DrawTable) -> NDArray[np.uint32]:

@@ -1,7 +1,7 @@
 """Scores a release's raw draws again and compares the verdicts with the stored ones."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,19 +9,18 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from vtc.analysis.curves import Rows
+from vtc.analysis.curves import Rows, every_budget
 from vtc.analysis.runs import ScoredRun, runs_of
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
-from vtc.paper.study import Study
+from vtc.paper.study import mean_of
 from vtc.readers import load
 from vtc.readers.json_rows import Objects
-from vtc.records.draws import COUNTED_AS_EMPTY, DEFAULT_EDITION, ScoredDraw, Verdict
+from vtc.records.draws import COUNTED_AS_EMPTY, DEFAULT_EDITION, OUTCOMES, ScoredDraw, Verdict
 from vtc.records.editions import Edition, find_edition
 from vtc.records.manifest import TASK_FILES, Manifest
 from vtc.release.compare import compare_rows
 from vtc.release.pairs import read_pairs
-from vtc.release.results import CELL_TABLES, compute_tables
 from vtc.scoring.pending import PendingDraws, open_pending_draws
 from vtc.scoring.scorer import EditionScorer
 from vtc.settings.compose import task_settings
@@ -31,8 +30,6 @@ from vtc.utils.checks import Check, brief
 from vtc.utils.console import some
 
 _NO_RAW_DRAW = "the release does not have the replies"
-# Another build of an image is worth naming only beside a verdict that it changed.
-_CIRCUMSTANCES = {"environment", "failed_self_test"}
 
 
 @dataclass
@@ -61,7 +58,6 @@ class Rescoring:
         manifest: Manifest,
         editions: Sequence[Edition],
         runs: Sequence[ScoredRun],
-        study: Study,
     ) -> Iterator[Check]:
         sizes: Counter[tuple[str, str | None]] = Counter()
         for run in runs:
@@ -85,7 +81,7 @@ class Rescoring:
                 comparison = _Comparison(name, scorer, pending)
                 comparison.read(folder, edition)
                 scorer.score(pending, self.executor)
-                yield from comparison.checks(study, manifest)
+                yield from comparison.checks(manifest)
             self.rescored += comparison.compared
 
     def _settings_of(self, task: str, folder: Path, manifest: Manifest) -> TaskSettings:
@@ -145,7 +141,7 @@ class _Comparison:
             if score.toolchain and score.is_from_a_scorer:
                 self._versions.add(score.toolchain["scorer"])
 
-    def checks(self, study: Study, manifest: Manifest) -> Iterator[Check]:
+    def checks(self, manifest: Manifest) -> Iterator[Check]:
         task, today = self.scorer.edition.task, self.scorer.toolchain["scorer"]
         older = min(self._versions - {today}, default=None)
         tolerance = None if older else task_settings(task).cell_tolerance
@@ -164,7 +160,7 @@ class _Comparison:
             yield _not_rescored(f"{self.name}: {some(instances)}", task, instances.total(), reason)
         if not self.compared:
             return
-        cells = list(self._compare_cells(study, tolerance)) if changed and tolerance else []
+        cells = list(self._compare_means(tolerance)) if changed and tolerance else []
         yield from cells
         passed = not changed or {check.verdict for check in cells} == {"pass"}
         found = f"{self.compared - changed} equal verdicts"
@@ -184,30 +180,37 @@ class _Comparison:
             refusal = self.scorer.refusals.get(score.instance)
             yield cast(ScoredDraw, score), refusal or cast(Verdict, verdict)
 
-    def _compare_cells(self, study: Study, tolerance: float) -> Iterator[Check]:
-        def tables(*, rescored: bool) -> dict[str, Rows]:
-            def rows() -> Iterator[tuple[str, dict[str, Any]]]:
-                for score, verdict in self._verdicts():
-                    if rescored and not isinstance(verdict, str):
-                        score = replace(score, **verdict._asdict())
-                    yield self.name, score.as_json()
+    def _compare_means(self, tolerance: float) -> Iterator[Check]:
+        stored, new = (_means(self._runs(rescored=each)) for each in (False, True))
+        return compare_rows(f"{self.name}: means", stored, new, tolerance)
 
-            runs = runs_of(load(Objects(name=self.name, make=rows, is_exact=True, is_release=True)))
+    def _runs(self, *, rescored: bool) -> list[ScoredRun]:
+        def rows() -> Iterator[tuple[str, dict[str, Any]]]:
+            for score, verdict in self._verdicts():
+                if rescored and not isinstance(verdict, str):
+                    score = replace(score, **verdict._asdict())
+                yield self.name, score.as_json()
 
-            def within_reach(budgets: Mapping[str, int], arm: str) -> dict[str, int]:
-                """A release with fewer draws than the task's budget still has cells to compare."""
-                reach = [run.largest_k for run in runs if run.configuration.arm == arm]
-                return {task: min([k, *reach]) for task, k in budgets.items()}
+        return runs_of(load(Objects(name=self.name, make=rows, is_exact=True, is_release=True)))
 
-            ks = within_reach(study.budgets, "main"), within_reach(study.chain_budgets, "chain")
-            return compute_tables(Study(runs, study.intervals, *ks), CELL_TABLES)
 
-        new = tables(rescored=True)
-        for table, stored in tables(rescored=False).items():
-            if stored:
-                yield from compare_rows(f"{self.name}: {table}", stored, new[table], tolerance)
+def _means(runs: Sequence[ScoredRun]) -> Rows:
+    """Returns every number that a table could show of each run, whatever the release's budgets."""
+    rows = []
+    for run in runs:
+        values = {("quality", 1): run.qualities}
+        units = sorted({OUTCOMES, *run.outcomes["unit"].unique().to_list()})
+        for k in every_budget(run.largest_k):
+            values |= {(unit, k): run.coverages(k, unit) for unit in units}
+            values["surface", k] = run.surfaces(k)
+        rows += [
+            run.configuration._asdict() | {"metric": metric, "k": k, "value": mean_of(each)}
+            for (metric, k), each in sorted(values.items())
+        ]
+    return rows
 
 
 def _differences(score: ScoredDraw, verdict: Verdict) -> dict[str, Any]:
     changed = {name: new for name, new in verdict._asdict().items() if getattr(score, name) != new}
-    return {} if changed.keys() <= _CIRCUMSTANCES else changed
+    # Another build of an image is worth naming only beside a verdict that it changed.
+    return {} if changed.keys() == {"environment"} else changed

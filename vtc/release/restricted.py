@@ -10,9 +10,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from vtc.analysis.runs import ScoredRun
-from vtc.records.draws import DEFAULT_EDITION, OUTCOMES, REPLY_FIELDS, ScoredDraw
+from vtc.records.draws import CONCEALED, DEFAULT_EDITION, OUTCOMES, REPLY_FIELDS, ScoredDraw
 from vtc.records.editions import is_prepared
-from vtc.tasks.registry import is_restricted, needs_edition
+from vtc.settings.compose import task_settings
+from vtc.tasks.registry import is_restricted
 from vtc.utils.console import notice
 from vtc.utils.fingerprint import fingerprint
 
@@ -34,7 +35,7 @@ class Concealer:
             self._numbers[place] = {name: n for n, (_, name) in enumerate(shuffled, 1)}
         # Two releases' numbers mean different things, and must not be matched.
         shown = ((i, u, self._numbers[i, u][o], c or 0, d) for i, u, o, c, d in rows.iter_rows())
-        self._mark = {"outcomes": f"numbering {fingerprint(sorted(shown))}"}
+        self._mark = {"outcomes": f"{CONCEALED}{fingerprint(sorted(shown))}"}
 
     def conceal(self, score: ScoredDraw) -> ScoredDraw:
         numbered = {
@@ -66,12 +67,12 @@ def concealers_of(runs: Iterable[ScoredRun]) -> dict[tuple[str, str], Concealer]
 def may_be_concealed(score: ScoredDraw) -> bool:
     """Tells whether a score lacks its reply because its edition is restricted.
 
-    A machine that does not have the edition can go only by what concealing leaves behind.
+    Of another package's task, a machine may have only the mark of concealing to go by.
     """
     task, edition = score.task_edition
-    could_be = needs_edition(task) or "numbering" in (score.toolchain or {}).get("outcomes", "")
-    is_unknown = could_be and score.instance_fingerprint is None and not is_prepared(task, edition)
-    return is_unknown or is_restricted(task, edition)
+    is_unknown = task_settings(task).definition is None and not is_prepared(task, edition)
+    is_marked = (score.toolchain or {}).get("outcomes", "").startswith(CONCEALED)
+    return (is_unknown and is_marked) or is_restricted(task, edition)
 
 
 def _numbered(keys: Keys, numbers: dict[str, int]) -> Keys:

@@ -20,8 +20,6 @@ TABLES = {
     2: [*(f"table{number}" for number in (2, 3, 5, 6, 7, 9, 10, 11, 12, 13)), "section6.3"],
 }
 TABLES[3] = TABLES[2]
-# Those whose cells are means over draws. The others rank, and so can jump.
-CELL_TABLES = ["table5", "table6", "table7", *TABLES[1]]
 
 Items = tuple[tuple[str, str], ...]
 _origin = attrgetter(*Configuration._fields, "generator", "toolchain")
@@ -29,10 +27,10 @@ _origin = attrgetter(*Configuration._fields, "generator", "toolchain")
 
 def compute_results(study: Study, version: int) -> dict[str, Rows]:
     coverage = curve_rows(study.runs, None, study.intervals)
-    return {"coverage": coverage, **compute_tables(study, TABLES[version])}
+    return {"coverage": coverage, **_tables(study, TABLES[version])}
 
 
-def compute_tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
+def _tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
     """A table that the draws cannot support, for want of draws or of its task, has no rows."""
     tables: dict[str, Rows] = {}
     for name in names:

@@ -15,7 +15,7 @@ from vtc.paper.study import Study
 from vtc.readers import load
 from vtc.readers.inputs import released_scores
 from vtc.records import manifest as layout
-from vtc.records.draws import REPLY_FIELDS, Draw, ScoredDraw
+from vtc.records.draws import COUNTED_AS_EMPTY, REPLY_FIELDS, Draw, ScoredDraw
 from vtc.records.editions import Edition, Instance, edition_path, read_edition
 from vtc.records.manifest import EditionEntry, Manifest
 from vtc.release.compare import compare_rows
@@ -99,10 +99,16 @@ def _check_contents(
         )
     described = records.versions.describe(runs)
     yield from compare_rows("configurations", manifest.configurations, described, 0)
-    study = Study(runs, manifest.intervals, manifest.budgets, manifest.chain_budgets)
+    study = Study(
+        runs,
+        manifest.intervals,
+        manifest.budgets,
+        manifest.chain_budgets,
+        stated_layouts=manifest.layouts,
+    )
     yield from _check_results(folder, manifest.version, study, tolerance)
     if rescoring:
-        yield from rescoring.checks(folder, manifest, editions, runs, study)
+        yield from rescoring.checks(folder, manifest, editions, runs)
 
 
 def _describe(entry: EditionEntry | None) -> str:
@@ -119,7 +125,7 @@ class _Records:
         self._editions = {(each.task, each.name): each for each in editions}
         self.instances: dict[tuple[str, str], dict[str, Instance]] = {k: {} for k in self._editions}
         self._failures: list[Check] = []
-        self._pairs = 0
+        self._pairs = self._alone = 0
         self._may_be_concealed: dict[object, bool] = {}
 
     def add(self, draw: Draw | None, score: ScoredDraw | None, scored_reply: object) -> None:
@@ -130,6 +136,7 @@ class _Records:
         if draw is None:
             if scored_reply or (score.is_from_a_scorer and not self._is_concealed(score)):
                 self._fail(score, "a raw draw", "none")
+            self._alone += score.status != COUNTED_AS_EMPTY
             return
         self._pairs += 1
         if scored_reply != content_fingerprint(draw):
@@ -143,16 +150,21 @@ class _Records:
             if known is None or known.fingerprint != draw.instance_fingerprint:
                 used[draw.instance] = check_instance(draw, edition, str(draw.key))
 
-    def checks(self) -> list[Check]:
-        if self._failures or not self._pairs:
-            return self._failures
-        return [Check("draws match their scores", "all", f"{self._pairs} draws", "pass")]
+    def checks(self) -> Iterator[Check]:
+        yield from self._failures
+        if self._pairs and not self._failures:
+            yield Check("draws match their scores", "all", counted(self._pairs, "draw"), "pass")
+        if self._alone and not self._failures:
+            reason = "restricted, or scored by another tool"
+            yield Check("draws without a reply", counted(self._alone, "score"), reason, "skipped")
 
     def _fail(self, record: Draw | None, expected: str, actual: str) -> None:
         self._failures.append(expect(str(record and record.key), expected, actual))
 
     def _is_concealed(self, score: ScoredDraw) -> bool:
-        if (key := (score.task_edition, score.instance_fingerprint)) not in self._may_be_concealed:
+        if (
+            key := (score.task_edition, (score.toolchain or {}).get("outcomes"))
+        ) not in self._may_be_concealed:
             self._may_be_concealed[key] = may_be_concealed(score)
         return self._may_be_concealed[key]
 

@@ -3,7 +3,6 @@
 import io
 import textwrap
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 
 from vtc.errors import InputError
@@ -60,8 +60,7 @@ class NotebookFigure(Figure):
 @contextmanager
 def figure_style() -> Iterator[None]:
     """The user's matplotlibrc changes nothing."""
-    with _style_lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with _style_lock, matplotlib.style.context(["default", _STYLE]):
         yield
 
 
@@ -96,7 +95,10 @@ def panels(count: int, height: float, most_columns: int = 3) -> tuple[Figure, li
 
 def label(name: object, width: int = MAX_LINE_LENGTH) -> str:
     """Breaks a long name into lines. One of absurd length loses its middle."""
-    lines = textwrap.wrap(printable(str(name)), width)
+    font = get_font(findfont("DejaVu Sans"))
+    # A character that the font lacks would be a box, and so make two names look alike.
+    drawable = (c if font.get_char_index(ord(c)) else ascii(c)[1:-1] for c in printable(str(name)))
+    lines = textwrap.wrap("".join(drawable), width)
     return "\n".join(lines if len(lines) <= 4 else [*lines[:2], "...", lines[-1]])
 
 

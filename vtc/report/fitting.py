@@ -1,5 +1,6 @@
 """Fits a grid into a width in characters, for a terminal or a page. Nothing is ever cut off."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -48,12 +49,24 @@ def wrap(text: str, width: int) -> list[str]:
         return [text]
     # A name or a number is broken only if it is longer than a whole line.
     whole = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
-    lines = [part for line in whole for part in textwrap.wrap(line, width)] or [""]
+    lines = [part for line in whole for part in _broken(line, width)] or [""]
     if text.isascii():
         return lines
     from rich.cells import chop_cells
 
     return [part for line in lines for part in chop_cells(line, max(2, width))]
+
+
+def _broken(line: str, width: int) -> list[str]:
+    """Breaks one long word after a mark such as a slash, or else into equal parts."""
+    parts = [""]
+    for piece in re.split(r"(?<=[-/_])", line) if len(line) > width else [line]:
+        size = -(-len(piece) // -(-len(piece) // width)) if piece else 1
+        for start in range(0, len(piece), size):
+            if len(parts[-1]) + len(chunk := piece[start : start + size]) > width:
+                parts.append("")
+            parts[-1] += chunk
+    return parts
 
 
 def width_of(text: str) -> int:

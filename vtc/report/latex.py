@@ -101,7 +101,9 @@ def _cell(cell: Cell, column: Column, width: int) -> str:
     if column.numeric:
         text = re.sub(r"-(?=\d)", "$-$", text)
     elif width_of(cell.text) > width:
-        text = re.sub(r"(\\_|/|[0-9a-f]{8})(?=\S{8})", r"\1\\allowbreak{}", text)  # in a long name
+        # A long name may break after a mark, or else every few characters.
+        marked = re.sub(r"([/_]|[^\s/_-]{8}(?=[^\s/_-]{8}))", "\\1\0", printable(cell.text))
+        text = r"\allowbreak{}".join(map(_escape, marked.split("\0")))
         text = rf"\parbox[t]{{{0.95 * width / _WIDTH:.3f}\linewidth}}{{\raggedright {text}\strut}}"
     # Unlike \textbf's, these digits are as wide as the others, so the points stay aligned.
     return rf"{{\fontseries{{b}}\selectfont {text}}}" if cell.bold else text

@@ -48,11 +48,11 @@ def leaders_first(rows: Iterable[Row]) -> list[Series]:
     """Orders the series of some coverage curves by how much a reader will want to see them.
 
     Each task's leader at its largest budget comes first, then each one's at its smallest, and then
-    the others by their rank at the largest. Baselines come last.
+    the others by their rank at the largest. Chains, controls and baselines come last.
     """
     tasks: dict[object, dict[Series, list[float]]] = {}
     for row in rows:
-        curves = tasks.setdefault((row["task"], row["edition"]), {})
+        curves = tasks.setdefault((row["task"], row["edition"], row["arm"]), {})
         curves.setdefault(Series.of(row), []).extend([] if row["vtc"] is None else [row["vtc"]])
     orders = []
     for curves in tasks.values():
@@ -60,4 +60,4 @@ def leaders_first(rows: Iterable[Row]) -> list[Series]:
         early, late = (sorted(ranked, key=lambda s: -round(curves[s][at], 9)) for at in (0, -1))
         orders.append([*late[:1], *early[:1], *late[1:]])
     every = [*filter(None, chain(*zip_longest(*orders))), *chain(*tasks.values())]
-    return sorted(dict.fromkeys(every), key=lambda series: series.variant.is_baseline)
+    return sorted(dict.fromkeys(every), key=lambda s: (s.arm != "main", s.variant.is_baseline))

@@ -13,11 +13,13 @@ from vtc.records.editions import Instance
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.registry import load_task
 from vtc.utils.atomic import atomic_path
+from vtc.utils.console import notice
 from vtc.utils.paths import task_workspace
 
 SCORER_FAILURE_PREFIX = "scorer_"  # starts the status of an answer on which the scorer fails
 _ANSWERS_PER_TIME_LIMIT = 100  # a batch that takes longer is only split, so this loses nothing
 _SECONDS_TO_START = 5
+_CONTROLS = 4  # of a batch's answers, beside an empty one, to show that the scorer works at all
 
 SharedFile = tuple[str, list[Callable[[], bytes]]]  # a name, and its content in parts
 
@@ -40,8 +42,11 @@ class BatchScorer:
         self._fetch(batch.folders)
         attempt = partial(self._attempt, batch.instance, cores)
         real = [each for each in batch.submissions if each.trace != COUNTED_AS_EMPTY]
+        controls = [Submission(""), *real[:: -(-len(real) // _CONTROLS) or 1]]
         try:
-            verdicts = iter(_bisect_failures(attempt, real, batch.instance.id) if real else ())
+            verdicts = iter(
+                _bisect_failures(attempt, real, batch.instance.id, controls) if real else ()
+            )
         except (Incomplete, OSError, Unavailable) as reason:
             return str(reason)
         empty = Verdict(COUNTED_AS_EMPTY, 0.0, [], {})
@@ -85,24 +90,34 @@ Attempt = Callable[[Sequence[Submission]], list[Verdict] | ChildFailed]
 
 
 def _bisect_failures(
-    attempt: Attempt, submissions: Sequence[Submission], name: str
+    attempt: Attempt, submissions: Sequence[Submission], name: str, controls: Sequence[Submission]
 ) -> list[Verdict]:
     if not isinstance(first := attempt(submissions), ChildFailed):
         return first
     if half := len(submissions) // 2:
         parts = (submissions[:half], submissions[half:])
-        return [verdict for part in parts for verdict in _bisect_failures(attempt, part, name)]
-    # It is the answer's doing only if the scorer gets through an empty one, and then fails again.
+        return [each for part in parts for each in _bisect_failures(attempt, part, name, controls)]
+    # It is the answer's doing only if the scorer gets through another one, and then fails again.
     with suppress(InputError):
-        if isinstance(control := attempt([Submission("")]), ChildFailed):
-            raise Incomplete(f"the scorer fails on {name!r} whatever the answer: {control}")
+        if all(isinstance(attempt([control]), ChildFailed) for control in controls):
+            raise Incomplete(
+                f"the scorer fails on every answer to {name!r} that was tried: {first}"
+            )
     if not isinstance(second := attempt(submissions), ChildFailed):
         return second
     if second.reason != first.reason:
         raise Incomplete(f"the scorer failed in two ways on one answer to {name!r}: {second}")
+    if second.details:
+        notice(f"The scorer failed on an answer to {name!r}: {_last_lines(second.details)}")
     status = (
         f"{SCORER_FAILURE_PREFIX}crashed: {second.reason}"
         if second.reason
         else f"{SCORER_FAILURE_PREFIX}timed_out"
     )
     return [Verdict(status, 0.0, [], {})]
+
+
+def _last_lines(traceback: str) -> str:
+    """Returns the innermost place in a traceback, and the error."""
+    lines = [line.strip() for line in traceback.splitlines()]
+    return " ".join([*[line for line in lines if line.startswith("File ")][-1:], lines[-1][:300]])

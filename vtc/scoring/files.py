@@ -142,7 +142,11 @@ def _earlier_scores(out: Path, scorers: Scorers) -> KeptScores:
     kept: KeptScores = {}
     for place, fields in read_objects(out) if out.exists() else ():
         old = Draw.from_json(fields, place)
-        if "outcomes" in fields and old.instance in scorers[old.task_edition].refusals:
+        if (scorer := scorers.get(old.task_edition)) is None:
+            continue
+        # Another version's scores could not be analysed together with the new ones.
+        is_current = (fields.get("toolchain") or {}).get("scorer") == scorer.toolchain["scorer"]
+        if "outcomes" in fields and is_current and old.instance in scorer.refusals:
             verdict = {name: value for name, value in fields.items() if name in VERDICT_FIELDS}
             kept[old.key, digest(old.submission)] = verdict
     return kept

@@ -41,12 +41,18 @@ class Health:
             or None
         )
 
-    def conclude(self, has_credit: Callable[[str], bool]) -> None:
-        """Refuses each instance whose zeros may be our fault and not the model's."""
+    def conclude(self, earning: Callable[[str], bool], instances: Sequence[str]) -> None:
+        """Refuses each instance whose zeros may be our fault and not the model's.
+
+        `earning` tells whether some answer to one of the `instances` has an outcome.
+        """
         if reason := self._broken_machine():
             self.refusals |= {name: reason for name, failed in self._self_tests.items() if failed}
+        # Where each instance has one right answer, a scorer may fail on just that one.
+        earns_nothing = bool(self._failures) and not any(map(earning, instances))
         for name, statuses in list(self._failures.items()):
-            if statuses.total() > MAX_SCORER_FAILURES_WITHOUT_CREDIT and not has_credit(name):
+            is_repeated = statuses.total() > MAX_SCORER_FAILURES_WITHOUT_CREDIT
+            if earns_nothing or (is_repeated and not earning(name)):
                 reason = f"the scorer fails on {statuses.total()} of its answers and credits none"
                 self.refusals.setdefault(name, f"{reason}, so the fault may be its own")
         if not self.reason_to_stop():

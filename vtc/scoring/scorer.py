@@ -109,7 +109,9 @@ class EditionScorer:
                     unfinished = (t.instance for t in targets if not pending.is_scored(t))
                     self.refusals |= dict.fromkeys(unfinished, reason)
                     break
-        health.conclude(lambda name: pending.has_credit(self._target(name)))
+        health.conclude(
+            lambda name: pending.has_credit(self._target(name)), [t.instance for t in targets]
+        )
         if type(self._task).measure_set is not Task.measure_set:
             for row, submissions in (pair for target in targets for pair in pending.sets(target)):
                 if measures := self._task.measure_set(submissions):

@@ -130,7 +130,7 @@ class MixOptions(ScoredOptions, total=False):
 
 class IntervalOptions(MixOptions, total=False):
     interval: Annotated[
-        Method, _about("Student's t interval, or the paper's percentile bootstrap.", "student")
+        Method, _about("For curves: Student's t, or the paper's percentile bootstrap.", "student")
     ]
 
 

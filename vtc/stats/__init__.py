@@ -10,6 +10,7 @@ from vtc.stats._extrapolation import expected_gain
 from vtc.stats._ranking import (
     TOP,
     difference,
+    is_top_tied,
     random_regret,
     rank_order,
     ranks,
@@ -31,6 +32,7 @@ __all__ = [
     "expected_gain",
     "inclusion_probability",
     "instances_to_settle",
+    "is_top_tied",
     "mean",
     "percentile_interval",
     "random_regret",

@@ -39,6 +39,12 @@ def top_regret(selector: Array, target: Array) -> Array:
     return _if_defined(ratio(shortfall, best), selector, target)
 
 
+def is_top_tied(selector: Array) -> bool:
+    """Tells whether only the order of equal values decides which are in one selector's Top-5."""
+    ordered = selector[rank_order(selector)]
+    return len(ordered) > TOP and bool(difference(ordered[TOP - 1], ordered[TOP]) == 0)
+
+
 def random_regret(target: Array) -> Array:
     """The relative shortfall in `target` that choosing at random has on average."""
     best = target.max(axis=-1)

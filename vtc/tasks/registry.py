@@ -43,7 +43,7 @@ def keep_task_file(settings: TaskSettings) -> None:
 
 def kept_task_file(task: str, scorer_version: str) -> Path | None:
     """Returns that copy, if this machine has it. Both names may come from a stranger's file."""
-    if not re.fullmatch(r"\w[\w.-]{0,99} file-[0-9a-f]{16}", f"{task} {scorer_version}"):
+    if not re.fullmatch(r"\w[\w.-]{0,99} \w[\w-]{0,99}", f"{task} {scorer_version}"):
         return None
     path = task_workspace(task) / scorer_version / f"{task}.py"
     return path if path.is_file() else None

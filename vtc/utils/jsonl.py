@@ -32,8 +32,11 @@ def objects_of(path: File, first: int, block: bytes) -> PlacedObjects:
     lines, prefix = block.splitlines(), f"{path}, line "
     try:
         values = list(map(_decode_object, lines))
-        long = (v for v, line in zip(values, lines, strict=True) if len(line) > 2 * MAX_DEPTH)
-        if not _is_too_deep(*long):
+        pairs = zip(values, lines, strict=True)
+        long = ((value, line) for value, line in pairs if len(line) > 2 * MAX_DEPTH)
+        if not _is_too_deep(
+            *(v for v, line in long if line.count(b"[") + line.count(b"{") > MAX_DEPTH)
+        ):
             return [(f"{prefix}{number}", value) for number, value in enumerate(values, first)]
     except (ValueError, RecursionError):
         pass  # the careful parser skips blank lines, takes NaN, and names a bad line

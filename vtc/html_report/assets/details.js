@@ -17,7 +17,8 @@ const linkTo = (run, fields) => `#${run.id}&${new URLSearchParams(fields)}`;
 
 function addHowToGet(text, instance) {
   const note = add(view, "p", `${text} To see all of this instance, make the report again with `, { class: "caution" });
-  add(note, "code", `replies=[${JSON.stringify(instance)}]`);
+  const quote = instance.includes('"') ? "'" : '"';
+  add(note, "code", `replies=[${quote}${instance}${quote}]`);
 }
 
 function showRun(run, measure) {
@@ -87,6 +88,7 @@ function showInstance(run, measure, n, pictures) {
   if (run.draws[n].length) {
     add(view, "h2", "Prompt");
     add(view, prompt ? "pre" : "p", prompt ?? "These draws do not record their prompt.");
+    if (run.draws[n][0][0] !== null) add(view, "p", "Each later draw of a chain was also shown the earlier answers.");
   }
   addOutcomes(run, n, pictures);
   addDraws(run, n, prompt);
@@ -114,14 +116,15 @@ async function showDetails(asked) {
 const links = () => [...(view.hidden ? overview : view).querySelectorAll("a")];
 
 async function route() {
-  const { hash } = location;
+  const [{ hash }, { state }] = [location, history];
+  delete document.body.dataset.showing;
   const asked = new URLSearchParams(hash.slice(1));
   if (asked.has("model")) await showDetails(asked);
   if (hash !== location.hash) return; // the reader has gone on meanwhile
   [overview.hidden, view.hidden] = [asked.has("model"), !asked.has("model")];
-  if (history.state) {
-    links()[history.state.link]?.focus({ preventScroll: true });
-    scrollTo(0, history.state.top);
+  if (state) {
+    links()[state.link]?.focus(); // which also scrolls the table that it is in
+    scrollTo(0, state.top);
   } else if (view.hidden) {
     const target = document.getElementById(hash.slice(1));
     target?.scrollIntoView();
@@ -134,10 +137,13 @@ async function route() {
 }
 
 // Each entry of the history remembers where the reader left it, for the way back.
-addEventListener("click", (event) => {
-  const link = event.target.closest("a");
-  if (link) history.replaceState({ top: scrollY, link: links().indexOf(link) }, "");
-});
+function remember(link = document.activeElement) {
+  if (document.body.dataset.showing !== location.hash) return;
+  history.replaceState({ top: scrollY, link: links().indexOf(link) }, "");
+}
+
+addEventListener("click", (event) => remember(event.target.closest("a") ?? undefined));
+addEventListener("scrollend", () => remember());
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 await route();

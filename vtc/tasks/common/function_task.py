@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 
-from vtc.errors import InputError
+from vtc.errors import Incomplete
 from vtc.tasks.interface import Chat, Instance, Submission, Task, Verdict
 from vtc.thinking import final_reply
 from vtc.utils.fingerprint import fingerprint
@@ -18,6 +18,10 @@ class FunctionTask(Task):
     @abstractmethod
     def outcomes(self, instance: str, reply: str) -> object:
         """Returns a list of valid outcomes, or a map from them to weights."""
+
+    def failure(self, instance: str, reply: str) -> str:
+        """Returns the status of a reply that has no outcome."""
+        return "no_valid_outcome"
 
     def toolchain(self) -> dict[str, str]:
         return {}
@@ -33,14 +37,14 @@ class FunctionTask(Task):
             return Verdict("unfinished_thinking", 0.0, [], {"surface": []})
         if found := _checked(self.outcomes(instance, reply), instance):
             return Verdict("ok", 1.0, found, {"surface": [fingerprint(reply.strip())]})
-        return Verdict("no_valid_outcome", 0.0, [], {"surface": []})
+        return Verdict(self.failure(instance, reply), 0.0, [], {"surface": []})
 
 
 def _checked(result: object, instance: str) -> Outcomes:
     """Refuses what would be misread, such as one string, which is a list of its letters."""
 
-    def refuse(cause: str) -> InputError:
-        return InputError(f"outcomes({instance!r}, ...) returned {result!r:.80}, but {cause}")
+    def refuse(cause: str) -> Incomplete:
+        return Incomplete(f"outcomes({instance!r}, ...) returned {result!r:.80}, but {cause}")
 
     if isinstance(result, str | bytes) or not isinstance(result, Iterable):
         raise refuse("it must return a list ([] for none), or a map from outcomes to weights")

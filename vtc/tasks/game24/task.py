@@ -22,21 +22,26 @@ class Game24Task(FunctionTask):
         raise InputError("game24 only scores replies, such as those of `vtc fetch game24`")
 
     def outcomes(self, instance: str, reply: str) -> list[str]:
-        """The answer is the last line, up to an equals sign. It must use each number once."""
-        if not re.fullmatch(r"[0-9]{1,9}( [0-9]{1,9})+", instance):
-            raise InputError(
-                f"{instance!r} is no puzzle of game24, which is named as in '4 5 6 10'"
-            )
-        line = reply.strip().rpartition("\n")[2].lower().removeprefix("answer:")
-        expression = line.partition("=")[0].strip()
-        numbers = sorted(re.findall("[0-9]+", expression))
-        if not _EXPRESSION.fullmatch(expression) or numbers != sorted(instance.split()):
-            return []
-        try:
-            value, name = _evaluate(ast.parse(expression, mode="eval").body)
-        except (SyntaxError, ValueError, ZeroDivisionError):
-            return []
-        return [name] if value == TARGET else []
+        return _judge(instance, reply)[1]
+
+    def failure(self, instance: str, reply: str) -> str:
+        return _judge(instance, reply)[0]
+
+
+def _judge(puzzle: str, reply: str) -> tuple[str, list[str]]:
+    """Returns a status and the outcomes. The answer is the last line, up to an equals sign."""
+    if not re.fullmatch(r"[0-9]{1,9}( [0-9]{1,9})+", puzzle):
+        raise InputError(f"{puzzle!r} is no puzzle of game24, which is named as in '4 5 6 10'")
+    line = reply.strip().rpartition("\n")[2].lower().removeprefix("answer:")
+    if not _EXPRESSION.fullmatch(expression := line.partition("=")[0].strip()):
+        return "no_expression", []
+    if sorted(re.findall("[0-9]+", expression)) != sorted(puzzle.split()):
+        return "other_numbers", []
+    try:
+        value, name = _evaluate(ast.parse(expression, mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError):
+        return "no_expression", []
+    return ("ok", [name]) if value == TARGET else ("not_24", [])
 
 
 def _evaluate(node: ast.expr) -> tuple[Fraction, str]:

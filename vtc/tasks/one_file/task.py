@@ -14,6 +14,8 @@ from vtc.tasks.common.function_task import FunctionTask
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.utils.fingerprint import fingerprint
 
+FILE_VERSION_PREFIX = "file-"
+
 
 @dataclass
 class FileTask(FunctionTask):
@@ -21,7 +23,7 @@ class FileTask(FunctionTask):
 
     @property
     def scorer_version(self) -> str:
-        return f"file-{fingerprint(self.file.text)}"
+        return f"{FILE_VERSION_PREFIX}{fingerprint(self.file.text)}"
 
     def toolchain(self) -> dict[str, str]:
         if not callable(getattr(_run(self.file), "outcomes", None)):
