@@ -9,12 +9,24 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from vtc.errors import Incomplete
-from vtc.records.draws import Configuration, Draw, DrawKey, Submission, Verdict
+from vtc.records.draws import (
+    CUT_OFF_REASONS,
+    REPLY_FIELDS,
+    Configuration,
+    Draw,
+    DrawKey,
+    ScoredDraw,
+    Submission,
+    Verdict,
+)
 
 # The pickles never leave this process's own nameless database.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
 PRAGMA cache_size = -16000;
 CREATE TABLE draws (
     target INTEGER, configuration INTEGER, chain INTEGER, draw INTEGER, digest TEXT,
@@ -26,6 +38,7 @@ CREATE TABLE verdicts (
 CREATE TABLE measures (row INTEGER PRIMARY KEY, measures BLOB);
 """
 _NO_CHAIN = -1
+_reply_of = itemgetter(*map(Draw.__struct_fields__.index, (*REPLY_FIELDS, "stop_reason")))
 
 
 class Target(NamedTuple):
@@ -54,7 +67,7 @@ class PendingDraws:
             draw.configuration, len(self._configurations)
         )
         key = (target, configuration, *_position(draw.chain, draw.draw))
-        row = (*key, digest(draw.submission), destination, pickle.dumps(draw))
+        row = (*key, digest(draw.submission), destination, _packed(draw))
         self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def find(self, destination: int, key: DrawKey) -> Draw | None:
@@ -84,7 +97,7 @@ class PendingDraws:
         for name, record in self._database.execute(query, [self.targets[target]]):
             if name not in seen:
                 seen.add(name)
-                yield name, _draw(record).submission
+                yield name, _submission(record)
 
     def sets(self, target: Target) -> Iterator[tuple[int, list[Submission]]]:
         """Each configuration's independent draws 0, 1, 2 and so on, after the row of the first."""
@@ -94,7 +107,7 @@ class PendingDraws:
             rows = {number: row for _, number, row in members}
             unbroken: list[Submission] = []
             while row := rows.get(len(unbroken)):
-                unbroken.append(self._submission(row))
+                unbroken.append(self._submission_at(row))
             if unbroken:
                 yield rows[0], unbroken
 
@@ -128,9 +141,9 @@ class PendingDraws:
                 verdict = verdict._replace(set_measures=pickle.loads(measures))
             yield Scored(destination, _draw(record), verdict)
 
-    def _submission(self, row: int) -> Submission:
+    def _submission_at(self, row: int) -> Submission:
         query = "SELECT record FROM draws WHERE rowid = ?"
-        return _draw(self._database.execute(query, [row]).fetchone()[0]).submission
+        return _submission(self._database.execute(query, [row]).fetchone()[0])
 
 
 @contextmanager
@@ -155,5 +168,17 @@ def _position(chain: int | None, draw: int) -> tuple[int, int]:
     return _NO_CHAIN if chain is None else chain, draw
 
 
+def _packed(draw: Draw) -> bytes:
+    """Pickles the fields alone, which is several times as fast as pickling the record."""
+    return pickle.dumps((isinstance(draw, ScoredDraw), astuple(draw)))
+
+
 def _draw(record: bytes) -> Draw:
-    return pickle.loads(record)  # type: ignore[no-any-return]
+    is_scored, values = pickle.loads(record)
+    kind = ScoredDraw if is_scored else Draw
+    return kind(**dict(zip(kind.__struct_fields__, values, strict=True)))
+
+
+def _submission(record: bytes) -> Submission:
+    output, trace, answer, stop_reason = _reply_of(pickle.loads(record)[1])
+    return Submission(output or "", trace, answer, stop_reason in CUT_OFF_REASONS)
