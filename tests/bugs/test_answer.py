@@ -1,5 +1,6 @@
 """All replies here and in replies/ are model-written."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,20 @@ def between_two_inputs(text):
         "n is 1, so a correct solution prints:",
         "This should output:",
         "A buggy solution might print:",
+        "Expected output is simply:",
+        "The answer is therefore:",
+        "It should print exactly:",
+        "Expected output, by hand:",
+        "Expected output \u2014 worked out on paper:",
+        "Expected output, in any order:",
+        "Expected/correct output:",
+        "Expected output / answer:",
+        "Possible output:",
+        "One valid output:",
+        "One possible correct answer is:",
+        "An accepted output could be:",
+        "Optimal answer:",
+        "Expected behavior:",
         "Buggy output:",
         "Output Format:",
         "Input Format:",
@@ -110,6 +125,11 @@ def test_a_block_under_the_label_of_an_output_or_a_remark_is_no_input(label, blo
         "Test 2: the answer is negative",
         "Test 2: answer 0",
         "The smallest case. Expected 0",
+        "Test 2: one valid answer",
+        "Test 2: Answer is exactly zero",
+        "Many valid answers:",
+        "Largest possible answer:",
+        "Large output, by design:",
         "This checks the output:",
         "A test of what the program prints:",
         "Here are more inputs, without the outputs:",
@@ -118,6 +138,8 @@ def test_a_block_under_the_label_of_an_output_or_a_remark_is_no_input(label, blo
         "**Expected output:** YES",
         "Expected output `2`",
         "Output: -1",
+        "Output: July",
+        "The answer is exactly 2.",
         "Output: (none)",
         "Output: *",
         "The expected output is 2.",
@@ -186,11 +208,29 @@ def test_one_heading_may_stand_over_all_the_outputs(label):
     [
         "**Answer:**\n```1```\nOutput:\n```10```\n```2```",
         "Here are the answers:\n```1```\n```2```",
+        "## Output\n```1```\n```2```",
+        "Here are the results:\n```1```\n```2```",
+        "## Output\n```1```\nExpected output:\n```10```\nTest 2:\n```2```",
+        "Input format:\n```n```\nResult:\n```1```\n```2```",
+        "Output 1: ```1```\nOutput 2: ```2```",
         "Answer 1: ```1```\nAnswer 2: ```2```",
     ],
 )
 def test_a_reply_may_call_its_inputs_its_answer(reply):
     assert extract_inputs(reply) == ["1", "2"]
+
+
+@pytest.mark.parametrize("first", ["Input: `7`", "**Input 1**\n7", "```python\nprint(7)\n```"])
+def test_the_output_of_an_input_that_cannot_be_run_is_no_input(first):
+    assert extract_inputs(f"{first}\nOutput:\n```70```\nInput:\n```2```") == ["2"]
+
+
+@pytest.mark.parametrize("piece", ["the ", "a, ", "one/", "the or ", "output for the ", "x\n"])
+def test_eight_megabytes_of_labels_are_read_quickly(piece):
+    block = f"{piece * (300 // len(piece))}!\n```\nprint(1)\n```\n"
+    start = time.process_time()
+    assert extract_inputs(block * (8_000_000 // len(block))) == []
+    assert time.process_time() - start < 10
 
 
 def test_outputs_after_each_input_head_no_list():

@@ -11,6 +11,7 @@ from vtc.tasks.diagnosis.differential import diagnoses
 
 BOTH = ["Gout", "Septic arthritis"]
 CASES = json.loads((Path(__file__).parent / "replies/differentials.json").read_text())
+CHAT = json.loads((Path(__file__).parent / "replies/chat.json").read_text(encoding="utf-8"))
 
 NUMBERS = [
     "1. Gout\n2. Septic arthritis",
@@ -58,6 +59,9 @@ SEVERAL_LISTS = [
     "1. Gout\n2. Septic arthritis\n\nThis differential is supported by:\n1. Hot toe",
     "1. Gout\n2. Septic arthritis\n\nAdditional information needed:\n1. Urate",
     "1. Gout\n2. Septic arthritis\n\nRuled out:\n1. Fracture",
+    "## Key findings\n- Hot toe\n- Fever\n\n1. Gout\n2. Septic arthritis",
+    "1. Hot toe:\n\nIt came on fast. Some potential causes include:\n- Gout\n- Septic arthritis",
+    "Possible complications:\n1. Gout\n2. Septic arthritis",
     "Here is my reasoning:\nThe toe is hot, so crystals lead.\n\n1. Gout\n2. Septic arthritis",
 ]
 HEADINGS_AND_TIERS = [
@@ -75,6 +79,20 @@ HEADINGS_AND_TIERS = [
     "Most likely diagnosis:\n- Gout\n\nDifferential diagnoses:\n- Septic arthritis",
     "1. Gout\n\nOther possibilities:\n1. Septic arthritis",
     "Tier 1 (high probability):\n- Gout\nTier 2:\n- Septic arthritis",
+    "### Most likely\n1. Gout\n### Less likely\n- Septic arthritis",
+    "Differential:\n1. Gout\n\nLess likely:\n- Septic arthritis",
+    "**Most likely diagnosis:** Gout\n\n**Other possibilities:**\n1. Septic arthritis",
+    "Leading diagnosis: **Gout**, given the toe\n\nDifferential diagnoses:\n1. Septic arthritis",
+    "## Most likely diagnosis\nGout\n\n## Alternatives\n- Septic arthritis",
+    "Most likely diagnosis: see below\n\nDifferential:\n1. Gout\n2. Septic arthritis",
+    "Most likely diagnosis: Septic arthritis\n\nDifferential:\n1. Gout\n2. Septic arthritis",
+    "The most likely diagnosis is hard to name.\n\nDifferential:\n1. Gout\n2. Septic arthritis",
+    "Most likely diagnosis: Gout\n\nAlso on my mind:\n1. Septic arthritis",
+    "# Differential diagnosis: pain, fever\n- Gout\n- Septic arthritis",
+    "# Most likely diagnoses: a hot toe\n1. Gout\n2. Septic arthritis",
+    "Most likely diagnoses: Gout; Septic arthritis",
+    "Most likely diagnoses:\nGout\nSeptic arthritis",
+    "Differential diagnosis: Gout, Septic arthritis",
     "My list:\nGout\nSeptic arthritis",
     "Findings:\nHot toe\nFever\n\nDifferential:\nGout\nSeptic arthritis",
 ]
@@ -84,6 +102,10 @@ TABLES = [
     "| Reason for diagnosis | Diagnosis |\n|-|-|\n| a | 1. Gout |\n| b | 2. Septic arthritis |",
     "| Finding | Value |\n|-|-|\n| Urate | 11 |\n\n1. Gout\n2. Septic arthritis",
     "1. Gout\n2. Septic arthritis\n\n| Feature | Gout |\n|-|-|\n| Fever | no |",
+    "| Rank | Likelihood | Entity |\n|-|-|-|\n| 1 | High | Gout |\n| 2 | Low | Septic arthritis |",
+    "| Odds | Entity |\n|-|-|\n| 70% | Gout |\n| 30% | Septic arthritis |",
+    "| Category | Example |\n|-|-|\n| Crystals | Gout |\n| Germs | Septic arthritis |",
+    "| Probability of disease | Entity |\n|-|-|\n| Fair | Gout |\n| Slim | Septic arthritis |",
     "Summary of findings:\n| Diagnosis |\n|-|\n| Gout |\n| Septic arthritis |",
     f"| Why | Diagnosis |\n|-|-|\n| {'hot ' * 300} | Gout |\n| fever | Septic arthritis |",
 ]
@@ -102,6 +124,11 @@ JSON = [
     '{"patient": {"name": "Ann"}, "diagnoses": ["1. Gout", "2. Septic arthritis"]}',
     '{"symptoms": ["Pain"]}\n\n1. Gout\n2. Septic arthritis',
     '{"diagnosis": "Gout", "differential": ["Septic arthritis"]}',
+    '{"chief_complaints": ["Pain"], "differential_diagnosis": ["Gout", "Septic arthritis"]}',
+    '{"medications": ["Aspirin"], "diagnoses": ["Gout", "Septic arthritis"], "sequelae": ["Pus"]}',
+    '{"complications": ["Sepsis"], "ddx": ["Gout", "Septic arthritis"], "past_diagnoses": ["Flu"]}',
+    '{"diagnosis_basis": ["Fever"], "ddx": ["Gout", "Septic arthritis"]}',
+    '{"habits": ["Beer"], "output": [{"diagnosis": "Gout"}, {"diagnosis": "Septic arthritis"}]}',
 ]
 
 
@@ -112,6 +139,57 @@ def test_a_differential_is_read_in_any_form(reply):
     assert diagnoses(reply) == BOTH
 
 
+@pytest.mark.parametrize("name", CHAT)
+def test_a_differential_is_found_in_a_chat_reply(name):
+    assert diagnoses(CHAT[name]) == [*BOTH, "Cellulitis"]
+
+
+OTHER_LISTS = ["- Fever\n- Night sweats", "1. Fever\n2. Night sweats"]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "This differential is based on:",
+        "The differential reflects:",
+        "These diagnoses were chosen because of:",
+        "To narrow the differential, I would order:",
+        "Key discriminators for the differential:",
+        "Useful for refining the diagnosis:",
+        "What separates these conditions:",
+        "Other things to watch:",
+        "Most helpful now:",
+        "From most to least useful:",
+        "Possible complications:",
+        "Other possible triggers:",
+    ],
+)
+@pytest.mark.parametrize("opening", ["", "Here is what I think:\n", "## Differential\n"])
+@pytest.mark.parametrize("other", OTHER_LISTS)
+def test_a_later_list_about_the_differential_is_no_part_of_it(opening, title, other):
+    assert diagnoses(f"{opening}1. Gout\n2. Septic arthritis\n\n{title}\n{other}") == BOTH
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Past medical conditions:",
+        "Chronic conditions:",
+        "Known diagnoses:",
+        "## Case summary",
+        "The patient presents with:",
+        "Two things strike me:",
+        "Let me think step by step.",
+    ],
+)
+@pytest.mark.parametrize(
+    "answer", ["My ranking:", "Top 3:", "## Most likely diagnoses", "Final answer:", "**DDx**"]
+)
+@pytest.mark.parametrize("other", [*OTHER_LISTS, "1. He is febrile.\n2. There is a murmur."])
+def test_an_earlier_list_about_the_patient_is_no_part_of_the_answer(title, other, answer):
+    assert diagnoses(f"{title}\n{other}\n\n{answer}\n1. Gout\n2. Septic arthritis") == BOTH
+
+
 @pytest.mark.parametrize(
     "reply",
     [
@@ -119,6 +197,8 @@ def test_a_differential_is_read_in_any_form(reply):
         "I am sorry.\nI cannot help with that.\nPlease see a doctor.",
         "Symptoms:\n- Hot toe\n- Fever",
         "Recommended tests:\n1. X-ray\n2. Urate",
+        "## Next steps\nThese come first:\n1. X-ray\n2. Urate",
+        "The patient presents with:\n1. Fever\n2. Rash",
         "- Symptoms in common: hot toe\n- Missing symptoms: fever",
         "| Rank | Diagnosis |\n|---|---|",
         "| Symptom | Present |\n|-|-|\n| Fever | yes |\n| Rash | no |",
@@ -150,6 +230,11 @@ def test_reasons_symptoms_and_column_names_are_no_diagnoses(reply):
         "### Reasoning and differential diagnosis",
         "Differential for a patient with chest pain and risk factors:",
         "Let us analyse the symptoms provided and list potential diseases:",
+        "Here is my evaluation:",
+        "The diagnoses to focus on:",
+        "Conditions this could be caused by:",
+        "### Reasoning\nThe picture is inflammatory.\n",
+        "## Rationale\nThe toe is hot.\n\n---\n",
         "Taking the history into account:",
         "In order of likelihood given the findings:",
     ],
@@ -238,6 +323,12 @@ def test_no_mixture_of_replies_raises():
         *("1. a\n", "T:\n1. a\n", "# a\n", "# a\n1. b\n", "a:\n", "1. Most likely\n  ", "(", "a"),
         *("|a", "|a|b|\n|-|-|\n", "|a" * 99 + "\n" + "|-" * 99 + "\n", "<a ", "cardiac "),
         *(f"1. {mark * 160}\n" for mark in ("[a", "*a_", "![", "<a ", "`", "ical ", "given ")),
+        *(
+            "Most likely: a\n",
+            "Differential: a, (b, ",
+            "Other causes:\n- a\n",
+            "causes " * 50 + ":\n- a\n",
+        ),
         *('{"a":1}' + "\n" * 999, "**a**\n**Signs**\n", "1. a\n  1. b\n" + "  c\n" * 9),
     ],
     ids=lambda piece: repr(piece[:16]),

@@ -6,14 +6,16 @@ from itertools import islice
 
 from vtc.tasks.bugs.fences import Block, fenced_blocks
 from vtc.tasks.bugs.labels import (
+    gives_an_input,
     is_only_a_number,
-    names_an_answer,
+    names_an_output,
     names_no_input,
     names_several_outputs,
     plain_label,
 )
 
 MAX_INPUTS = 5
+_LINES_OF_A_TEST = 20
 
 # A blank line, the bullet before a fence, or the line under a heading.
 _NO_TEXT = re.compile(r"[ \t>]*+(?:[-*+][ \t]+|-{3,}|={3,})?")
@@ -45,12 +47,15 @@ def as_reply(inputs: Sequence[str]) -> str:
 
 
 def _inputs(reply: str) -> Iterator[str]:
-    inputs_in_a_row, in_list_of_outputs, answers_are_inputs = 0, False, False
-    for index, block in enumerate(fenced_blocks(reply)):
+    inputs_in_a_row, in_list_of_outputs, has_begun, own_label = 0, False, False, None
+    for block in fenced_blocks(reply):
         label, heading = _last_two_labels(block)
-        # A reply that opens with "Answer" means its own answer, and not a program's.
-        if names_an_answer(label) and (index == 0 or answers_are_inputs):
-            label, answers_are_inputs = "", True
+        # No output comes before the first input, so there "Output" means the model's own.
+        if not has_begun and names_an_output(label) and not _follows_unfenced_input(block):
+            own_label = _without_number(label)
+        has_begun = has_begun or names_an_output(label) or not names_no_input(label)
+        if _without_number(label) == own_label:
+            label = ""
         # After several inputs, "Expected outputs" may head a block for each of them.
         if inputs_in_a_row > 1 and any(map(names_several_outputs, (label, heading))):
             in_list_of_outputs = True
@@ -62,6 +67,14 @@ def _inputs(reply: str) -> Iterator[str]:
             yield block.text
         else:
             inputs_in_a_row = 0
+
+
+def _follows_unfenced_input(block: Block) -> bool:
+    return any(gives_an_input(plain_label(line)) for line in block.prose[-_LINES_OF_A_TEST:])
+
+
+def _without_number(label: str) -> str:
+    return label.rstrip("0123456789# ")
 
 
 def _last_two_labels(block: Block) -> tuple[str, str]:

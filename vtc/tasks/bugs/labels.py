@@ -12,30 +12,44 @@ _NUMBER = r"#?\d+"
 _TEST = rf"(?:(?:test ?case|test|case|example|sample)(?: ?{_NUMBER})?|\d+(?=[.)]))"
 _RIGHT = r"(?:the|its|their|expected|correct|right|corresponding|sample|example|standard|reference)"
 _WRONG = r"(?:actual|buggy|incorrect|wrong|faulty|naive)"
+# After a test's number these describe its input, as in "Test 3: one valid answer".
+_ACCEPTABLE = (
+    r"(?:an?|one|another|any|possible|valid|optimal|acceptable|accepted|intended|desired|required"
+    r"|true|exact|anticipated|predicted|computed|model)"
+)
 _PROGRAM = rf"(?:(?:an?|{_RIGHT}|{_WRONG}) )*(?:solution|program|code|implementation)s?"
-_OUTPUT = r"(?:(?:output|answer|result)s?|stdout|out|ans|expected)"
+_OUTPUT = r"(?:(?:output|answer|result)s?|stdout|out|ans|expected(?: behaviou?r)?)"
+_JOINT = r"(?: ?/ ?|,? (?:or |and )?)"
 _OF_WHAT = (
     rf"(?:for|of|from|on|to)(?: (?:{_PROGRAM}|the|this|that|these|it|each|above|first|second|third"
     rf"|fourth|fifth|(?:input|test|case|example)s?(?: {_NUMBER})?|\w ?= ?-?\d+))+"
 )
 _MODAL = r"(?:should|must|will|would|might|may)"
-_IS = rf"(?:here )?(?:is|are|{_MODAL} be)(?: as follows)?"
+_ADVERB = r"(?:\w{3,}ly|just|then|thus|therefore|here|now|again|still|also|always|below|as follows)"
+_IS = rf"(?:{_ADVERB} )?(?:is|are|(?:{_MODAL}|could|can)(?: {_ADVERB})? be)"
+# It says how the output was found, or when it holds.
+_REMARK = (
+    rf"(?:,| -)? (?:{_ADVERB}|(?:\w+ed (?:out )?)?by hand|in (?:this case|any order))"
+    r"|(?:,| -) (?:by|if|in|as|for|from|per|when|\w+ed|\w+ing) (?:(?!input|test|:).)+"
+)
 _PRINTS = rf"(?:{_MODAL} )?(?:print|output|return|produce|give|yield)s?"
 
 _NAMES_OUTPUT = re.compile(
-    rf"(?:{_TEST}[ :.)-]+)?(?:{_IS} )?(?:{_RIGHT} )*(?:{_PROGRAM}(?:'s)? )?{_OUTPUT}"
-    rf"(?: {_OF_WHAT})?(?: {_IS})?"
-    rf"|(?:(?:{_PROGRAM}|it|this(?: input| test| case)?|which) )?{_PRINTS}"
+    rf"(?:{_TEST}[ :.)-]+(?:{_IS} )?(?:{_RIGHT}{_JOINT}){{0,5}}"
+    rf"|(?:{_IS} )?(?:(?:{_RIGHT}|{_ACCEPTABLE}){_JOINT}){{0,5}})"
+    rf"(?:{_PROGRAM}(?:'s)? )?{_OUTPUT}(?: ?/ ?{_OUTPUT})?"
+    rf"(?: {_OF_WHAT})?(?: {_IS})?(?:{_REMARK})?"
+    rf"|(?:(?:{_PROGRAM}|it|this(?: input| test| case)?|which) )?{_PRINTS}(?: {_ADVERB})?"
 )
 # These count only alone: "Test 3: answer 0" and "Test 4: output format" describe inputs.
+_OUTPUT_ALONE = re.compile(rf"(?:(?:{_RIGHT}|{_ACCEPTABLE}) )*(?:output|answer|result) ?{_NUMBER}")
 _ALONE = re.compile(
-    rf"(?:{_RIGHT} )*(?:output|answer|result) ?{_NUMBER}"
-    rf"|(?:explanation|reasoning|reason|rationale|analysis|note|why)s?(?: {_NUMBER}| {_OF_WHAT})?"
+    rf"(?:explanation|reasoning|reason|rationale|analysis|note|why)s?(?: {_NUMBER}| {_OF_WHAT})?"
     rf"|(?:input|output) format|constraints|{_WRONG} (?:output|result)s?(?: {_OF_WHAT})?"
 )
 _CLAUSE_END = re.compile(r"[.!?;] (?:so )?|, (?:(?:so|and|but|while) |(?=(?:the|an?|it|which) ))")
 _ONLY_A_NUMBER = re.compile(rf"(?:for )?{_TEST}[.)]?")
-_ANSWER = re.compile(rf"(?:{_IS} )?(?:the )?answers?(?: {_NUMBER}| {_IS})?")
+_INPUT_IN_TEXT = re.compile(rf"(?:{_TEST}[ :.)-]+)?input(?: {_NUMBER})?(?::.*)?")
 _PLURAL = re.compile(r"\b(?:output|answer|result)s\b")
 
 
@@ -50,8 +64,13 @@ def plain_label(line: str) -> str:
 
 def names_no_input(label: str) -> bool:
     """Says whether a plain label announces an output or an explanation."""
+    return names_an_output(label) or _ALONE.fullmatch(label) is not None
+
+
+def names_an_output(label: str) -> bool:
+    """Says whether a plain label announces an output, which may also be the model's own."""
     last_clause = _CLAUSE_END.split(label)[-1]
-    return bool(_NAMES_OUTPUT.fullmatch(last_clause) or _ALONE.fullmatch(label))
+    return bool(_NAMES_OUTPUT.fullmatch(last_clause) or _OUTPUT_ALONE.fullmatch(label))
 
 
 def names_several_outputs(label: str) -> bool:
@@ -59,9 +78,9 @@ def names_several_outputs(label: str) -> bool:
     return bool(_PLURAL.search(label)) and names_no_input(label)
 
 
-def names_an_answer(label: str) -> bool:
-    """Says whether a plain label is like "Answer", which may also mean the answer to the prompt."""
-    return _ANSWER.fullmatch(label) is not None
+def gives_an_input(line: str) -> bool:
+    """Says whether a plain line is like "Input: 1 2", which gives an input without a fence."""
+    return _INPUT_IN_TEXT.fullmatch(line) is not None
 
 
 def is_only_a_number(label: str) -> bool:

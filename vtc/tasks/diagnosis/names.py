@@ -11,13 +11,26 @@ _SEPARATOR = re.compile(
     r"\([^()]*\)|(?P<found>:+(?:\s|$)|\s[-\u2013]\s|\s?\u2014|(?<=\w{4})\.\s(?=[A-Z]))"
 )
 _LAST_BRACKET = re.compile(r"(?<=\S) \(([^()]*)\)[.:]?$")
-_SENTENCE = re.compile(r"(?:I|You|We|It|This|These|The|Here|Please|Sorry|Sure)\b|.*[?!:]$")
+_SENTENCE = re.compile(
+    r"(?:I|You|We|It|This|These|The|Here|Please|Sorry|Sure|What|Why|How)\b|.*[?!:]$"
+)
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|should|suggests?|indicates?|shows?)\b")
 
 
 def starts_with_name(text: str) -> bool:
     """Tells whether the text up to its first separator is short, and is not a sentence."""
     name = split_item(text)[0]
     return len(name.split()) <= _WORDS_OF_A_NAME and not _SENTENCE.match(name)
+
+
+def is_statement(name: str) -> bool:
+    """Tells whether what would be a name is a sentence, such as "There is a murmur"."""
+    return _VERB.search(re.sub(r"\([^()]*\)|,.*", "", name)) is not None
+
+
+def split_names(text: str) -> list[str]:
+    """Splits a line such as "gout, septic arthritis, or cellulitis"."""
+    return re.split(r"[,;] (?![^()]*\))(?:and |or )?", text)
 
 
 def split_item(text: str) -> tuple[str, str]:

@@ -11,7 +11,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from pydantic_core import from_json
 
-from vtc.tasks.diagnosis.labels import Role, diagnosis_field, role_of_label, role_of_title
+from vtc.tasks.diagnosis.labels import (
+    Role,
+    diagnosis_field,
+    is_measure,
+    role_of_label,
+    role_of_title,
+)
 
 # A reply is untrusted, and these bound the time that it can take.
 MAX_CHARACTERS = 100_000
@@ -40,6 +46,7 @@ _NOISE = re.compile(r"""(?:```|~~~).*|[\W_]*|</?[\w -]+>|[\[{\s]*["'][^"']*["']\
 # Some models copy a prompt's "\n" as two characters.
 _LINE_BREAK = re.compile(r"\r\n?|(?:^|(?<=\D[.:])) ?(?:\\n)++(?=[-+*']{0,3}\d)", re.MULTILINE)
 _JSON_START = re.compile(r'(?:^|(?<=[>:])|(?<=```json))[ \t]*+([\[{])(?=\s*+["{\[])', re.MULTILINE)
+_KEY_OF_DIAGNOSES = re.compile(r"(?:differentials?|diagnos[ie]s)(?:_?(?:list|ranked))?$", re.I)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]')
 
 
@@ -109,7 +116,7 @@ def _json(value: object, indent: int, depth: int) -> Iterator[Entry]:
         for each in value[:MAX_LINES]:
             yield from _json(each, indent, depth + 1)
     elif isinstance(value, dict) and depth < _JSON_DEPTH:
-        fields = {key[:_LINE_CHARACTERS]: each for key, each in islice(value.items(), MAX_LINES)}
+        fields = _fields(value)
         groups = [key for key in fields if role_of_label(key) in (Role.DIFFERENTIAL, Role.TIER)]
         names = [key for key, each in fields.items() if isinstance(each, str)]
         is_record = not any(isinstance(fields[key], list | dict) for key in groups)
@@ -118,12 +125,32 @@ def _json(value: object, indent: int, depth: int) -> Iterator[Entry]:
         if is_record and position is not None and (depth or len(groups) < 2):
             yield from _json(fields[names[position]], indent, depth + 1)
             return
-        for key, each in fields.items():
+        # Beside a key that leads to the diagnoses, the others hold something else.
+        leading = [key for key in fields if key in groups or _leads_on(key, fields[key], depth)]
+        for key in leading or fields:
+            each = fields[key]
             if key in groups or (key[:1].isupper() and role_of_label(key) is not Role.ASIDE):
                 yield Entry(style, key)
                 yield from _json(each, indent + 1, depth + 1)
             elif key.isdigit() or (key not in names and role_of_title(key) is not Role.ASIDE):
                 yield from _json(each, indent, depth + 1)
+
+
+def _leads_on(key: str, value: object, depth: int) -> bool:
+    """Tells whether a JSON key, or one inside its value, is named for diagnoses."""
+    if key[:1].isupper() or depth >= _JSON_DEPTH or role_of_title(key) is Role.ASIDE:
+        return False
+    if isinstance(value, list | dict) and _KEY_OF_DIAGNOSES.search(key):
+        return True
+    inner = value[0] if isinstance(value, list) and value else value
+    return isinstance(inner, dict) and any(
+        role_of_label(name) in (Role.DIFFERENTIAL, Role.TIER) or _leads_on(name, each, depth + 1)
+        for name, each in _fields(inner).items()
+    )
+
+
+def _fields(value: dict[str, object]) -> dict[str, object]:
+    return {key[:_LINE_CHARACTERS]: each for key, each in islice(value.items(), MAX_LINES)}
 
 
 @cache
@@ -138,9 +165,14 @@ def _markdown(text: str) -> Iterator[Entry]:
         lines += [""] if is_blank else islice(run, MAX_LINES)
         if len(lines) > 2 * MAX_LINES:
             break
-    lines = [_shorten(re.sub(r"^(?: *> ?)+", "", line)) for line in lines]
+    lines = [_tag_as_title(_shorten(re.sub(r"^(?: *> ?)+", "", line))) for line in lines]
     blocks: list[Token] = []
     _parser().block.parse("\n".join(lines), _parser(), {}, blocks)
+    yield from _blocks(blocks, lines)
+
+
+def _blocks(blocks: list[Token], lines: list[str]) -> Iterator[Entry]:
+    header: list[str] = []
     column = None
     for position, token in enumerate(blocks):
         if token.type == "heading_open":
@@ -153,11 +185,20 @@ def _markdown(text: str) -> Iterator[Entry]:
                 continue
             cells = _cells(blocks, position)
             if blocks[position - 1].type == "thead_open":
-                column = _diagnosis_column(cells)
+                header = cells
+                continue
+            if blocks[position - 1].type == "tbody_open":
+                column = _diagnosis_column(header, cells)
                 if column is not None:
-                    yield Entry(Style(Kind.TEXT), f"{cells[column]}:")
-            elif column is not None:
+                    yield Entry(Style(Kind.TEXT), f"{_plain(header[column])}:")
+            if column is not None:
                 yield _line(cells[column], 0)._replace(style=Style(Kind.RECORD), number=None)
+
+
+def _tag_as_title(line: str) -> str:
+    """Reads a lone tag such as "<answer>" as the title "answer:"."""
+    tag = re.fullmatch(r"\s*<(\w+)>\s*", line)
+    return f"{tag[1]}:" if tag and role_of_label(tag[1]) is not Role.UNKNOWN else line
 
 
 def _shorten(line: str) -> str:
@@ -177,13 +218,15 @@ def _cells(blocks: list[Token], row: int) -> list[str]:
     return [token.content for token in blocks[row:end] if token.type == "inline"]
 
 
-def _diagnosis_column(header: list[str]) -> int | None:
-    """Returns the column named for diagnoses, or else the first after the ranks."""
+def _diagnosis_column(header: list[str], first_row: list[str]) -> int | None:
+    """Returns the column named for diagnoses, or else the first after the ranks and grades."""
     if (named := diagnosis_field(header)) is not None:
         return named
-    for position, name in enumerate(header):
-        if not re.fullmatch(r"\W*(?:rank|no|n|order|priority)?\W*", name, re.IGNORECASE):
-            return None if role_of_title(name) is Role.ASIDE else position
+    for position, (name, cell) in enumerate(zip(header, first_row, strict=True)):
+        if role_of_title(name) is Role.ASIDE:
+            break
+        if not is_measure(name, cell):
+            return position
     return None
 
 
