@@ -1,7 +1,7 @@
 """Predicts the coverage of all real draws from the first half of them."""
 
 from collections.abc import Iterator
-from statistics import median
+from statistics import mean, median
 
 import polars as pl
 
@@ -16,7 +16,11 @@ def draws_of(name: str, inputs: Inputs) -> pl.DataFrame:
     api.fetch(name, inputs.folder / name, *[f"source={source}"] * bool(source))
     table = load(inputs.folder / name)
     found = table.outcomes.filter(pl.col("unit") == "outcomes").select("row", "outcome")
-    return table.draws.join(found, "row", "left").select(
+    # A file may list an instance's draws in an order of its own, so they are shuffled.
+    shuffled = table.draws.sample(fraction=1, shuffle=True, seed=0).with_columns(
+        draw=pl.int_range(pl.len()).over("configuration", "instance")
+    )
+    return shuffled.join(found, "row", "left").select(
         "instance", "draw", "outcome", model=pl.col("configuration").cast(pl.String)
     )
 
@@ -37,6 +41,6 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
         draws = draws_of(name, inputs)
         for k in ks:
             errors = list(errors_of(draws, k))
-            span = f"all from {min(errors):+.0f} to {max(errors):+.0f}"
+            span = f"mean {mean(errors):+.1f}, all from {min(errors):+.0f} to {max(errors):+.0f}"
             what = f"Median size of the error in %, {name}, from {k // 2} draws to {k} ({span})"
             yield Figure("extrapolation", what, median(map(abs, errors)))

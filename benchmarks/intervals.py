@@ -23,8 +23,8 @@ SHAPES: dict[str, tuple[Sampler, float]] = {
 }
 
 
-def misses(values: Array, truth: float, alpha: float = stats.ALPHA) -> Array:
-    low, high = stats.t_interval(values, alpha)
+def misses(values: Array, truth: float) -> Array:
+    low, high = stats.t_interval(values)
     return ((low > truth + 1e-9) | (high < truth - 1e-9)).astype(np.float64)
 
 
@@ -32,8 +32,10 @@ def false_leaders(sample: Sampler, random: np.random.Generator, models: int, siz
     """Returns the share of rankings of equal models in which some model is told from the leader."""
     values = sample(random, (size, TRIALS // 10, models))
     leader = np.take_along_axis(values, values.mean(axis=0).argmax(axis=1)[None, :, None], axis=2)
-    told = misses((leader - values).reshape(size, -1), 0, stats.ALPHA / comb(models, 2))
-    return float(told.reshape(-1, models).any(axis=1).mean())
+    told = stats.signs_beyond_noise(
+        (leader - values).reshape(size, -1), stats.ALPHA / comb(models, 2)
+    )
+    return float(np.reshape(told, (-1, models)).any(axis=1).mean())
 
 
 def false_leads_over_k(random: np.random.Generator, size: int, draws: int, trials: int) -> float:
@@ -46,7 +48,7 @@ def false_leads_over_k(random: np.random.Generator, size: int, draws: int, trial
     leads = 0
     for _ in range(trials):
         a, b = (chances[random.multinomial(draws, weights)[:, 1:]].sum(axis=1) for _ in "AB")
-        leads += bool(misses(b - a, 0, alpha_for(ks)).any())
+        leads += any(stats.signs_beyond_noise(b - a, alpha_for(ks)))
     return leads / trials
 
 
@@ -60,7 +62,7 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
         worst = max(rates, key=rates.__getitem__)
         what = f"False leads in %, {name}, at the worst size ({worst} instances)"
         yield Figure("intervals", what, rates[worst], most=7.5)
-        rates = {n: 100 * false_leaders(sample, random, 24, n) for n in (5, 10, 20, 200)}
+        rates = {n: 100 * false_leaders(sample, random, 24, n) for n in (*SIZES[:16], 50, 200)}
         worst = max(rates, key=rates.__getitem__)
         what = f"The same in a ranking of 24 ({worst} instances)"
         yield Figure("intervals", what, rates[worst], most=7.5)

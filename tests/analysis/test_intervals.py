@@ -50,7 +50,7 @@ def test_equal_models_seldom_have_a_leader(shape):
     for size in (5, 6, 7, 8, 13, 20):
         differences = sample(random, (size, 10_000)) - sample(random, (size, 10_000))
         assert misses(differences, 0).mean() < 0.075
-    assert false_leaders(sample, random, 8, 20) < 0.075
+        assert false_leaders(sample, random, 24, size) < 0.075
 
 
 def test_looking_at_every_k_does_not_add_false_leads():

@@ -66,16 +66,9 @@ def estimates(values: Sequence[Array], intervals: Intervals) -> Iterator[dict[st
             yield from _as_rows(columns, "vtc", *bounds)
 
 
-def paired_estimates(differences: Array, name: str, alpha: float = stats.ALPHA) -> Rows:
+def paired_estimates(differences: Array, name: str) -> Rows:
     """Returns each column's mean difference over the instances, with its t interval."""
-    return _as_rows(differences, name, *stats.t_interval(differences, alpha))
-
-
-def sign_beyond_noise(estimate: dict[str, Any]) -> int:
-    """Returns 1 or -1 if a difference's whole interval is on that side of zero, and otherwise 0."""
-    if estimate["low"] is None:
-        return 0
-    return int(round(estimate["low"], 9) > 0) - int(round(estimate["high"], 9) < 0)
+    return _as_rows(differences, name, *stats.t_interval(differences))
 
 
 def _as_rows(values: Array, name: str, low: Array, high: Array) -> Rows:

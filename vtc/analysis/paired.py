@@ -14,7 +14,6 @@ from vtc.analysis.curves import (
     number,
     paired_estimates,
     round_budgets,
-    sign_beyond_noise,
 )
 from vtc.analysis.runs import ScoredRun, check_outcomes_match, check_paired
 from vtc.errors import InputError
@@ -94,14 +93,12 @@ def alpha_for(budgets: Sequence[int]) -> float:
     return stats.ALPHA / min(len(budgets), len(round_budgets(max(budgets))))
 
 
-def _signs(differences: Array, budgets: Sequence[int]) -> list[int]:
-    return list(map(sign_beyond_noise, paired_estimates(differences, "gap", alpha_for(budgets))))
-
-
 def _first_change_of_lead(a: ScoredRun, b: ScoredRun, unit: str) -> int | None:
     """Returns the first k at which one side leads beyond noise after the other has."""
     ks = range(1, min(a.largest_k, b.largest_k, MAX_SEARCHED_K) + 1)
-    signs = _signs(b.per_instance(ks, unit) - a.per_instance(ks, unit), ks)
+    signs = stats.signs_beyond_noise(
+        b.per_instance(ks, unit) - a.per_instance(ks, unit), alpha_for(ks)
+    )
     first = next(filter(None, signs), 0)
     return next((k for k, sign in zip(ks, signs, strict=True) if sign and sign != first), None)
 
@@ -111,7 +108,7 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
     if not known:
         return "The draws do not reach these budgets."
     budgets = [row[axis] for row in rows]
-    signs = _signs(differences, budgets)
+    signs = stats.signs_beyond_noise(differences, alpha_for(budgets))
 
     def where(sign: int) -> str:
         spans = []
@@ -130,7 +127,7 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
         )
         if len(unsettled) > 1 and len(differences) >= stats.MIN_INSTANCES:
             advice = f"At {axis}={last}, {advice[0].lower()}{advice[1:]}"
-        is_narrow = any(sign_beyond_noise(rows[index]) for index in unsettled)
+        is_narrow = any(stats.signs_beyond_noise(differences[:, unsettled]))
         allowance = ", once the number of budgets is allowed for" * is_narrow
         sentences += [f"At {where(0)} the difference is within noise{allowance}.", advice]
     return " ".join(sentences)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.curves import Rows, estimates, paired_estimates, sign_beyond_noise
+from vtc.analysis.curves import Rows, estimates, paired_estimates
 from vtc.analysis.paired import MAX_SEARCHED_K, describe_noise
 from vtc.analysis.runs import ScoredRun
 from vtc.records.draws import OUTCOMES
@@ -102,10 +102,13 @@ class Ranking:
         if not len(self._models):
             return [dict.fromkeys(names)] * len(self.runs)
         behind = stats.difference(self._at_k[:, [self._best(self._at_k)]], self._at_k)
-        plain, strict = (paired_estimates(behind, "gap", a) for a in (stats.ALPHA, self._alpha))
+        plain, signs = (
+            paired_estimates(behind, "gap"),
+            stats.signs_beyond_noise(behind, self._alpha),
+        )
         unsure = [
-            None if run.configuration.is_baseline else not sign_beyond_noise(estimate)
-            for run, estimate in zip(self.runs, strict, strict=True)
+            None if run.configuration.is_baseline else not sign
+            for run, sign in zip(self.runs, signs, strict=True)
         ]
         return [
             dict(zip(names, (*estimate.values(), flag), strict=True))
@@ -154,10 +157,11 @@ class Ranking:
         if firsts & lasts:
             return [f"At k=1, {self._name(min(firsts & lasts))} {verb} the highest VTC too."]
         pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
-        early, late = paired_estimates(np.column_stack(pair), "gap", self._alpha)
-        if sign_beyond_noise(late) < 1:
+        early, late = stats.signs_beyond_noise(np.column_stack(pair), self._alpha)
+        gap = stats.mean(pair[1].tolist())
+        if late < 1:
             judgement = "That gap is within noise."
-        elif sign_beyond_noise(early) < 0:
+        elif early < 0:
             judgement = "Both gaps are beyond noise, so the lead changes."
         else:
             judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart."
@@ -169,8 +173,7 @@ class Ranking:
         crossing = "".join(f"falls behind at k={n + 1}, and " for n in np.flatnonzero(behind)[:1])
         return [
             f"At k=1, {self._name(first)} {verb} the highest VTC, "
-            f"{curves[first][0]:.3f}. It {crossing}is {late['gap']:.3f} behind at k={self.k}. "
-            + judgement
+            f"{curves[first][0]:.3f}. It {crossing}is {gap:.3f} behind at k={self.k}. " + judgement
         ]
 
     def _value_of(self, index: int) -> str:

@@ -44,9 +44,8 @@ if TYPE_CHECKING:
 Budgets = SupportsIndex | Iterable[SupportsIndex] | None
 
 _ABOUT_ESTIMATES = (
-    "The estimated rows go beyond the draws that were made. They can be a tenth or more off, and "
-    "from fewer than five draws they are mostly too low. Their intervals allow only for the choice "
-    "of instances."
+    "The estimated rows go beyond the draws that were made. They tend to be a few percent too low, "
+    "and more so from very few draws. Their intervals allow only for the choice of instances."
 )
 _ABOUT_RANKS = (
     "Each ± spans a 95% interval. The gap is the leader's VTC minus this one, on the same "

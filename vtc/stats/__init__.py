@@ -19,7 +19,14 @@ from vtc.stats._ranking import (
     top_agreement,
     top_regret,
 )
-from vtc.stats._student import ALPHA, MIN_INSTANCES, instances_to_settle, t_interval, t_quantile
+from vtc.stats._student import (
+    ALPHA,
+    MIN_INSTANCES,
+    instances_to_settle,
+    signs_beyond_noise,
+    t_interval,
+    t_quantile,
+)
 
 __all__ = [
     "ALPHA",
@@ -40,6 +47,7 @@ __all__ = [
     "ranks",
     "ratio",
     "resample",
+    "signs_beyond_noise",
     "spearman",
     "subset_coverage",
     "t_interval",
