@@ -43,9 +43,9 @@ class Clone:
         assert done.returncode == code, done.stdout[-3000:] + done.stderr[-3000:]
         return done
 
-    def rows(self, *arguments):
+    def rows(self, *arguments, code=0):
         # The first run of a service prints its build's log first.
-        out = self.run(*arguments, "--format=json").stdout
+        out = self.run(*arguments, "--format=json", code=code).stdout
         return json.loads(out[out.rindex("[\n {") :])
 
     def hand_over(self):
@@ -148,9 +148,8 @@ def test_the_evaluator_s_guide_runs_as_it_is_written(clone):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_s_image_rescores_its_own_draws_and_no_others(clone, task):
-    result = clone.run(task, "verify", "--rescore", "--format=json", code=1)
-    rows = [row for row in json.loads(result.stdout) if "rescore" in row["check"]]
-    found = {row["check"].split()[1]: row for row in rows}
+    rows = clone.rows(task, "verify", "--rescore", code=1)
+    found = {row["check"].split()[1]: row for row in rows if "rescore" in row["check"]}
     # Those two need the same libraries.
     able = {"evidence", "diagnosis"} if task in ("evidence", "diagnosis") else {task}
     assert found[task]["verdict"] == "pass"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vtc
-from benchmarks.intervals import SHAPES, false_leaders, false_leads_over_k, misses
+from tests.analysis.simulation import SHAPES, false_leaders, false_leads_over_k, misses
 from tests.support import ROOT, scored_draws, write_jsonl
 from vtc import api, stats
 from vtc.errors import InputError

@@ -192,7 +192,7 @@ def test_a_repository_at_the_root_shows_only_its_own_files(image_of, tmp_path):
 
 def test_an_image_whose_own_fix_fails_here_gives_no_zeros(image_of, tmp_path):
     files = {"Repo/.git/HEAD": "x", "fix.patch": "gold", "fix-run.sh": "echo no network; false"}
-    with pytest.raises(Unavailable, match="fails here:\nno network"):
+    with pytest.raises(Unavailable, match="known fix fails\nno network"):
         score_diffs(Environment(target(image_of(files)), tmp_path, LIMITS), [diff("a", "", "x\n")])
 
 
