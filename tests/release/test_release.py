@@ -338,3 +338,11 @@ def test_a_link_cannot_lead_out_either(copy, failures, tmp_path):
     elsewhere = (copy / FILES[0]).rename(tmp_path / "elsewhere")
     (copy / FILES[0]).symlink_to(elsewhere)
     assert failures(copy) == [f"file {FILES[0]}"]
+
+
+@pytest.mark.parametrize("change", [change_draw, change_instance, lambda _: None])
+def test_a_large_release_gets_the_same_checks_from_a_second_process(copy, monkeypatch, change):
+    change(copy)
+    expected = api.verify(release=copy).rows
+    monkeypatch.setattr("vtc.release.verify._DRAWS_WORTH_A_PROCESS", 0)
+    assert api.verify(release=copy).rows == expected

@@ -68,12 +68,12 @@ def reproduce(
             notice(f"Wrote {file}")
         return table
 
-    made = write_exhibits(group or (), study, out)
+    made = make_exhibits(group or (), study)
     rows = [_outcome(name, result, out) for name, result in made.items()]
-    if exhibit.lower() == "all":
-        drawn = (name for name, each in made.items() if isinstance(each, Table) and each.draw)
-        figures = {name: (out / f"{name}.svg").read_bytes() for name in drawn}
-        write_report(out / "report.html", draws, study, made, figures, chosen.get("replies", ()))
+    if exhibit.lower() != "all":
+        write_exhibits(made, out)
+    else:
+        write_report(out / "report.html", draws, study, made, chosen.get("replies", ()), files=out)
         rows.append({"exhibit": "report", "made": True, "details": str(out / "report.html")})
     heading = [study.origin, *describe_scope(study.runs)]
     return Table(rows, heading, notes=failed_self_tests(study.runs))
@@ -81,19 +81,12 @@ def reproduce(
 
 def report(data: Data, out: PathName, *settings: str, **options: Unpack[ReportOptions]) -> Table:
     """Writes the HTML report of any draws that `coverage` takes to the file `out`."""
-    from vtc.report.drawing import as_bytes  # late, since matplotlib is slow to import
-
     chosen, path = parse_options(ReportOptions, settings, options), Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {path} must end in .html")
     study = open_study(draws := load(data, chosen), chosen)
     made = make_exhibits(GROUPS["all"], study)
-    figures = {
-        name: as_bytes(each.figure(), "svg")
-        for name, each in made.items()
-        if isinstance(each, Table) and each.draw
-    }
-    write_report(path, draws, study, made, figures, chosen.get("replies", ()))
+    write_report(path, draws, study, made, chosen.get("replies", ()))
     return Table([{"file": str(path)}], [study.origin])
 
 

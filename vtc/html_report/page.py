@@ -4,7 +4,8 @@ import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ from markupsafe import Markup
 from vtc.analysis.ranking import Ranking, rivals_among
 from vtc.analysis.scope import describe_group, describe_scope, failed_self_tests
 from vtc.errors import InputError
+from vtc.executor import isolated
 from vtc.html_report import links
 from vtc.html_report.details import Pictures, packed, run_details, svg_address
 from vtc.html_report.replies import Replies, collect_replies
 from vtc.html_report.sections import MAX_REFERENCES, Section
-from vtc.paper.exhibits import EXHIBITS, write_text
+from vtc.paper.exhibits import EXHIBITS, svg_figures, write_text
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
 from vtc.readers import DrawTable
@@ -40,12 +42,26 @@ def write_report(
     draws: DrawTable,
     study: Study,
     exhibits: Mapping[str, Table | InputError],
-    figures: Mapping[str, bytes],
     named: Sequence[str],
+    files: Path | None = None,
 ) -> None:
-    """Writes the page. `figures` holds SVGs by name, and `named` the instances to show in full."""
+    """Writes the page, with the instances that are `named` in full.
+
+    If `files` is a folder, the exhibits' own files are written there meanwhile.
+    """
     if unknown := set(named).difference(*(run.instances for run in study.runs)):
         raise InputError(f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has")
+    # Drawing the figures takes as long as all the rest, so another core does it.
+    with ThreadPoolExecutor(1) as pool:
+        figures = pool.submit(isolated, partial(svg_figures, exhibits, files))
+        content = _content(draws, study, exhibits, named)
+        shown = [_exhibit(name, result, figures.result()) for name, result in exhibits.items()]
+    write_text(path, _template().render(content, exhibits=shown))
+
+
+def _content(
+    draws: DrawTable, study: Study, exhibits: Mapping[str, Table | InputError], named: Sequence[str]
+) -> dict[str, Any]:
     restricted = cache(is_restricted)
     private = {
         each
@@ -73,23 +89,21 @@ def write_report(
         for section, run in tracked(runs, "Packing", len(runs), "configurations")
     }
     script = "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    page = _template().render(
-        origin=study.origin,
-        models=sorted({each.model for each in replies if not each.is_baseline}),
-        baselines=len({each.model for each in replies if each.is_baseline}),
-        draws=sum(len(run.draws) for run in study.runs),
-        cautions=[*describe_scope(study.runs), *failed_self_tests(study.runs)],
-        sections=sections,
-        task_sections={each.configuration.task: each.id for each in reversed(sections)},
-        charts=packed({section.id: section.chart() for section in sections}),
-        exhibits=[_exhibit(name, result, figures) for name, result in exhibits.items()],
-        details=details,
-        pictures=packed({"drawn": pictures.drawn, "lacking": pictures.lacking}),
-        max_references=MAX_REFERENCES,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    write_text(path, page)
+    return {
+        "origin": study.origin,
+        "models": sorted({each.model for each in replies if not each.is_baseline}),
+        "baselines": len({each.model for each in replies if each.is_baseline}),
+        "draws": sum(len(run.draws) for run in study.runs),
+        "cautions": [*describe_scope(study.runs), *failed_self_tests(study.runs)],
+        "sections": sections,
+        "task_sections": {each.configuration.task: each.id for each in reversed(sections)},
+        "charts": packed({section.id: section.chart() for section in sections}),
+        "details": details,
+        "pictures": packed({"drawn": pictures.drawn, "lacking": pictures.lacking}),
+        "max_references": MAX_REFERENCES,
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
 
 
 def _template() -> jinja2.Template:

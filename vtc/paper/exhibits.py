@@ -1,6 +1,6 @@
 """The paper's exhibits by name, and the files that they make."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from vtc.paper.configuration_tables import chains_and_controls
 from vtc.paper.robustness_table import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
-from vtc.report.series import MAX_PANELS
+from vtc.report.series import MAX_PANELS, Series
 from vtc.report.table import Table
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import tracked
@@ -56,7 +56,7 @@ class Exhibit(NamedTuple):
         notes = failed_self_tests(run for run in study.runs if run.configuration.task in shown)
         table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
         return (
-            replace(table, draw=partial(_draw, self.name, table, study))
+            replace(table, draw=partial(_draw, self.name, table, study.series))
             if self.is_figure
             else table
         )
@@ -77,10 +77,10 @@ class Exhibit(NamedTuple):
         return files
 
 
-def _draw(name: str, table: Table, study: Study) -> "Figure":
+def _draw(name: str, table: Table, order: list[Series]) -> "Figure":
     from vtc.paper.figures import draw  # late, since matplotlib is slow to import
 
-    return draw(name, table, study.series)
+    return draw(name, table, order)
 
 
 def _chained(measure: str) -> Callable[[Study], Table]:
@@ -133,18 +133,25 @@ def make_exhibits(exhibits: Sequence[Exhibit], study: Study) -> dict[str, Table 
     return made
 
 
-def write_exhibits(
-    exhibits: Sequence[Exhibit], study: Study, folder: Path
-) -> dict[str, Table | InputError]:
-    """Makes some exhibits, and writes the files of those that the draws support."""
-    made = make_exhibits(exhibits, study)
-    for exhibit in tracked(exhibits, "Writing", len(exhibits), "exhibits"):
-        if isinstance(table := made[exhibit.name], Table):
-            exhibit.write(table, folder)
+def write_exhibits(made: Mapping[str, Table | InputError], folder: Path) -> None:
+    """Writes the files of the exhibits that the draws support, and removes those of the others."""
+    for name, table in tracked(made.items(), "Writing", len(made), "exhibits"):
+        if isinstance(table, Table):
+            EXHIBITS[name].write(table, folder)
         else:
-            for path in exhibit.files(folder):  # they would pass for this study's
+            for path in EXHIBITS[name].files(folder):  # they would pass for this study's
                 path.unlink(missing_ok=True)
-    return made
+
+
+def svg_figures(made: Mapping[str, Table | InputError], folder: Path | None) -> dict[str, bytes]:
+    """Returns each figure as SVG. With a folder, it also writes all the exhibits' files there."""
+    from vtc.report.drawing import as_bytes  # late, since matplotlib is slow to import
+
+    figures = {n: table for n, table in made.items() if isinstance(table, Table) and table.draw}
+    if folder is None:
+        return {name: as_bytes(table.figure(), "svg") for name, table in figures.items()}
+    write_exhibits(made, folder)
+    return {name: (folder / f"{name}.svg").read_bytes() for name in figures}
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,5 +1,6 @@
 """Puts lines in another order through a temporary file, so that they need not fit in memory."""
 
+import io
 import tempfile
 from array import array
 from collections.abc import Iterator
@@ -13,19 +14,21 @@ _BYTES_AT_ONCE = 1 << 20
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._writer = io.BufferedWriter(self._file, _BYTES_AT_ONCE)
         self._lengths = array("Q")
 
     def add(self, line: bytes) -> None:
         """Adds a line. An empty one holds its place and writes nothing."""
-        self._lengths.append(self._file.write(line))
+        self._lengths.append(self._writer.write(line))
 
     @property
     def is_empty(self) -> bool:
-        return not self._file.tell()
+        return not self._writer.tell()
 
     def in_order(self, order: NDArray[np.uint32]) -> Iterator[bytes]:
         """Yields the bytes of the lines that were added at these positions."""
+        self._writer.flush()
         offsets = np.cumsum(np.insert(np.asarray(self._lengths), 0, 0))
         # Lines that are neighbours both here and there are read together.
         breaks = np.flatnonzero(order[1:] != order[:-1] + 1)
@@ -42,4 +45,4 @@ class Spool:
         yield bytes(parts)
 
     def close(self) -> None:
-        self._file.close()
+        self._writer.close()

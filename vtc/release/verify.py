@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from vtc.analysis.curves import Rows
 from vtc.analysis.runs import runs_of
 from vtc.errors import InputError, MissingDraws
+from vtc.executor import isolated
 from vtc.paper.study import Study
 from vtc.readers import load
 from vtc.readers.inputs import released_scores
@@ -34,6 +36,7 @@ from vtc.utils.console import counted, some, tracked
 from vtc.utils.jsonl import read_document
 from vtc.utils.validation import validate
 
+_DRAWS_WORTH_A_PROCESS = 50_000
 _DETAILS = [name for name in Draw.__struct_fields__ if name not in (*REPLY_FIELDS, "extra")]
 _details = attrgetter(*_DETAILS)
 
@@ -81,14 +84,16 @@ def _check_contents(
 ) -> Iterator[Check]:
     editions = [read_edition(edition_path(folder, e.task, e.edition)) for e in manifest.editions]
     tolerance = options.get("analysis_tolerance", ANALYSIS_TOLERANCE)
-    # Most of the table's work is done outside the interpreter, so it can go on meanwhile.
+    total = sum(n for each in manifest.configurations if type(n := each.get("draws")) is int)
+    read = partial(_read_records, folder, editions, total)
+    # The records are checked on another core, while this one computes the results.
     with ThreadPoolExecutor(1) as pool:
-        loading = pool.submit(lambda: runs_of(load(released_scores(folder / layout.SCORES))))
-        records = _Records(editions)
-        total = sum(n for each in manifest.configurations if type(n := each.get("draws")) is int)
-        for pair in tracked(read_pairs(folder), "Checking", total, "draws"):
-            records.add(*pair)
-        runs = loading.result()
+        reading = pool.submit(partial(isolated, read) if total > _DRAWS_WORTH_A_PROCESS else read)
+        runs = runs_of(load(released_scores(folder / layout.SCORES)))
+        budgets = manifest.budgets, manifest.chain_budgets
+        study = Study(runs, manifest.intervals, *budgets, stated_layouts=manifest.layouts)
+        results = compute_results(study, manifest.version)
+        records = reading.result()
     yield from records.checks()
     for entry, edition in zip(manifest.editions, editions, strict=True):
         used = records.instances[edition.task, edition.name]
@@ -99,16 +104,16 @@ def _check_contents(
         )
     described = records.versions.describe(runs)
     yield from compare_rows("configurations", manifest.configurations, described, 0)
-    study = Study(
-        runs,
-        manifest.intervals,
-        manifest.budgets,
-        manifest.chain_budgets,
-        stated_layouts=manifest.layouts,
-    )
-    yield from _check_results(folder, manifest.version, study, tolerance)
+    yield from _check_results(folder, manifest.version, results, tolerance)
     if rescoring:
         yield from rescoring.checks(folder, manifest, editions, runs)
+
+
+def _read_records(folder: Path, editions: list[Edition], total: int) -> "_Records":
+    records = _Records(editions)
+    for pair in tracked(read_pairs(folder), "Checking", total, "draws"):
+        records.add(*pair)
+    return records
 
 
 def _describe(entry: EditionEntry | None) -> str:
@@ -169,12 +174,14 @@ class _Records:
         return self._may_be_concealed[key]
 
 
-def _check_results(folder: Path, version: int, study: Study, tolerance: float) -> Iterator[Check]:
+def _check_results(
+    folder: Path, version: int, results: dict[str, Rows], tolerance: float
+) -> Iterator[Check]:
     path = folder / layout.RESULTS
     stored = validate(_Results, read_document(path), str(path)).model_dump()
     if stored.pop("version") != version:
         raise InputError(f"{path}: its format version is not the manifest's")
-    for name, rows in compute_results(study, version).items():
+    for name, rows in results.items():
         if name not in stored:
             raise InputError(f"{path}: the field '{name}' is missing")
         yield from compare_rows(name, stored.pop(name), rows, tolerance)

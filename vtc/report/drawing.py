@@ -75,6 +75,8 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 def save(figure: Figure, paths: Sequence[Path]) -> None:
     for path in paths:
         write_bytes(path, as_bytes(figure, path.suffix[1:].lower()))
+        with matplotlib.style.context("default"):
+            figure.set_layout_engine(None)  # the layout is found, and is half of the work
 
 
 def panels(count: int, height: float, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
