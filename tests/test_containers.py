@@ -317,9 +317,12 @@ def test_an_offline_service_has_no_network_no_privileges_and_no_toolchain(clone)
 
 
 def test_the_suite_passes_on_the_image_s_python_and_says_what_it_skipped(clone):
-    # Those only wait for processes, whatever the Python. One test of each SDK is enough.
-    slow = ("--ignore=tests/generate/test_resuming.py", "-k", "not works_on_each_task")
-    out = clone.run("test", *slow).stdout
+    # These mostly start and wait for processes, and the host runs them.
+    # One test of each SDK is enough.
+    slow = ["scoring", "test_one_file_task.py", "analysis/test_layout.py"]
+    slow += [f"generate/test_{name}.py" for name in ("resuming", "studies", "pilots")]
+    ignored = (f"--ignore=tests/{path}" for path in slow)
+    out = clone.run("test", *ignored, "-k", "not works_on_each_task").stdout
     for reason in ("needs the third-party data in ../shared", "needs a Docker engine"):
         assert reason in out
     assert "needs g++" not in out
