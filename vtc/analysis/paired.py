@@ -30,7 +30,7 @@ def compare_runs(
 
     The budgets are of tokens if there are any, and otherwise of attempts.
     """
-    check_comparable(a, b)
+    _check_comparable(a, b)
     if tokens:
         axis, budgets = "tokens", tokens
         first, second = at_tokens(a, tokens, unit), at_tokens(b, tokens, unit)
@@ -50,7 +50,7 @@ def compare_runs(
 
 def exclusive_outcomes(a: ScoredRun, b: ScoredRun, unit: str) -> tuple[Rows, str]:
     """Returns the outcomes that only one side found in all its draws, and a count in words."""
-    check_comparable(a, b)
+    _check_comparable(a, b)
     check_outcomes_match([a, b])
     first, second = (_found(run, unit) for run in (a, b))
     sides = [
@@ -108,7 +108,8 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
     if not known:
         return "The draws do not reach these budgets."
     budgets = [row[axis] for row in rows]
-    signs = stats.signs_beyond_noise(differences, alpha_for(budgets))
+    alpha = alpha_for(budgets)
+    signs = stats.signs_beyond_noise(differences, alpha)
 
     def where(sign: int) -> str:
         spans = []
@@ -121,10 +122,8 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
     sentences = [f"{'B' if sign > 0 else 'A'} leads at {where(sign)}." for sign in leaders]
     sentences += ["So the lead changes."] * (len(leaders) > 1)
     if unsettled := [index for index in known if not signs[index]]:
-        advice, last = (
-            describe_noise(differences[:, unsettled[-1]], alpha_for(budgets)),
-            rows[unsettled[-1]][axis],
-        )
+        advice = describe_noise(differences[:, unsettled[-1]], alpha)
+        last = rows[unsettled[-1]][axis]
         if len(unsettled) > 1 and len(differences) >= stats.MIN_INSTANCES:
             advice = f"At {axis}={last}, {advice[0].lower()}{advice[1:]}"
         is_narrow = any(stats.signs_beyond_noise(differences[:, unsettled]))
@@ -133,7 +132,7 @@ def _describe(rows: Rows, axis: str, differences: Array) -> str:
     return " ".join(sentences)
 
 
-def check_comparable(a: ScoredRun, b: ScoredRun) -> None:
+def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
     check_paired(a, b)
     pairs = [
         ("editions", a.configuration.edition, b.configuration.edition),

@@ -35,13 +35,14 @@ class Ranking:
     def __post_init__(self) -> None:
         columns = np.stack([run.per_instance([1, self.k], self.unit) for run in self.runs], axis=-1)
         self._at_1, self._at_k = columns[:, 0], columns[:, 1]  # each (instances, runs)
+        self._means_at_1, self._means_at_k = _means(self._at_1), _means(self._at_k)
         self._models = np.flatnonzero([not run.configuration.is_baseline for run in self.runs])
 
     @cached_property
     def rows(self) -> Rows:
         """A row for each run, best first."""
         found = list(estimates([self._at_k], Intervals()))
-        ranks, early = (self._ranks(values) for values in (self._at_k, self._at_1))
+        ranks, early = self._ranks(self._means_at_k), self._ranks(self._means_at_1)
         rows = [
             run.configuration._asdict()
             | {"k": self.k, "rank": ranks.get(index)}
@@ -55,7 +56,7 @@ class Ranking:
     @cached_property
     def order(self) -> list[int]:
         """The indices of the runs, best first."""
-        return stats.rank_order(_means(self._at_k)).tolist()  # type: ignore[no-any-return]
+        return stats.rank_order(self._means_at_k).tolist()  # type: ignore[no-any-return]
 
     def findings(self) -> list[str]:
         """Says who leads, how sure that is, and whether one attempt has another leader."""
@@ -74,7 +75,7 @@ class Ranking:
     def regret(self) -> list[str]:
         """Says what choosing by one-draw quality would have cost, beside two reference points."""
         qualities = [self.runs[index].qualities for index in self._models.tolist()]
-        vtc = _means(self._at_k)[self._models]
+        vtc = self._means_at_k[self._models]
         if len(vtc) < 2 or not vtc.any() or not all(qualities):
             return []
         quality = np.array([stats.mean(each or []) for each in qualities])
@@ -101,7 +102,7 @@ class Ranking:
         names = ("gap", "gap_low", "gap_high", "within_noise")
         if not len(self._models):
             return [dict.fromkeys(names)] * len(self.runs)
-        behind = stats.difference(self._at_k[:, [self._best(self._at_k)]], self._at_k)
+        behind = stats.difference(self._at_k[:, [self._best(self._means_at_k)]], self._at_k)
         plain, signs = (
             paired_estimates(behind, "gap"),
             stats.signs_beyond_noise(behind, self._alpha),
@@ -122,7 +123,7 @@ class Ranking:
 
     def _describe_lead(self) -> str:
         leader, second, *_ = (index for index in self.order if index in self._models)
-        vtc, name = _means(self._at_k)[leader], self._name(leader)
+        vtc, name = self._means_at_k[leader], self._name(leader)
         close = [i for i in self.order if self._gaps[i]["within_noise"] and i != leader]
         if not close:
             gap = self._gaps[second]
@@ -147,11 +148,12 @@ class Ranking:
         )
 
     def _describe_change(self) -> list[str]:
-        first, last = self._best(self._at_1), self._best(self._at_k)
+        first, last = self._best(self._means_at_1), self._best(self._means_at_k)
         if self.k == 1:
             return []
         firsts, lasts = (
-            {n for n, r in self._ranks(v).items() if r == 1} for v in (self._at_1, self._at_k)
+            {n for n, r in self._ranks(v).items() if r == 1}
+            for v in (self._means_at_1, self._means_at_k)
         )
         verb = "shares" if len(firsts) > 1 else "has"
         if firsts & lasts:
@@ -177,15 +179,15 @@ class Ranking:
         ]
 
     def _value_of(self, index: int) -> str:
-        return f"{self._name(index)} has a VTC of {_means(self._at_k)[index]:.3f}"
+        return f"{self._name(index)} has a VTC of {self._means_at_k[index]:.3f}"
 
-    def _best(self, values: Array) -> int:
-        return int(self._models[stats.rank_order(_means(values)[self._models])[0]])
+    def _best(self, means: Array) -> int:
+        return int(self._models[stats.rank_order(means[self._models])[0]])
 
-    def _ranks(self, values: Array) -> dict[int, int]:
+    def _ranks(self, means: Array) -> dict[int, int]:
         """Equal values share a rank."""
-        means = _means(values)[self._models]
-        ahead = (stats.difference(means[None, :], means[:, None]) > 0).sum(axis=1)
+        ranked = means[self._models]
+        ahead = (stats.difference(ranked[None, :], ranked[:, None]) > 0).sum(axis=1)
         return dict(zip(self._models.tolist(), (ahead + 1).tolist(), strict=True))
 
     def _name(self, index: int) -> str:

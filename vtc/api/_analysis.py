@@ -124,16 +124,16 @@ def rank(data: Data, /, *settings: str, k: Budgets = None, **options: Unpack[Ran
     if max(ks, default=0) > max(reach):
         for run in every[reach.index(max(reach))]:
             run.require(max(ks))
-    groups = [each for each, most in zip(every, reach, strict=True) if min(ks, default=0) <= most]
-    runs, firsts = list(chain(*groups)), [rivals[0].configuration for rivals in every]
+    groups = [pair for pair in zip(every, reach, strict=True) if min(ks, default=0) <= pair[1]]
+    runs = [run for rivals, _ in groups for run in rivals]
+    firsts = [rivals[0].configuration for rivals in every]
     rows, heading, notes = [], [], []
     for first, most in zip(firsts, reach, strict=True):
         if max(ks, default=0) > most:
             heading.append(f"{describe_group(first, firsts)} has no draws beyond k={most}")
-    for rivals in groups:
+    for rivals, most in groups:
         name = describe_group(rivals[0].configuration, firsts)
         heading.append(f"{name}: {describe_size(rivals)}")
-        most = min(run.largest_k for run in rivals)
         for each in [n for n in ks if n <= most] or [most]:
             ranking = Ranking(rivals, each, chosen.get("unit", OUTCOMES))
             rows += ranking.rows

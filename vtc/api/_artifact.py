@@ -8,13 +8,11 @@ from vtc.analysis.scope import describe_scope, failed_self_tests
 from vtc.api._doctor import diagnose
 from vtc.errors import InputError
 from vtc.executor import Executor
-from vtc.html_report.page import write_report
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
 from vtc.paper.exhibits import GROUPS, find_exhibit, make_exhibits, write_exhibits
 from vtc.paper.opening import open_study
 from vtc.paper.study import Study
-from vtc.public_draws.fetch import fetch_release
 from vtc.readers import Data, load
 from vtc.records.manifest import reference_release
 from vtc.release.archive import write_archive
@@ -73,6 +71,8 @@ def reproduce(
     if exhibit.lower() != "all":
         write_exhibits(made, out)
     else:
+        from vtc.html_report.page import write_report
+
         write_report(out / "report.html", draws, study, made, chosen.get("replies", ()), files=out)
         rows.append({"exhibit": "report", "made": True, "details": str(out / "report.html")})
     heading = [study.origin, *describe_scope(study.runs)]
@@ -81,6 +81,8 @@ def reproduce(
 
 def report(data: Data, out: PathName, *settings: str, **options: Unpack[ReportOptions]) -> Table:
     """Writes the HTML report of any draws that `coverage` takes to the file `out`."""
+    from vtc.html_report.page import write_report
+
     chosen, path = parse_options(ReportOptions, settings, options), Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {path} must end in .html")
@@ -99,6 +101,8 @@ def release(data: Data, out: PathName, *settings: str, **options: Unpack[Release
 
 def fetch(name: str, out: PathName, *settings: str, **options: Unpack[FetchOptions]) -> Table:
     """Makes a release in the new folder `out` from public draws: "cruxeval" or "game24"."""
+    from vtc.public_draws.fetch import fetch_release
+
     source = parse_options(FetchOptions, settings, options).get("source")
     manifest = fetch_release(name, Path(out), Path(source) if source else None)
     return replace(_checksums(manifest.sha256), heading=[manifest.description])

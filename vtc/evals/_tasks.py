@@ -124,7 +124,10 @@ def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
 
     def judge(name: str, draw: dict[str, Any]) -> Score:
         with cores:
-            verdicts = score_batch(Batch(edition.instances[name], [Submission.of(draw)], [], {}), 1)
+            reply = Submission.of(
+                draw["output"], draw.get("trace"), draw.get("answer"), draw.get("stop_reason")
+            )
+            verdicts = score_batch(Batch(edition.instances[name], [reply], [], {}), 1)
         if isinstance(verdicts, str):
             raise Incomplete(f"{name!r} could not be scored: {verdicts}")
         status, quality, outcomes, units, *_ = verdicts[0]

@@ -17,7 +17,7 @@ from vtc.records.draws import Configuration, Draw
 from vtc.records.files import read_draws
 from vtc.utils.console import tracked
 
-MAX_CHARACTERS = 50_000_000  # in the whole report, which compresses them to about a quarter
+MAX_CHARACTERS = 50_000_000  # in the whole report, before they are compressed
 MAX_REPLY_CHARACTERS = 4000  # unless the user has named the instance
 _COST_OF_A_DRAW = 20
 

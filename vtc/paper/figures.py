@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from vtc import stats
 from vtc.paper.headings import task_title
-from vtc.report.drawing import LineStyles, Row, figure_style, label, panels
+from vtc.report.drawing import GREY, LineStyles, Row, figure_style, label, panels
 from vtc.report.figures import PANEL_HEIGHT, curves, grouped, name_panel, start_at_zero
 from vtc.report.series import Series
 from vtc.report.table import Table
@@ -53,7 +53,7 @@ def _quality_and_vtc(table: Table, looks: LineStyles) -> Figure:
     for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
         for members in grouped(rows, itemgetter("model", "thinking")).values():
             start, end = ((row["quality"], row["vtc"]) for row in (members[0], members[-1]))
-            colour = "0.25" if any(map(looks.stands_out, members)) else "0.72"
+            colour = "0.25" if any(map(looks.stands_out, members)) else GREY
             arrow = {"arrowstyle": "->", "color": colour, "linewidth": 0.6, "mutation_scale": 7}
             if start != end:
                 panel.annotate("", end, start, arrowprops=arrow).set_in_layout(False)

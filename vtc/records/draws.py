@@ -1,6 +1,5 @@
 """One attempt of a model, before and after scoring. docs/formats.md describes each field."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import msgspec
@@ -108,9 +107,11 @@ class Submission(NamedTuple):
     cut_off: bool = False  # by the token cap or the context; an attempt need not set it
 
     @classmethod
-    def of(cls, draw: Mapping[str, Any]) -> "Submission":
-        cut_off = draw.get("stop_reason") in CUT_OFF_REASONS
-        return cls(draw["output"], draw.get("trace"), draw.get("answer"), cut_off)
+    def of(
+        cls, output: str | None, trace: Any, answer: str | None, stop_reason: str | None
+    ) -> "Submission":
+        """Makes one from those four fields of a draw."""
+        return cls(output or "", trace, answer, stop_reason in CUT_OFF_REASONS)
 
 
 class Verdict(NamedTuple):
@@ -122,9 +123,7 @@ class Verdict(NamedTuple):
     units: dict[str, list[str]]
     environment: str | None = None  # the image that it ran in, where each instance has its own
     set_measures: dict[str, float] | None = None  # added to draw 0, from `Task.measure_set`
-    failed_self_test: str | None = (
-        None  # how the instance's validation fails to tell right from wrong
-    )
+    failed_self_test: str | None = None  # how its validation fails to tell right from wrong
 
 
 def _always_written(default: Value) -> Value:
@@ -196,9 +195,7 @@ class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def submission(self) -> Submission:
-        return Submission(
-            self.output or "", self.trace, self.answer, self.stop_reason in CUT_OFF_REASONS
-        )
+        return Submission.of(self.output, self.trace, self.answer, self.stop_reason)
 
     def as_json(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self)

@@ -44,7 +44,7 @@ _WITHOUT_DATES: dict[str, dict[str, None]] = {
 }
 # In inches, as in the two-column styles of ACL, ICML and most journals.
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.75
-_GREY = "0.72"
+GREY = "0.72"
 _KEY_LINE_HEIGHT = 0.135
 MAX_LINE_LENGTH = 42
 _style_lock = threading.RLock()  # matplotlib has one set of settings for all threads
@@ -75,7 +75,7 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 def save(figure: Figure, paths: Sequence[Path]) -> None:
     for path in paths:
         write_bytes(path, as_bytes(figure, path.suffix[1:].lower()))
-        with matplotlib.style.context("default"):
+        with _style_lock, matplotlib.style.context("default"):
             figure.set_layout_engine(None)  # the layout is found, and is half of the work
 
 
@@ -141,4 +141,4 @@ class LineStyles:
             return {"color": look.colour, "marker": look.marker, "markersize": 4, "zorder": 3}
         if series.variant.is_baseline:
             return {"color": BASELINE_COLOUR, "linestyle": "dotted"}
-        return {"color": _GREY, "linewidth": 0.6}
+        return {"color": GREY, "linewidth": 0.6}

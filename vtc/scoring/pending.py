@@ -13,7 +13,6 @@ from msgspec.structs import astuple
 
 from vtc.errors import Incomplete
 from vtc.records.draws import (
-    CUT_OFF_REASONS,
     REPLY_FIELDS,
     Configuration,
     Draw,
@@ -169,7 +168,7 @@ def _position(chain: int | None, draw: int) -> tuple[int, int]:
 
 
 def _packed(draw: Draw) -> bytes:
-    """Pickles the fields alone, which is several times as fast as pickling the record."""
+    """Pickles the fields alone, which is faster than pickling the record."""
     return pickle.dumps((isinstance(draw, ScoredDraw), astuple(draw)))
 
 
@@ -180,5 +179,4 @@ def _draw(record: bytes) -> Draw:
 
 
 def _submission(record: bytes) -> Submission:
-    output, trace, answer, stop_reason = _reply_of(pickle.loads(record)[1])
-    return Submission(output or "", trace, answer, stop_reason in CUT_OFF_REASONS)
+    return Submission.of(*_reply_of(pickle.loads(record)[1]))
