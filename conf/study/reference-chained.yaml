@@ -1,14 +1,13 @@
 # @package _global_
-# The reference release's chains and their control.
+# The chains of the reference release and their control, on one random instance of each task.
 defaults:
   - reference
   - _self_
 
 sweep:
   per_task:
-    molecule: {instances: ["NumHAcceptors:1..3"]}
-    bugs: {instances: [is-prime]}
-    diagnosis: {instances: [chest-pain]}
+    molecule: {limit: 1}
 
+limit: 1
 temperature: 1.0
 arm: [chain, control]

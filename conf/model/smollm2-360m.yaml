@@ -1,5 +1,0 @@
-defaults:
-  - llama-cpp
-  - _self_
-
-name: SmolLM2-360M-Instruct
