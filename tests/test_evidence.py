@@ -252,7 +252,7 @@ def test_the_paper_edition_is_downloaded_and_its_totals_are_checked(
         ),
         ({"aspects": [{"id": "d-0-a1", "weight": 0, "supporting_docs": ["a"]}]}, "'weight' is 0"),
         ({"documents": [{"id": "a", "content": "x"}]}, "'b' is not among the documents"),
-        ({"documents": [{"id": "a", "content": text} for text in "xy"]}, "a second, different"),
+        ({"documents": [{"id": "a", "content": text} for text in "xy"]}, "A second, different"),
         ({"documents": [{"id": "a"}]}, "lacks the columns content"),
     ],
 )

@@ -139,7 +139,7 @@ def test_what_cannot_answer_the_question_is_left_out_by_name(vtc):
     assert "repair has 6 and 1" in mixed.err
     priced = vtc("coverage", release, "--tokens=100", "--format=json")
     assert {row["arm"] for row in priced.rows} == {"main", "control"}
-    assert "chains and baselines" in priced.err
+    assert "Chains and baselines" in priced.err
 
 
 @pytest.mark.parametrize("one_by_one", [5000, 0])

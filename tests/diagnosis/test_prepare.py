@@ -73,7 +73,7 @@ def test_cases_are_read_as_people_save_them(prepare_cases, name, content):
         ("1,Pain,MI,\n1,Pain,MI,", "instances=[1]", "line 3: a second case"),
         ("1,Pain,MI; odd fever,", "instances=[1]", "match no name exactly: 'odd fever'"),
         ("1,Pain,MI,", "edition=paper", "the paper has 302 cases"),
-        ("1,Pain,MI,", "edition=open", "the open edition is phenopacket-store's"),
+        ("1,Pain,MI,", "edition=open", "The open edition is phenopacket-store's"),
         ("1,Pain,MI,", "task.options.vocabulary=own/c.csv", "has no MRCONSO.RRF, and 0 OBO"),
     ],
 )

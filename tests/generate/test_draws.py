@@ -127,7 +127,7 @@ def test_another_served_model_is_never_mixed_in(generate, stub, stored):
 
 def test_two_runs_cannot_write_one_folder(generate, tmp_path):
     with filelock.FileLock(tmp_path / "output/.lock"):
-        assert "another `vtc generate`" in generate("draws=1").err
+        assert "Another `vtc generate`" in generate("draws=1").err
 
 
 @pytest.mark.parametrize(
@@ -203,8 +203,8 @@ def test_no_key_is_stored(generate, tmp_path, monkeypatch):
         ("+model.extra_body.temperature=0", "set temperature= itself"),
         ("+model.extra_body.max_completion_tokens=9", "set max_tokens= itself"),
         ("task.options.min_molecules=1", "from conf/task alone"),
-        ("+model.args.api_key=k", "give keys in the environment"),
-        ("+model.extra_body.login.apiKey=k", "give keys in the environment"),
+        ("+model.args.api_key=k", "Give keys in the environment"),
+        ("+model.extra_body.login.apiKey=k", "Give keys in the environment"),
         ('instances=["a, b"]', "has no instance 'a, b'"),
         ("temperatures=1", "Did you mean 'temperature'"),
         ("source=own.smi", "source= is for `vtc prepare`"),

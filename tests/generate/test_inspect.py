@@ -94,7 +94,7 @@ def test_each_task_scores_as_vtc_generate_does(evaluate, draw, stub, request, ta
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": "vllm/org/m", "model_base_url": None}, "start the model's server yourself"),
+        ({"model": "vllm/org/m", "model_base_url": None}, "Start the model's server yourself"),
         ({"seed": 1}, "makes all draws equal"),
     ],
 )

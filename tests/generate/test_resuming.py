@@ -92,4 +92,4 @@ def test_a_half_finished_run_waits_for_its_server(generate, stub):
     stub.pose_as("vllm")
     stub.reply = lambda n, _: failure(503) if n else completion("C")
     generate("draws=2")
-    assert "no server answers" in generate("draws=2", "base_url=http://127.0.0.1:1/v1").err
+    assert "No server answers" in generate("draws=2", "base_url=http://127.0.0.1:1/v1").err

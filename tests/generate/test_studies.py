@@ -112,7 +112,7 @@ def test_a_finished_run_is_scored_without_its_server(generate, stub):
     gone = "base_url=http://127.0.0.1:1/v1"
     assert len(generate("draws=2", gone).rows) == 2
     more = generate("draws=3", gone)
-    assert (more.code, "no server answers" in more.err) == (1, True)
+    assert (more.code, "No server answers" in more.err) == (1, True)
 
 
 @pytest.mark.parametrize(

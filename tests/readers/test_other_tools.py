@@ -125,7 +125,7 @@ def test_a_log_of_our_own_task_is_rescored_from_its_trace(inspect_log, stub, sco
 
 def test_the_transcripts_of_generate_are_not_read_as_draws(draw, score, tmp_path):
     draw("molecule", FIRST, "draws=1")
-    assert "its draws are in draws/" in score(next(tmp_path.rglob("*.eval"))).err
+    assert "Its draws are in draws/" in score(next(tmp_path.rglob("*.eval"))).err
 
 
 def test_lm_eval_s_repeats_are_draws_and_its_filters_are_not(score, tmp_path):

@@ -40,7 +40,9 @@ def token_rows(
 ) -> Rows:
     priced = [r for r in runs if r.configuration.arm != "chain" and not r.configuration.is_baseline]
     if 0 < len(priced) < len(runs):
-        notice("Left out: chains and baselines, as a budget buys a model's independent draws")
+        notice(
+            "Chains and baselines are left out, since a budget buys a model's independent draws."
+        )
     values = [at_tokens(run, tokens, unit) for run in priced or runs]
     labels = [
         run.configuration._asdict() | {"tokens": budget, "k": attempts_for(run, budget)}
@@ -83,9 +85,15 @@ def number(value: float) -> float | None:
 def attempts_for(run: ScoredRun, tokens: int) -> float:
     """The attempts on each instance that cost so many output tokens on average."""
     if run.configuration.arm == "chain":
-        raise InputError(f"{run.configuration}: a budget of tokens needs independent draws")
+        raise InputError(
+            f"The draws of {run.configuration} are not independent draws of a model, which a "
+            "budget of tokens needs. Use --k instead."
+        )
     if not run.tokens_per_draw:
-        raise InputError(f"not every draw of {run.configuration} states its 'output_tokens'")
+        raise InputError(
+            f"Not every draw of {run.configuration} states its 'output_tokens', so a budget of "
+            "tokens cannot be applied. Add that column, or use --k."
+        )
     return tokens / run.tokens_per_draw
 
 

@@ -46,7 +46,7 @@ def _per_instance(run: ScoredRun, ks: Sequence[int], unit: str) -> Array:
         raise InputError(
             f"k={max(ks)} is too far beyond the draws of {run.configuration}. An estimate reaches "
             "to twice the independent draws, if there are at least two. Here it reaches to "
-            f"k={furthest_k(run)}"
+            f"k={furthest_k(run)}, so choose a smaller k or make more draws."
         )
     known = run.per_instance([min(k, run.largest_k) for k in ks], unit)
     instance, _, hits, weight = run.found(unit)

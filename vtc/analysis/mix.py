@@ -33,11 +33,11 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
             tasks.append(members)
         else:
             small.append(f"{task} has {len(members)} and {len(members[0].instances)}")
-    needs = f"a mix needs 2 configurations and {MIN_INSTANCES} instances"
+    needs = f"A mix needs 2 configurations and {MIN_INSTANCES} instances"
     if not tasks:
-        raise InputError(f"{needs}; {some(small) or 'no model has draws in the main arm'}")
+        raise InputError(f"{needs}, but {some(small) or 'no model has draws in the main arm'}.")
     if small:
-        notice(f"Left out, as {needs}: {some(small)}")
+        notice(f"{needs}, so some tasks are left out: {some(small)}.")
     return tasks
 
 

@@ -147,9 +147,15 @@ def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
     ]
     for what, first, second in pairs:
         if first and second and first != second:
-            raise InputError(f"{a.configuration} and {b.configuration} have different {what}")
+            raise InputError(
+                f"{a.configuration} and {b.configuration} have different {what}, so they cannot be "
+                "compared. Draw and score both sides in the same way."
+            )
     found_a, found_b = (_found(run, OUTCOMES) for run in (a, b))
     shared = found_a.join(found_b, ["instance", "outcome"])
     if (unequal := ~np.isclose(shared["weight"], shared["weight_right"], rtol=1e-9, atol=0)).any():
         name = a.instances[shared["instance"].to_numpy()[unequal].min()]
-        raise InputError(f"an outcome of instance {name!r} has another weight in A than in B")
+        raise InputError(
+            f"An outcome of instance {name!r} has another weight in A than in B. Give it the same "
+            "weight on both sides."
+        )

@@ -144,15 +144,19 @@ class ScoredRun:
         """Refuses a k that is above some instance's number of draws."""
         if k > self.largest_k:
             reach = zip(self.instances, self._reach, strict=True)
+            short = some(f"{name!r} has {count}" for name, count in reach if count < k)
             raise InputError(
-                f"k={k} is more than the draws of {self.configuration}: instance "
-                f"{some(f'{name!r} has {count}' for name, count in reach if count < k)}; "
-                f"its largest k is {self.largest_k} (`--k N`, or `k=N` for reproduce)"
+                f"k={k} is more than the draws of {self.configuration}: instance {short}. The "
+                f"largest k is {self.largest_k}. Choose k with `--k N`, or with `k=N` for "
+                "reproduce."
             )
 
     def require_unit(self, unit: str) -> None:
         if not self._has(unit):
-            raise InputError(f"the draws of {self.configuration} lack the unit {unit!r}")
+            raise InputError(
+                f"The draws of {self.configuration} lack the unit {unit!r}. Name a key of their "
+                "field 'units', or leave out unit=."
+            )
 
     @cached_property
     def _reach(self) -> Integers:
@@ -237,8 +241,9 @@ def check_outcomes_match(runs: Sequence[ScoredRun]) -> None:
         numbering, first = (each.provenance.toolchain.get("outcomes") for each in (run, runs[0]))
         if numbering == OWN_LABELS["outcomes"] or numbering != first:
             raise InputError(
-                f"the outcomes of {run.configuration} are numbered in their own way, so they "
-                "cannot be matched with another configuration's"
+                f"The outcomes of {run.configuration} are numbered in their own way, so they "
+                "cannot be matched with another configuration's. Use `vtc coverage` or `vtc rank` "
+                "instead."
             )
 
 

@@ -79,7 +79,9 @@ def coverage(
     ks, budgets = _budgets(k, tokens)
     intervals, unit = intervals_of(chosen), chosen.get("unit", OUTCOMES)
     if budgets and chosen.get("extrapolate"):
-        raise InputError("extrapolate=true goes with numbers of attempts, not with tokens")
+        raise InputError(
+            "extrapolate=true goes with numbers of attempts, not with tokens. Use --k instead."
+        )
     runs = runs_of(load(data, chosen))
 
     def table_at(usual: Callable[[int], list[int]]) -> Table:
@@ -175,7 +177,10 @@ def compare(
     ks, budgets = _budgets(k, tokens)
     unit, lists_outcomes = chosen.get("unit", OUTCOMES), chosen.get("show") == "outcomes"
     if lists_outcomes and (ks or budgets or plot):
-        raise InputError("show=outcomes looks at all draws, so it takes no budget and has no plot")
+        raise InputError(
+            "show=outcomes looks at all draws, so it takes no budget and has no plot. Leave out "
+            "--k, --tokens and --plot."
+        )
     is_same = data_b is data_a or (
         isinstance(data_a, str) and isinstance(data_b, str) and data_a == data_b
     )
@@ -185,9 +190,12 @@ def compare(
     first = _side("a", runs_of(table_a), chosen.get("a", {}))
     second = _side("b", runs_of(table_b), chosen.get("b", {}))
     if not (tasks := [task for task in first if task in second]):
-        raise InputError(f"the sides share no task: A has {some(first)}, and B {some(second)}")
+        raise InputError(
+            f"The sides share no task: A has {some(first)}, and B {some(second)}. If these are the "
+            "same task, give it one name with task=NAME."
+        )
     if alone := sorted(first.keys() ^ second.keys()):
-        notice(f"Left out, as only one side has it: {some(alone)}")
+        notice(f"Tasks that only one side has are left out: {some(alone)}.")
     rows, names, summaries = [], [], []
     for task in tasks:
         a, b = pair = on_shared_instances([first[task], second[task]])
@@ -222,7 +230,7 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     """
     chosen = parse_options(MixOptions, settings, options)
     if not (ks := _budgets(k, None)[0]):
-        raise InputError("a mix needs a k")
+        raise InputError("A mix needs a k. Give the number of attempts, as in --k 10.")
     seed = bootstrap_of(chosen).seed
     tasks = mixable(on_shared_instances(runs_of(load(data, chosen))))
     jobs = tracked(product(tasks, ks), "Searching", len(tasks) * len(ks), "mixes")
@@ -269,7 +277,7 @@ def _total_weight(options: CoverageOptions, task: str) -> float | None:
 def _budgets(k: Budgets, tokens: Budgets) -> tuple[list[int], list[int]]:
     ks, spent = _whole_numbers("k", k), _whole_numbers("tokens", tokens)
     if ks and spent:
-        raise InputError("give budgets of attempts or of tokens, not both")
+        raise InputError("Give budgets of attempts or of tokens, not both.")
     return ks, spent
 
 
@@ -281,7 +289,7 @@ def _whole_numbers(name: str, given: Budgets) -> list[int]:
         for each in values
     ):
         raise InputError(
-            f"{name} must be one or several whole numbers of 1 or more, not {value!r:.60}"
+            f"{name} must be one or several whole numbers of 1 or more, not {value!r:.60}."
         )
     return sorted(set(map(index, values)))
 
@@ -296,7 +304,8 @@ def _side(name: str, runs: Sequence[ScoredRun], choice: Choice) -> dict[str, Sco
     if not tasks or max(map(len, tasks.values())) > 1:
         candidates = max(tasks.values(), key=len) if tasks else runs
         raise InputError(
-            f"choose one configuration with {name}.model=, {name}.thinking=, {name}.temperature= "
-            f"or {name}.arm=. It has {some((run.configuration for run in candidates), 8)}"
+            f"Side {name.upper()} must be one configuration, and it has "
+            f"{some((run.configuration for run in candidates), 8)}. Choose one configuration with "
+            f"{name}.model=, {name}.thinking=, {name}.temperature= or {name}.arm=."
         )
     return {task: members[0] for task, members in tasks.items()}

@@ -52,11 +52,11 @@ def reproduce(
     group = GROUPS.get(exhibit.lower())
     found = None if group else find_exhibit(exhibit)
     if paper and not (found and found.name == "table10"):
-        raise InputError("--paper goes with table10")
+        raise InputError("--paper goes with table10 only. Leave it out for other exhibits.")
     if found and not found.needs_draws:
         return found.build(Study([], Intervals()))
     if data is not None and "release" in chosen:
-        raise InputError("name the draws either as files or with release=, not both")
+        raise InputError("Name the draws either as files or with release=, not both.")
     out = Path(chosen.get("out", "output/exhibits"))
     draws = load(chosen.get("release", reference_release()) if data is None else data, chosen)
     study = open_study(draws, chosen)
@@ -85,7 +85,7 @@ def report(data: Data, out: PathName, *settings: str, **options: Unpack[ReportOp
 
     chosen, path = parse_options(ReportOptions, settings, options), Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out {path} must end in .html")
+        raise InputError(f"--out {path} must end in .html.")
     study = open_study(draws := load(data, chosen), chosen)
     made = make_exhibits(GROUPS["all"], study)
     write_report(path, draws, study, made, chosen.get("replies", ()))

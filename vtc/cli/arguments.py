@@ -23,9 +23,9 @@ def budgets(options: list[str] | None, name: str) -> list[int]:
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not span:
             raise InputError(
-                f"{name} takes whole numbers and ranges, as in 1,5,10..20, not {part!r}"
+                f"{name} takes whole numbers and ranges, as in 1,5,10..20, not {part!r}."
             )
         if len(ks) + len(span) > MAX_BUDGETS:
-            raise InputError(f"{name} takes at most {MAX_BUDGETS:,} values")
+            raise InputError(f"{name} takes at most {MAX_BUDGETS:,} values. Give a shorter range.")
         ks += span
     return ks

@@ -314,6 +314,6 @@ def main() -> None:
         notice(f"vtc: {error}")
         sys.exit(error.exit_code)
     except OSError as error:
-        hint = " (a container can write under output/ only)" if error.errno == errno.EROFS else ""
+        hint = ". A container can write under output/ only." if error.errno == errno.EROFS else ""
         notice(f"vtc: {error}{hint}")
         sys.exit(2 if error.errno in _BAD_PATH else 1)

@@ -37,7 +37,10 @@ def inspect_task(
 ) -> inspect_ai.Task:
     """One of vtc's tasks, with Table 4's draws as epochs. It reports VTC at `k`, or at 1 and H."""
     if thinking and not thinking_switch:
-        raise InputError("thinking=true needs thinking_switch=NAME, the chat template's variable")
+        raise InputError(
+            "thinking=true needs thinking_switch=NAME, the chat template's variable that turns "
+            "thinking on. It is often enable_thinking."
+        )
     settings = compose(GenerateSettings, [f"task={name}", "model=any"])
     found = find_edition(name, edition)
     chosen = found.select([instances] if isinstance(instances, str) else instances)
@@ -112,9 +115,12 @@ def _model() -> Model:
     variable = service_variable(str(model), "BASE_URL") or ""
     given = given_base_url(model)
     if ModelName(model).api in SELF_STARTING and not (given or os.environ.get(variable)):
-        raise InputError("start the model's server yourself, and pass --model-base-url")
+        raise InputError(
+            "vtc never starts a server. Start the model's server yourself, and pass "
+            "--model-base-url."
+        )
     if has_fixed_seed(model):
-        raise InputError("one seed in every request makes all draws equal; leave out --seed")
+        raise InputError("One seed in every request makes all draws equal. Leave out --seed.")
     return guarded(model)
 
 
@@ -129,11 +135,11 @@ def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
             )
             verdicts = score_batch(Batch(edition.instances[name], [reply], [], {}), 1)
         if isinstance(verdicts, str):
-            raise Incomplete(f"{name!r} could not be scored: {verdicts}")
+            raise Incomplete(f"The instance {name!r} could not be scored: {verdicts}")
         status, quality, outcomes, units, *_ = verdicts[0]
         # One answer alone cannot show that the scorer is sound.
         if status.startswith(SCORER_FAILURE_PREFIX):
-            raise Incomplete(f"an answer to {name!r} got no verdict: {status}")
+            raise Incomplete(f"An answer to {name!r} got no verdict. Its status is {status}.")
         metadata = {"outcomes": outcomes, "units": units}
         return Score(value=quality, explanation=status, metadata=metadata)
 

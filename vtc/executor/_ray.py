@@ -68,11 +68,13 @@ def _connected(address: str | None) -> Iterator[None]:
             _check_reachable(address)
             _join(address)
         except (OSError, RuntimeError, ValueError) as error:
-            raise ClusterUnfit(f"cannot join the Ray cluster at {address}: {error}") from error
+            raise ClusterUnfit(f"vtc cannot join the Ray cluster at {address}: {error}") from error
     try:
         yield
     except RayError as error:
-        raise Incomplete(f"the cluster failed: {error}\nThe same command goes on.") from error
+        raise Incomplete(
+            f"The cluster failed: {error}\nThe same command goes on from here."
+        ) from error
 
 
 def _check_reachable(address: str) -> None:
@@ -97,7 +99,9 @@ def _nodes(least_cores: int = 1) -> dict[str, int]:
     alive = (node for node in ray.nodes() if node["Alive"])  # type: ignore[no-untyped-call]
     cores = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
     if not (able := {name: count for name, count in cores.items() if count >= least_cores}):
-        raise Incomplete("the Ray cluster has no worker left; the same command goes on")
+        raise Incomplete(
+            "The Ray cluster has no worker left. Start one, and the same command goes on from here."
+        )
     return able
 
 
@@ -120,7 +124,9 @@ def _on_worker(admit: Check | None, supervisor: Any, job: Any, cores: int) -> An
             admit()
     except VtcError as error:
         node = f"{socket.gethostname()} ({ray.get_runtime_context().get_node_id()[:8]})"
-        return ClusterUnfit(f"the worker on {node} is refused: {error}")
+        return ClusterUnfit(
+            f"The worker on {node} is refused: {error}\nStart every node from the same image."
+        )
     try:
         return supervisor(job, cores) if supervisor else None
     except VtcError as error:

@@ -98,7 +98,9 @@ class Drawing:
         if self._fatal:
             raise self._fatal
         if failed := next((log.error for log in logs if log.status == "error"), None):
-            raise Incomplete(f"Inspect failed: {failed.message}\nThe same command goes on.")
+            raise Incomplete(
+                f"Inspect failed: {failed.message}\nThe same command goes on from here."
+            )
         if len(logs) < len(by_count) or any(log.status == "cancelled" for log in logs):
             raise KeyboardInterrupt  # Inspect has caught the real one
 
@@ -131,9 +133,10 @@ class Drawing:
             self.last_error = error
             if not self._thought and refuses_a_setting(error):
                 self._fatal = InputError(
-                    f"the server refuses a setting of {self.store.configuration}. It says: "
-                    f"{root_cause(error)}\nTo draw without one, pass temperature=null, top_p=null "
-                    "or seed=null. Or change thinking= or max_tokens=."
+                    f"The server refuses a setting of {self.store.configuration}. It says: "
+                    f"{root_cause(error)}\n"
+                    "To draw without one, pass temperature=null, top_p=null or seed=null. Or "
+                    "change thinking= or max_tokens=."
                 )
             if self.transcripts:
                 state.metadata["error"] = root_cause(error)
@@ -161,7 +164,7 @@ class Drawing:
         if not (configuration.thinking or model.is_local):
             raise InputError(
                 f"{configuration} thinks, so its draws cannot be recorded with thinking=false. "
-                "Pass thinking=true, or to ask it not to, reasoning_effort=none"
+                "Pass thinking=true, or ask it not to think with reasoning_effort=none."
             )
 
     def _warn_about_misconfiguration(self) -> None:

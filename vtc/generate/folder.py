@@ -44,7 +44,7 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
         if len(set(Counter(slot.instance for slot in slots).values())) > 1 and not is_unfinished:
             raise InputError(
                 f"{run.file('draws')} would have more draws of some instances than of others. Ask "
-                "for the same draws= and chains= on all of its instances, or use another out=DIR"
+                "for the same draws= and chains= on all of its instances, or use another out=DIR."
             )
         files[run.file("draws")] = _Contents(
             run.configuration, slots, run.pilot_of(edition) or (before.pilot_of if before else 0)
@@ -62,8 +62,8 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
             raise InputError(
                 f"{small.configuration} and {large.configuration} would have different instances "
                 f"in {runs[0].settings.out}, such as {some(map(repr, sorted(few ^ many)), 3)}, so "
-                "they could not be analysed together. Use the same instances=, or another "
-                "out=DIR. For a pilot, use limit="
+                "they could not be analysed together. Use the same instances=, or another out=DIR. "
+                "For a pilot, use limit=N."
             )
 
 
@@ -84,7 +84,9 @@ def lock_output_folder(out: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
-        raise InputError(f"another `vtc generate` is writing to {out}") from error
+        raise InputError(
+            f"Another `vtc generate` is writing to {out}. Wait for it, or use another out=DIR."
+        ) from error
     try:
         for stage in ("draws", "scored"):
             for left_by_a_kill in (out / stage).glob("*/*/.*.tmp"):

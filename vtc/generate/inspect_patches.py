@@ -17,6 +17,7 @@ from urllib.request import getproxies
 import openai
 from inspect_ai._util.constants import TRACE
 from inspect_ai._util.dotenv import init_dotenv
+from inspect_ai._util.rich import truncate_traceback
 from inspect_ai.hooks._hooks import get_all_hooks, start_sample_event_emitter
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import (
@@ -115,7 +116,8 @@ def unsent_request(model: Model, config: GenerateConfig) -> dict[str, Any]:
         except Exception as error:
             raise InputError(f"Inspect cannot make a request to {model}: {error}") from error
         raise InputError(
-            f"Inspect does not show its requests to {model}, so what reaches it is unknown"
+            f"Inspect does not show its requests to {model}, so vtc cannot tell which settings "
+            "reach it. Use another provider, such as openai-api."
         )
 
     create = ModelCall.create
@@ -136,7 +138,7 @@ def without_logging(up_to: int = logging.CRITICAL) -> Iterator[None]:
 
 @contextmanager
 def without_overhead() -> Iterator[None]:
-    """Spares Inspect work that changes neither a request nor a log, but would limit the rate."""
+    """Spares Inspect work that would limit the rate, and changes no request and no log's text."""
     flush, lock = EvalRecorder.flush, threading.Lock()
 
     async def flush_once(*arguments: Any, **named: Any) -> None:
@@ -155,7 +157,13 @@ def without_overhead() -> Iterator[None]:
         # The SDK would walk through every message and tool, to rename keys that chats never have.
         return {k: v for k, v in fields.items() if not isinstance(v, openai.NotGiven | openai.Omit)}
 
+    def plain_traceback(*error: Any) -> tuple[str, str]:
+        # Colouring the source of each frame takes over half a second for every failed request.
+        text, _ = truncate_traceback(*error)
+        return text, text
+
     with (
+        patch("inspect_ai.model._model.format_traceback", plain_traceback),
         patch.object(EvalRecorder, "flush", flush_once),
         patch("inspect_ai.hooks._hooks.start_sample_event_emitter", emit_if_anyone_listens),
         patch(f"{AsyncCompletions.__module__}.async_maybe_transform", without_omitted),

@@ -42,7 +42,7 @@ class OllamaContext:
             too_long = {"role": "user", "content": "1 " * 2 * context}
             if await self._accepts({"messages": [too_long]}):
                 raise InputError(
-                    "this Ollama cuts long prompts short even when told not to; upgrade it"
+                    "This Ollama cuts long prompts short even when told not to. Please upgrade it."
                 )
             self._refuses_long_prompts = True
         return await self._accepts(prompt)

@@ -75,13 +75,16 @@ def plan_runs(study: Sequence[GenerateSettings]) -> list[PlannedRun]:
             usual.answer_seconds,
         ):
             raise InputError(
-                "scoring takes task.options and task.answer_seconds from conf/task alone, so "
-                "that rescoring agrees; change them there"
+                "Scoring takes task.options and task.answer_seconds from conf/task alone, so that "
+                "rescoring gives the same result. Change them there."
             )
         for mode, configuration in _configurations(settings, task):
             run = PlannedRun(mode, task, configuration)
             if runs.setdefault(run.file("draws"), run) is not run:
-                raise InputError(f"two of the models would share {run.file('draws')}")
+                raise InputError(
+                    f"Two of the models would share the file {run.file('draws')}. Run them apart, "
+                    "each with a model.name= of its own."
+                )
     return list(runs.values())
 
 
@@ -94,15 +97,21 @@ def _configurations(
     )
     model = settings.model
     if _is_baseline(model.inspect) != _is_baseline(model.name):
-        raise InputError(f"the names of baselines, and only theirs, start with {BASELINE_PREFIX}")
+        raise InputError(
+            f"The names of baselines, and only theirs, start with {BASELINE_PREFIX}. Choose "
+            "another model.name=."
+        )
     if settings.source and not (_is_baseline(model.name) and task.baselines_read_source):
-        raise InputError("source= is for `vtc prepare`; here, name its result with edition=NAME")
+        raise InputError(
+            "source= is for `vtc prepare`. Run that first, and name its result here with "
+            "edition=NAME."
+        )
     if not _is_baseline(model.name):
         for arm, mode in product(dict.fromkeys(settings.arm), _thinking_modes(settings)):
             for temperature in dict.fromkeys(mode.temperature):
                 yield mode, Configuration(*scope, arm, model.name, mode.thinking[0], temperature)
     elif "main" not in settings.arm:
-        raise InputError("a baseline reads no history, so it has only arm=main")
+        raise InputError("A baseline reads no history, so it has only arm=main. Leave out arm=.")
     else:
         for name in _baselines(settings, task):
             yield settings, Configuration(*scope, "main", name, thinking=False, temperature=None)
@@ -114,7 +123,7 @@ def _thinking_modes(settings: GenerateSettings) -> Iterator[GenerateSettings]:
     if effort and "thinking" not in settings.asked:
         modes = [effort != "none"]
     elif effort and (True in modes) == (effort == "none"):
-        raise InputError(f"reasoning_effort={effort} contradicts thinking=; leave one of them out")
+        raise InputError(f"reasoning_effort={effort} contradicts thinking=. Leave one of them out.")
     for thinking in modes:
         own_effort = effort if thinking or effort == "none" else None
         mode = settings.model_copy(update={"thinking": [thinking], "reasoning_effort": own_effort})
@@ -138,5 +147,7 @@ def _baselines(settings: GenerateSettings, task: Task) -> list[str]:
     name = settings.model.inspect
     if not (chosen := [each for each in known if f"{each}/".startswith(f"{name}/")]):
         listed = ", ".join(known) or "none"
-        raise InputError(f"{settings.task.name} has no baseline {name!r}; it has {listed}")
+        raise InputError(
+            f"The task {settings.task.name} has no baseline {name!r}. It has {listed}."
+        )
     return chosen

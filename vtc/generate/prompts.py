@@ -25,7 +25,7 @@ class Prompts:
                 names = ", ".join(path.name for path in self._files.values())
                 raise InputError(
                     f"prompts={replacements} must be a folder with some of {names} and no other "
-                    f"{_SUFFIX} file; the originals are in {defaults}"
+                    f"{_SUFFIX} file. You can copy the originals from {defaults}."
                 )
             self._files |= own
         environment = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -36,7 +36,10 @@ class Prompts:
             try:
                 self._templates[name] = environment.from_string(text)
             except jinja2.TemplateSyntaxError as error:
-                raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
+                raise InputError(
+                    f"{path}, line {error.lineno}: This is not a valid Jinja template: "
+                    f"{error.message}"
+                ) from error
             self._fingerprints[name] = fingerprint(text.strip())
 
     def fingerprints(self, *, chained: bool) -> dict[str, str]:
@@ -48,4 +51,7 @@ class Prompts:
             return self._templates[name].render(values).strip()
         except (jinja2.TemplateError, TypeError) as error:
             known = ", ".join(values)
-            raise InputError(f"{self._files[name]}: {error}; it can use {known}") from error
+            raise InputError(
+                f"{self._files[name]}: The template could not be filled in: {error}. It can use "
+                f"{known}."
+            ) from error

@@ -88,20 +88,26 @@ def check_preconditions(settings: GenerateSettings) -> None:
     provider, slash, _ = model.inspect.partition("/")
     if not slash:
         raise InputError(
-            f"model={model.inspect} is neither a file in conf/model nor PROVIDER/NAME, such as "
-            "hf/HuggingFaceTB/SmolLM2-360M-Instruct or openai-api/local/NAME"
+            f"model={model.inspect} is neither a file in conf/model nor PROVIDER/NAME. Write it "
+            "like openai/gpt-5, or like openai-api/local/NAME for a server of your own."
         )
     if provider in SELF_STARTING and not address(settings):
-        raise InputError(f"start the {provider} server yourself, and pass base_url=ADDRESS")
+        raise InputError(
+            f"vtc never starts a server. Start the {provider} server yourself, and pass "
+            "base_url=ADDRESS."
+        )
     if True in settings.thinking and not (model.thinking_switch or settings.reasoning_effort):
         raise InputError(
-            "thinking=true needs model.thinking_switch=NAME, the chat template's variable "
-            "(often enable_thinking); without it the draws would only be labelled as thinking. "
-            "For a server that takes an effort, pass reasoning_effort=. "
-            "For a model that does not think, pass thinking=false"
+            "thinking=true needs model.thinking_switch=NAME, the chat template's variable (often "
+            "enable_thinking). Without it, the draws would only be labelled as thinking. For a "
+            "server that takes an effort, pass reasoning_effort=. For a model that does not think, "
+            "pass thinking=false."
         )
     if provider == "hf" and model.thinking_switch not in (None, "enable_thinking"):
-        raise InputError("Inspect's hf provider can switch thinking by enable_thinking only")
+        raise InputError(
+            "Inspect's hf provider can switch thinking by enable_thinking only. For another "
+            "variable, serve the model with vLLM."
+        )
     _check_request_fields(settings)
 
 
@@ -109,19 +115,27 @@ def _check_request_fields(settings: GenerateSettings) -> None:
     model, provider = settings.model, settings.model.provider
     given, url = model.args | model.extra_body, urlsplit(address(settings) or "")
     if _SECRET_NAME.search(json.dumps(given)) or url.username or url.password or url.query:
-        raise InputError("settings are stored with the draws: give keys in the environment")
+        raise InputError(
+            "Settings are stored with the draws, so they must not hold a key. Give keys in the "
+            "environment, such as OPENAI_API_KEY."
+        )
     if "seed" in given:
-        raise InputError("one seed in every request makes all draws equal; use seed=N instead")
+        raise InputError(
+            "One seed in every request makes all draws equal. Use seed=N instead, which gives each "
+            "draw its own."
+        )
     if recorded := _RECORDED.keys() & model.extra_body.keys():
         raise InputError(
-            f"set {_RECORDED[recorded.pop()]}= itself, so that the draws record the true value"
+            f"Set {_RECORDED[recorded.pop()]}= itself, so that the draws record the true value."
         )
     if provider in ("hf", "vllm-completions") and settings.reasoning_effort:
-        raise InputError(f"Inspect's {provider} provider would pass over reasoning_effort")
+        raise InputError(
+            f"Inspect's {provider} provider would pass over reasoning_effort. Leave it out."
+        )
     if provider == "hf" and model.extra_body:
-        raise InputError("Inspect's hf provider would pass over model.extra_body")
+        raise InputError("Inspect's hf provider would pass over model.extra_body. Leave it out.")
     if settings.reasoning_effort and (rivals := sorted(_EFFORT_NAMES & given.keys())):
-        raise InputError(f"leave out {rivals[0]}, and use only thinking= and reasoning_effort=")
+        raise InputError(f"Leave out {rivals[0]}, and use only thinking= and reasoning_effort=.")
 
 
 def check_for_ollama(settings: GenerateSettings) -> None:
@@ -129,11 +143,11 @@ def check_for_ollama(settings: GenerateSettings) -> None:
     model = settings.model
     if model.top_k is not None or model.extra_body.keys() - _OLLAMA_FIELDS:
         raise InputError(
-            "Ollama would pass over model.top_k and model.extra_body; set them in its Modelfile"
+            "Ollama would pass over model.top_k and model.extra_body. Set them in its Modelfile."
         )
     if model.thinking_switch:
         raise InputError(
-            "Ollama would pass over model.thinking_switch; leave it out, and use model=ollama/NAME"
+            "Ollama would pass over model.thinking_switch. Leave it out, and use model=ollama/NAME."
         )
 
 
@@ -152,10 +166,10 @@ def why_not_sent(settings: GenerateSettings, names: Sequence[str]) -> str:
     )
     message = (
         f"{', '.join(names)} would be recorded, but would not reach {settings.model.inspect}. "
-        f"To run without, pass {' and '.join(dict.fromkeys(steps))}"
+        f"To run without, pass {' and '.join(dict.fromkeys(steps))}."
     )
     if settings.model.provider == "openai" and settings.base_url:
-        message += ". For a server other than OpenAI's, use model=openai-api/SERVICE/NAME"
+        message += " For a server other than OpenAI's, use model=openai-api/SERVICE/NAME."
     return message
 
 

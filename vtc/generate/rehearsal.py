@@ -68,7 +68,8 @@ def _with_thinking(settings: GenerateSettings, rehearsal: _Rehearsal) -> Generat
     if not thinking and _always_thinks(settings, rehearsal):
         if "thinking" in settings.asked or settings.reasoning_effort:
             raise InputError(
-                f"{name} always thinks. Pass thinking=true, and for less of it reasoning_effort=low"
+                f"{name} always thinks. Pass thinking=true, and add reasoning_effort=low for less "
+                "thinking."
             )
         notice(f"{name} always thinks, so its draws are recorded with thinking=true.")
         thinking = True
@@ -83,12 +84,13 @@ def _with_thinking(settings: GenerateSettings, rehearsal: _Rehearsal) -> Generat
         effort = effort if is_safe and rehearsal.sends("none") else None
     elif not rehearsal.sends(str(effort)):
         raise InputError(
-            f"{name} would not be asked to think. "
-            "To run without that, pass thinking=false reasoning_effort=null"
+            f"{name} would not be asked to think. To run without that, pass thinking=false "
+            "reasoning_effort=null."
         )
     elif (sent := _effort_as_sent(str(effort), rehearsal)) != effort and settings.reasoning_effort:
         raise InputError(
-            f"{name} would get reasoning_effort={sent} in place of {effort}; ask for that"
+            f"{name} would get reasoning_effort={sent} in place of {effort}. Ask for {sent} "
+            "instead."
         )
     else:
         effort = sent

@@ -86,7 +86,7 @@ def generate_draws(runs: Sequence[PlannedRun]) -> dict[Configuration, float]:
     if failures:
         shown = "\n".join(failures[:10])
         raise Incomplete(
-            f"{shown}\n{bar.n:,} of {total:,} draws are kept; the same command makes the rest."
+            f"{shown}\n{bar.n:,} of {total:,} draws are kept, and the same command makes the rest."
         )
     return seconds
 

@@ -102,9 +102,9 @@ def _get(client: httpx.Client, url: str) -> dict[str, Any]:
     try:
         response = client.get(url, timeout=_SECONDS, follow_redirects=True)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise ConnectionError(f"no server answers at {url}: {error}") from error
+        raise ConnectionError(f"No server answers at {url}: {error}") from error
     if response.status_code in (429, 500, 502, 503, 504):
-        raise ConnectionError(f"the server at {url} is not ready ({response.status_code})")
+        raise ConnectionError(f"The server at {url} is not ready ({response.status_code}).")
     is_json = "json" in response.headers.get("content-type", "")
     body = response.json() if response.is_success and is_json else {}
     return body if isinstance(body, dict) else {}

@@ -18,7 +18,7 @@ from vtc.utils.fingerprint import fingerprint
 
 JOURNAL_SUFFIX = ".partial"
 
-_NEVER_MIXED = "Runs that differ are never mixed: use another out=DIR or model.name=NAME"
+_NEVER_MIXED = "Runs that differ are never mixed, so use another out=DIR or model.name=NAME."
 
 
 class Slot(NamedTuple):
@@ -117,7 +117,7 @@ class DrawStore:
             settings=self._settings,
         )
         if change := self._change(draw):
-            raise InputError(f"{self.path}: a new draw came from {change}. {_NEVER_MIXED}")
+            raise InputError(f"{self.path}: A new draw came from {change}. {_NEVER_MIXED}")
         self._journal.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self._journal.open("ab") as journal:
@@ -140,7 +140,8 @@ class DrawStore:
                 waiting.append(draw)
         if lost := wanted - set(map(_slot, final.values())):
             raise Incomplete(
-                f"{self._journal} has lost {len(lost)} draws; run the same command again"
+                f"{self._journal} has lost {len(lost)} draws. Run the same command again to make "
+                "them."
             )
         write_records(self.path, sorted(final.values(), key=lambda draw: draw.key.order()))
         if waiting:
@@ -162,7 +163,9 @@ class DrawStore:
             if path.exists() and path.stat().st_size:
                 for place, draw in read_draws(path):
                     if change := self._change(draw):
-                        raise InputError(f"{place}: drawn with {change}. {_NEVER_MIXED}")
+                        raise InputError(
+                            f"{place}: This draw was drawn with {change}. {_NEVER_MIXED}"
+                        )
                     yield draw
 
     def _change(self, draw: Draw) -> str | None:

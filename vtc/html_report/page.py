@@ -50,7 +50,10 @@ def write_report(
     If `files` is a folder, the exhibits' own files are written there meanwhile.
     """
     if unknown := set(named).difference(*(run.instances for run in study.runs)):
-        raise InputError(f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has")
+        raise InputError(
+            f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has. Name instances "
+            "of these draws."
+        )
     # Drawing the figures takes as long as all the rest, so another core does it.
     with ThreadPoolExecutor(1) as pool:
         figures = pool.submit(isolated, partial(svg_figures, exhibits, files))

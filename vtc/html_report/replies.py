@@ -110,5 +110,8 @@ def _released_draws(folder: Path) -> Iterator[tuple[str, Draw]]:
     if (listed := layout.read_manifest(folder).sha256.get(layout.DRAWS)) is None:
         return iter(())
     if layout.actual_sha256(folder, layout.DRAWS) != listed:
-        raise CheckFailed(f"{folder / layout.DRAWS} is missing or was changed; run `vtc verify`")
+        raise CheckFailed(
+            f"{folder / layout.DRAWS} is missing or was changed. Run `vtc verify` on the release "
+            "to see what differs."
+        )
     return read_draws(folder / layout.DRAWS)

@@ -168,5 +168,7 @@ def totals(claims: Claims) -> Claims:
 
 def _with_totals(claims: Claims) -> Claims:
     if any(task == ALL for task, _ in claims):
-        raise InputError(f"a task cannot be named {ALL!r}, which stands for the total")
+        raise InputError(
+            f"A task cannot be named {ALL!r}, which stands for the total. Rename it with task=NAME."
+        )
     return claims | totals(claims)

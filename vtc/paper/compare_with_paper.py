@@ -28,7 +28,10 @@ def compare_with_paper(study: Study) -> Table:
         and study.budgets[task] == task_settings(task).budget
     }
     if not tasks:
-        raise InputError("no task has draws of its paper edition, at the paper's budget")
+        raise InputError(
+            "No task has draws of its paper edition at the paper's budget, so nothing can be shown "
+            "beside the paper. Leave out --paper."
+        )
     comparable = replace(study, runs=[run for runs in tasks.values() for run in runs])
     ours = main_entries(comparable, quality_and_vtc_columns)
     theirs = [
@@ -38,7 +41,9 @@ def compare_with_paper(study: Study) -> Table:
         for label, cell in printed[task][metric].items()
     ]
     if taken := {entry.label for entry in ours} & {entry.label for entry in theirs}:
-        raise InputError(f"{taken.pop()} would pass for a printed row; give it another name")
+        raise InputError(
+            f"{taken.pop()} would pass for a printed row. Give it another name with model=NAME."
+        )
 
     heading = [*scope(study, tasks), _CAVEAT]
     for task, runs in tasks.items():

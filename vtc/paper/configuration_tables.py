@@ -80,7 +80,7 @@ def chains_and_controls(study: Study, measure: str) -> Table:
             )
         entries += of_task if any(entry.value is not None for entry in of_task) else []
     if not entries:
-        raise InputError(f"the chained draws have no {measure} measure")
+        raise InputError(f"The chained draws have no {measure} measure.")
     return as_table(entries, chained_scope(study))
 
 
@@ -96,7 +96,7 @@ def main_entries(study: Study, columns: Callable[[str, int], Metrics]) -> list[E
 def _main_table(study: Study, columns: Callable[[str, int], Metrics], decimals: int = 3) -> Table:
     tasks = study.main()
     if not (entries := main_entries(study, columns)):
-        raise InputError("these draws have no task with several granularities, such as molecule")
+        raise InputError("These draws have no task with several granularities, such as molecule.")
     shown = {entry.task: tasks[entry.task] for entry in entries}
     return as_table(entries, scope(study, shown), decimals)
 

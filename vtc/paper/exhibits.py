@@ -49,9 +49,9 @@ class Exhibit(NamedTuple):
         try:
             table = (compute or self.compute)(study)
             if self.is_figure and len({row["task"] for row in table.rows}) > MAX_PANELS:
-                raise InputError(f"a figure shows at most {MAX_PANELS} tasks")
+                raise InputError(f"A figure shows at most {MAX_PANELS} tasks.")
         except InputError as error:
-            raise InputError(f"{self.name} cannot be made: {error}") from error
+            raise InputError(f"{self.name} cannot be made. {error}") from error
         shown = {row["task"] for row in table.rows if self.needs_draws}
         notes = failed_self_tests(run for run in study.runs if run.configuration.task in shown)
         table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
@@ -118,7 +118,9 @@ GROUPS = {
 
 def find_exhibit(name: str) -> Exhibit:
     if name.lower() not in EXHIBITS:
-        raise InputError(f"there is no exhibit {name!r}; there are {', '.join(EXHIBITS | GROUPS)}")
+        raise InputError(
+            f"There is no exhibit {name!r}. Choose one of {', '.join(EXHIBITS | GROUPS)}."
+        )
     return EXHIBITS[name.lower()]
 
 

@@ -43,7 +43,7 @@ def _with_quality(study: Study) -> list[tuple[str, Results]]:
         pair for pair in study.results().items() if not np.isnan(pair[1].values["quality"]).any()
     ]
     if not tasks:
-        raise InputError("no task's draws all state their 'quality'")
+        raise InputError("No task's draws all state their 'quality'.")
     return tasks
 
 

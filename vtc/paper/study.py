@@ -103,8 +103,8 @@ class Study:
             if (chosen := [run for run in runs if baselines or not run.configuration.is_baseline])
         }
         if not tasks:
-            whose = "" if baselines else " from a model; baselines are never ranked"
-            raise InputError(f"these draws have no main arm{whose}")
+            whose = "" if baselines else " from a model, and baselines are never ranked"
+            raise InputError(f"These draws have no main arm{whose}.")
         return tasks
 
     def chained(self) -> dict[str, list[tuple[ScoredRun, ScoredRun]]]:
@@ -115,12 +115,15 @@ class Study:
             for configuration in found:
                 arms = [configuration._replace(arm=arm) for arm in CHAINED_ARMS]
                 if lacking := next((each for each in arms if each not in found), None):
-                    raise InputError(f"there are no draws of {lacking}")
+                    raise InputError(f"There are no draws of {lacking}.")
                 if configuration.arm == "chain":
                     check_paired(found[arms[0]], found[arms[1]])
                     tasks.setdefault(task, []).append((found[arms[0]], found[arms[1]]))
         if not tasks:
-            raise InputError("these draws have no chain and control arms: see study=chained")
+            raise InputError(
+                "These draws have no chain and control arms. `vtc generate study=chained` makes "
+                "both."
+            )
         return tasks
 
     def results(self) -> dict[str, Results]:
@@ -175,7 +178,7 @@ def _of_one_edition(runs: list[ScoredRun]) -> list[ScoredRun]:
     editions = sorted({run.configuration.edition or "(unnamed)" for run in runs})
     if len(editions) > 1:
         raise InputError(
-            f"{runs[0].configuration.task} has draws of the editions {' and '.join(editions)}; "
-            "a table shows one edition of each task"
+            f"{runs[0].configuration.task} has draws of the editions {' and '.join(editions)}, but "
+            "a table shows one edition of each task. Name the files of only one."
         )
     return runs

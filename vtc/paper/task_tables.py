@@ -90,7 +90,7 @@ def chaining(study: Study) -> Table:
 def inference_effects(study: Study) -> Table:
     effects = claims.inference_effects(study.results())
     if not effects[ALL, "temperature_pairs"] + effects[ALL, "thinking_pairs"]:
-        raise InputError("no model has draws at two temperatures, or with thinking off and on")
+        raise InputError("No model has draws at two temperatures, or with thinking off and on.")
     titles = {"pairs": "Pairs", "vtc_up": "VTC up", "quality_up": "Quality up"}
     titles |= {"vtc_up_quality_down": "VTC up, quality down", "opposite": "Opposite"}
     groups = {"temperature": "Lowest to highest T", "thinking": "Thinking off to on"}

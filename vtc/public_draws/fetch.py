@@ -33,7 +33,7 @@ SETS = {
 
 def fetch_release(name: str, out: Path, source: Path | None) -> Manifest:
     if (public := SETS.get(name := name.lower())) is None:
-        raise InputError(f"there is no public set {name!r}; there are {' and '.join(SETS)}")
+        raise InputError(f"There is no public set {name!r}. There are {' and '.join(SETS)}.")
     check_is_new(out)
     with tempfile.TemporaryDirectory() as scratch:
         scored = raw = Path(scratch, "draws.jsonl")

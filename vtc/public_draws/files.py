@@ -28,7 +28,10 @@ def pinned_files(name: str, revision: str, source: Path | None) -> Iterator[tupl
             file = found.get(path) or download(url, digest, data_dir() / "public" / name, path.name)
             text = read_text(file)
             if hashlib.sha256(text.encode()).hexdigest() != digest:
-                raise InputError(f"{file} is not {path} of {revision}: its checksum differs")
+                raise InputError(
+                    f"{file} is not {path} of {revision}, since its checksum differs. Give that "
+                    "revision's file, or leave out source= to download it."
+                )
             yield path.name, text
             bar.update()
 
@@ -37,5 +40,8 @@ def _find(path: PurePosixPath, source: Path) -> Path:
     """Looks where a clone has the file, and directly in the folder."""
     candidates = (source / f"{name}{end}" for name in (path, path.name) for end in ("", ".gz"))
     if (found := next((each for each in candidates if each.is_file()), None)) is None:
-        raise InputError(f"source={source} has neither {path.name} nor {path.name}.gz")
+        raise InputError(
+            f"source={source} has neither {path.name} nor {path.name}.gz. Add the file, or leave "
+            "out source= to download it."
+        )
     return found

@@ -126,7 +126,8 @@ def noveltybench(place: str, fields: dict[str, Any]) -> PlacedObjects:
     prompt = validate(_NoveltyBench, fields, place)
     if not prompt.generations or len(prompt.generations) != len(prompt.partition):
         raise InputError(
-            f"{place}: {len(prompt.generations)} generations and {len(prompt.partition)} classes"
+            f"{place}: There are {len(prompt.generations)} generations and {len(prompt.partition)} "
+            "classes, but each generation needs one class."
         )
     labels = {
         "task": "noveltybench",
@@ -148,12 +149,15 @@ def _judged(
 ) -> PlacedObjects:
     """Yields an instance's draws. One without a verdict, or without a sample, is an error."""
     if len(verdicts) > len(answers):
-        raise InputError(f"{place}: {len(answers)} samples and {len(verdicts)} verdicts")
+        raise InputError(
+            f"{place}: There are {len(answers)} samples and {len(verdicts)} verdicts, but each "
+            "sample needs one verdict."
+        )
     if 0 < len(verdicts) < len(answers) and not only_passing:
         raise InputError(
-            f"{place}: {len(answers)} samples and {len(verdicts)} verdicts, so it is not known "
-            "which answers passed. For pass@k with the others as failed attempts, add "
-            "outcome=pass and errors=empty"
+            f"{place}: There are {len(answers)} samples and {len(verdicts)} verdicts, so it is not "
+            "known which answers passed. For pass@k with the others as failed attempts, add "
+            "outcome=pass and errors=empty."
         )
     for number, (answer, passed) in enumerate(zip(answers, verdicts, strict=False)):
         outcomes = [answer.strip() or "(empty)"] if passed else []

@@ -93,7 +93,7 @@ def bad_cell(name: str, value: object, error: ValueError) -> str:
     """Says why a cell was refused. A column may have one of our names only by chance."""
     is_needed = plain_name(name) in ("draw", "outcomes", "weight", *VALIDITY)
     advice = "" if is_needed else f". If the column means something else, add ignore=[{name}]"
-    return f"{name!r} is {value!r:.60}: {error}{advice}"
+    return f"{name!r} is {value!r:.60}: {error}{advice}."
 
 
 def parse_outcomes(text: str | None) -> Outcomes:

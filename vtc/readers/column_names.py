@@ -31,8 +31,8 @@ class ColumnNames:
         self.ignored = {plain_name(name) for name in options.get("ignore", ())}
         if unknown := sorted(self.chosen.keys() - OURS):
             raise InputError(
-                f"there is no setting 'columns.{unknown[0]}'; "
-                f"vtc's columns are {', '.join(sorted(OURS))}"
+                f"There is no setting 'columns.{unknown[0]}'. vtc's columns are "
+                f"{', '.join(sorted(OURS))}."
             )
 
     @cached_property

@@ -45,8 +45,8 @@ def join_rows(
     for name, column in telling_columns(rows).items():
         refuse(
             column.codes[row] != column.codes[first],
-            f"another row of this draw has another {name!r}. If they are two draws, number them "
-            f"apart; if not, add ignore=[{name}]",
+            f"Another row of this draw has another {name!r}. If they are two draws, number them "
+            f"apart. If not, add ignore=[{name}].",
         )
     parts = [np.searchsorted(rows.source.restarts, each, side="right") for each in (row, first)]
     column = rows.columns["outcome"]
@@ -64,12 +64,16 @@ def join_rows(
     )
     refuse(
         (parts[0] != parts[1]) | starts_over.to_series().to_numpy(),
-        "duplicate: this draw is at {other} too, as if two runs had been joined. Number them "
-        "apart; if it is one draw, give it one row for each of its outcomes",
+        "This row is a duplicate: its draw is at {other} too, as if two runs had been joined. "
+        "Number them apart. If it is one draw, give it one row for each of its outcomes.",
     )
     for series in draws.drop("row", *KEY):
         differs = series.gather(row).ne_missing(series.gather(first)).to_numpy()
-        refuse(differs, f"another row of this draw, at {{other}}, has another '{series.name}'")
+        refuse(
+            differs,
+            f"Another row of this draw, at {{other}}, has another '{series.name}'. "
+            "If they are two draws, number them apart.",
+        )
 
     leader = np.arange(len(draws), dtype=np.uint32)
     leader[row] = first
@@ -82,8 +86,9 @@ def check_for_duplicates(table: DrawTable) -> None:
         repeated(table.draws).filter(pl.col("row") != pl.col("first")).iter_rows(named=True)
     ):
         raise InputError(
-            f"{table.place(draw['row'])}: duplicate: {table.key(draw)} is also at "
-            f"{table.place(draw['first'])}. Rows without 'draw' are numbered from 0 in each file"
+            f"{table.place(draw['row'])}: This row is a duplicate: {table.key(draw)} is also at "
+            f"{table.place(draw['first'])}. Rows without 'draw' are numbered from 0 in each file. "
+            "Remove one of the two, or number them apart."
         )
 
 
@@ -95,8 +100,9 @@ def check_fingerprints(table: DrawTable) -> None:
     )
     for draw in kinds.filter(~pl.struct(_TASK_INSTANCE).is_first_distinct()).iter_rows(named=True):
         raise InputError(
-            f"{table.place(draw['row'])}: instance {draw['instance']!r} has another fingerprint "
-            "than in earlier draws, so they were not asked the same thing"
+            f"{table.place(draw['row'])}: The instance {draw['instance']!r} has another "
+            "fingerprint than in earlier draws, so they were not asked the same thing. Analyse "
+            "them apart."
         )
 
 
@@ -114,8 +120,9 @@ def with_one_weight_each(table: DrawTable) -> pl.DataFrame:
     gap = (pl.col("weight") - pl.col("earlier")).abs()
     for each in unequal.filter(gap > _WEIGHT_TOLERANCE * pl.col("earlier")).iter_rows(named=True):
         raise InputError(
-            f"{table.place(each['row'])}: outcome {each['outcome']!r:.80} has the weight "
-            f"{each['weight']} here and {each['earlier']} in an earlier row"
+            f"{table.place(each['row'])}: The outcome {each['outcome']!r:.80} has the weight "
+            f"{each['weight']} here and {each['earlier']} in an earlier row. Give it one weight "
+            "throughout its instance."
         )
     # The lowest, so that the order of the draws decides nothing.
     outcomes = outcomes.with_columns(pl.col("weight").min().over(same))
@@ -145,9 +152,9 @@ def check_same_instances(rivals: list[tuple[Configuration, set[str]]]) -> None:
         if missing := sorted(everyone - instances):
             other = next(other for other, theirs in rivals if missing[0] in theirs)
             raise InputError(
-                f"the configurations' instances differ: {name} has no draws of "
+                f"The configurations' instances differ: {name} has no draws of "
                 f"{some(map(repr, missing))}, and {other} has draws of {missing[0]!r}. If all its "
-                "draws of an instance failed, add a row without an outcome for that instance"
+                "draws of an instance failed, add a row without an outcome for that instance."
             )
 
 

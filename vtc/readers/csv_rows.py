@@ -61,7 +61,9 @@ class Csv(Source):
                     count += 1
         except csv.Error as error:
             line = header.line + 1 + reader.line_num
-            raise InputError(f"{self.name}, line {line}: {error}") from error
+            raise InputError(
+                f"{self.name}, line {line}: This is not valid CSV: {error}."
+            ) from error
         self.restarts = restarts
 
     def columns(self, is_read: Callable[[str], bool]) -> dict[str, Column]:
@@ -86,12 +88,14 @@ class Csv(Source):
         )
         if header is None:
             raise InputError(
-                f"{self.name}: no header has the column {self.key!r} and at least one other. The "
+                f"{self.name}: No header has the column {self.key!r} and at least one other. The "
                 f"first line is {lines[0]!r:.200}. Name the column of the prompt's id with "
-                "columns.instance=NAME"
+                "columns.instance=NAME."
             )
         if twice := [name for name in header.names if name and header.names.count(name) > 1]:
-            raise InputError(f"{self.name}: the column {twice[0]!r:.80} is there twice")
+            raise InputError(
+                f"{self.name}: The column {twice[0]!r:.80} is there twice. Rename or remove one."
+            )
         return header
 
     def _regular_columns(self, header: _Header) -> dict[str, Column] | None:
@@ -159,8 +163,14 @@ def _count_separators(file: IO[bytes], separator: str) -> int:
 
 def _check_cells(cells: list[str], width: int, separator: str, place: str) -> None:
     if len(cells) < width or "".join(cells[width:]).strip():
-        raise InputError(f"{place}: {len(cells)} cells, and the header has {width}")
+        raise InputError(
+            f"{place}: This row has {len(cells)} cells, and the header has {width}. Put quotation "
+            "marks around any cell that holds the separator."
+        )
     # Many programs write tab-separated files without quoting, and a quotation mark as it is.
     inner = (line for cell in cells for line in cell.split("\n")[1:]) if separator == "\t" else ()
     if any(line.count("\t") == width - 1 and not line.startswith("\t") for line in inner):
-        raise InputError(f"{place}: a quotation mark joins several rows into one cell")
+        raise InputError(
+            f"{place}: A quotation mark joins several rows into one cell. Close it, or write it "
+            "twice if it is part of the text."
+        )

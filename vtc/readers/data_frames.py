@@ -38,7 +38,7 @@ def read_parquet(file: File) -> pl.DataFrame:
         with opened(file) as raw:
             return pl.read_parquet(raw)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"{file}: not a readable Parquet file: {error!s:.200}") from error
+        raise InputError(f"{file}: This is not a readable Parquet file: {error!s:.200}") from error
 
 
 def pandas_rows(name: str, frame: Any) -> PlacedObjects:
@@ -47,7 +47,8 @@ def pandas_rows(name: str, frame: Any) -> PlacedObjects:
         frame = frame.reset_index(named)
     if frame.columns.has_duplicates:
         raise InputError(
-            f"{name}: the column {frame.columns[frame.columns.duplicated()][0]!r} is there twice"
+            f"{name}: The column {frame.columns[frame.columns.duplicated()][0]!r} is there twice. "
+            "Rename or remove one."
         )
     names = list(map(str, frame.columns))
     for number, values in enumerate(zip(*(v.tolist() for _, v in frame.items()), strict=True), 1):

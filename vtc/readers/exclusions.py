@@ -41,13 +41,15 @@ def check_exclusions(options: ScoredOptions, *tables: DrawTable) -> None:
         for name in (instance, f"{configuration.task}/{instance}")
     }
     if unknown := [repr(name) for name in options.get("exclude", ()) if name not in known]:
-        raise InputError(f"exclude= names {some(unknown)}, and these draws have no such instance")
+        raise InputError(f"exclude= names {some(unknown)}, and these draws have no such instance.")
     models = sorted({each.model for table in tables for each in table.configurations})
     for pattern in options.get("models", ()):
         if not any(_matches(model, pattern) for model in models):
-            raise InputError(f"models= names {pattern!r}, and the models are {some(models, 30)}")
+            raise InputError(f"models= names {pattern!r}, and the models are {some(models, 30)}.")
     if any(table.draws.is_empty() for table in tables):
-        raise InputError("exclude= or models= leaves out every instance of these draws")
+        raise InputError(
+            "exclude= or models= leaves out every instance of these draws. Keep at least one."
+        )
 
 
 def check_all_have_verdicts(rows: Rows, draws: pl.DataFrame, excluded: Flags) -> None:

@@ -35,7 +35,7 @@ _OTHER_TOOLS = {"raw_generations", "eval", "graded_list", "partition", "resps", 
 def open_sources(data: Data, options: LoadOptions, *, scored: bool) -> list[Source]:
     items = [data] if _is_one_input(data) or not isinstance(data, Iterable) else list(data)
     if not items:
-        raise InputError("there are no draws: name at least one file, or give at least one row")
+        raise InputError("There are no draws. Name at least one file, or give at least one row.")
     if isinstance(items[0], Mapping):
         items = [items]
     sources: list[Source] = []
@@ -89,15 +89,18 @@ def _in_memory(data: Any, name: str, options: LoadOptions, scored: bool) -> Sour
         rows = InMemory(name=name, make=partial(_elements, name, "row", data))
         return _recognised(rows, None, options, scored)
     raise InputError(
-        f"draws cannot be read from a {type(data).__name__}; give a path, a list of dicts, or a "
-        "polars or pandas DataFrame"
+        f"Draws cannot be read from a {type(data).__name__}. Give a path, a list of dicts, or a "
+        "polars or pandas DataFrame."
     )
 
 
 def _elements(name: str, word: str, values: Iterable[object]) -> PlacedObjects:
     for number, value in enumerate(values, 1):
         if not isinstance(value, Mapping):
-            raise InputError(f"{name}, {word} {number}: not an object with a draw's fields")
+            raise InputError(
+                f"{name}, {word} {number}: This is not an object with a draw's fields, such as "
+                "'instance' and 'outcome'."
+            )
         yield f"{name}, {word} {number}", {str(key): each for key, each in value.items()}
 
 
@@ -119,13 +122,14 @@ def _files(path: Path) -> list[File]:
         file.parent for file in files if file.name == "scores.jsonl.gz" and _is_release(file.parent)
     }
     for release in sorted(releases):
-        notice(f"Not read: the release {release}. To read it, name it by itself.")
+        notice(f"The release {release} is not read. To read it, name it by itself.")
     files = [file for file in files if releases.isdisjoint(file.parents)] or sorted(
         path.glob("*.eval")
     )
     if not files:
         raise InputError(
-            f"{path}: neither a release nor a folder with draws (*.jsonl) or Inspect's logs"
+            f"{path}: This is neither a release nor a folder with draws (*.jsonl) or Inspect's "
+            "logs. Name the files themselves."
         )
     others = (
         each
@@ -133,7 +137,7 @@ def _files(path: Path) -> list[File]:
         for each in path.glob(f"*.{ending}*")
     )
     if unread := sorted(each.name for each in others if each not in files):
-        notice(f"Not read in {path}: {some(unread)}. To read them, name them.")
+        notice(f"These files in {path} are not read: {some(unread)}. To read them, name them.")
     return list(files)
 
 
@@ -147,7 +151,10 @@ def _release(folder: Path) -> Source:
     from vtc.records.manifest import SCORES, actual_sha256, read_manifest
 
     if actual_sha256(folder, SCORES) != read_manifest(folder).sha256.get(SCORES):
-        raise CheckFailed(f"{folder / SCORES} is missing or was changed; run `vtc verify`")
+        raise CheckFailed(
+            f"{folder / SCORES} is missing or was changed. Run `vtc verify` on the release to see "
+            "what differs."
+        )
     return released_scores(folder / SCORES)
 
 
@@ -163,7 +170,7 @@ def _open(file: File, options: LoadOptions, scored: bool) -> Source:
     if signature == b"PAR1" or suffix == ".parquet":
         return Frame(name=name, frame=read_parquet(file))
     if suffix in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{file}: a spreadsheet cannot be read; save it as CSV")
+        raise InputError(f"{file}: vtc cannot read a spreadsheet. Please save it as CSV.")
     if signature == b"PK\x03\x04" or suffix == ".eval":
         from vtc.readers.inspect_logs import read_archive
 

@@ -117,15 +117,18 @@ def read_archive(path: File, options: LoadOptions, scored: bool) -> PlacedObject
             members = {info.filename: info for info in archive.infolist()}  # the last of a name
             room = max(FREE_EXPANSION, MAX_EXPANSION * file.seek(0, 2))
             if sum(info.file_size for info in members.values()) > room:
-                raise InputError(f"{path}: unpacks to over {MAX_EXPANSION} times its size")
+                raise InputError(
+                    f"{path}: The log unpacks to over {MAX_EXPANSION} times its size, which is the "
+                    "limit. Convert it to JSON with `inspect log convert`."
+                )
             if not (start := members.get("header.json") or members.get("_journal/start.json")):
-                raise InputError(f"{path}: not an Inspect log: it has no header")
+                raise InputError(f"{path}: This is not an Inspect log, since it has no header.")
             header = _decode(_unpack(file, start), _Header, path)
             infos = (info for name, info in members.items() if name.startswith("samples/"))
             samples = (_decode(_unpack(file, i), _Sample, path) for i in infos if not i.is_dir())
             yield from _draws(path, header, samples, options, scored)
     except _DAMAGED as error:
-        raise InputError(f"{path}: not a readable Inspect log: {error}") from error
+        raise InputError(f"{path}: This is not a readable Inspect log: {error}") from error
 
 
 def read_document(
@@ -168,7 +171,7 @@ def _convert(value: object, kind: type[Part], path: object) -> Part:
     try:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(f"{path}: not a readable Inspect log: {error}") from error
+        raise InputError(f"{path}: This is not a readable Inspect log: {error}") from error
 
 
 def _draws(
@@ -184,18 +187,25 @@ def _draws(
         if sample.epoch == 1 and (prompt := _prompt(sample)):
             fields["prompt"] = prompt
         if len(sample.output.choices) > 1:
-            raise InputError(f"{place}: several choices, of which Inspect scores one; use epochs")
+            raise InputError(
+                f"{place}: The sample has several choices, of which Inspect scores one. Run the "
+                "evaluation with epochs instead."
+            )
         if sample.error or sample.invalidation:
             fields["error"] = sample.error.message or "error" if sample.error else "invalidated"
         elif scored and "error" not in fields:
             fields |= _verdict(sample, fields.get("output", ""), options, place)
         yield place, {"outcomes": []} | fields if scored else fields
     if not seen:
-        raise InputError(f"{path}: the log holds no samples")
+        raise InputError(
+            f"{path}: The log holds no samples. Run the evaluation without --no-log-samples."
+        )
     ids = dict.fromkeys(map(str, header.eval.dataset.sample_ids or sorted(n for n, _ in seen)))
     epochs = header.eval.config.epochs or max(epoch for _, epoch in seen)
     if len(ids) * epochs > len(seen) + MAX_MISSING:
-        raise InputError(f"{path}: over {MAX_MISSING:,} of its samples are missing")
+        raise InputError(
+            f"{path}: Over {MAX_MISSING:,} of its samples are missing, which is the limit."
+        )
     for name, epoch in ((name, epoch) for name in ids for epoch in range(1, epochs + 1)):
         if (name, epoch) not in seen:
             lacking = {"instance": name, "draw": epoch - 1, "error": "it is not in the log"}
@@ -210,7 +220,10 @@ def _prompt(sample: _Sample) -> str:
 def _labels(path: object, header: _Header) -> dict[str, Any]:
     solvers = {step.solver.rpartition("/")[2] for step in header.plan.steps}
     if "vtc_draw" in solvers:
-        raise InputError(f"{path}: only transcripts of `vtc generate`; its draws are in draws/")
+        raise InputError(
+            f"{path}: This log holds only transcripts of `vtc generate`. Its draws are in draws/, "
+            "and their scores in scored/."
+        )
     spec = header.eval
     temperatures = (header.plan.config.temperature, spec.model_generate_config.temperature)
     temperature = next((each for each in temperatures if each is not None), None)
@@ -260,7 +273,10 @@ def _verdict(sample: _Sample, reply: str, options: LoadOptions, place: str) -> d
         return {"error": "it has no score"}
     name = options.get("scorer") or (next(iter(scores)) if len(scores) == 1 else None)
     if name is None or name not in scores:
-        raise InputError(f"{place}: choose among its scorers with scorer=NAME: {', '.join(scores)}")
+        raise InputError(
+            f"{place}: The sample has several scores. Choose among its scorers with scorer=NAME: "
+            f"{', '.join(scores)}."
+        )
     score = scores[name]
     value = score.value
     if isinstance(value, dict):
@@ -268,7 +284,8 @@ def _verdict(sample: _Sample, reply: str, options: LoadOptions, place: str) -> d
             key := options.get("score_key", next(iter(value)) if len(value) == 1 else "")
         ) not in value:
             raise InputError(
-                f"{place}: choose the part of its score with score_key=NAME: {', '.join(value)}"
+                f"{place}: The score has several parts. Choose one with score_key=NAME: "
+                f"{', '.join(value)}."
             )
         value = value[key]
     if value is None or value != value:

@@ -149,7 +149,10 @@ def _as_columns(
     with ThreadPoolExecutor(1) as worker:
         for names, alike in groupby((each for each in blocks if each.cells), attrgetter("names")):
             if len(names) > MAX_FIELDS:
-                raise InputError(f"{name}: has more than {MAX_FIELDS:,} different fields")
+                raise InputError(
+                    f"{name}: The file has more than {MAX_FIELDS:,} different fields, which is the "
+                    "limit. Remove those that vtc does not need."
+                )
             while parts := list(islice(alike, _BLOCKS_IN_A_FRAME)):
                 frames.append(worker.submit(_as_frame, names, parts, is_read))
                 wait(frames[-3:-2])  # so that blocks do not pile up in memory

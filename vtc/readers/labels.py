@@ -52,7 +52,8 @@ def read_configurations(
         labels: dict[str, Any] = {"thinking": False} | defaults | found | given
         if labels["task"] is None:
             raise InputError(
-                f"{rows.source.place(row)}: say which task these draws are of, with task=NAME"
+                f"{rows.source.place(row)}: This draw names no task. Say which task these draws "
+                "are of, with task=NAME."
             )
         configuration = Configuration(*(labels.get(name) for name in Configuration._fields))  # type: ignore[arg-type]
         provenance = Provenance(
@@ -92,7 +93,7 @@ def _check_for_blanks(rows: Rows, stated: dict[int, dict[str, Any]]) -> None:
                 raise InputError(
                     f"{rows.source.place(row)}: {name!r} is empty here, and {theirs[name]!r:.60} "
                     f"at {rows.source.place(other)}. Fill it in, or give all rows the same with "
-                    f"{name}=VALUE"
+                    f"{name}=VALUE."
                 )
 
 
@@ -100,15 +101,15 @@ def _conflict(table: DrawTable, index: int, new: Provenance) -> str | None:
     configuration, first = table.configurations[index], table.provenance[index]
     if (new.settings_fingerprint, new.settings) != (first.settings_fingerprint, first.settings):
         return (
-            f"this draw of {configuration} was made with other settings than that "
-            "configuration's earlier draws; give one of the two runs another model name"
+            f"This draw of {configuration} was made with other settings than that "
+            "configuration's earlier draws. Give one of the two runs another model name."
         )
     if "scorer" in new.toolchain:
         version = table.scorer_versions.setdefault(configuration.task, new.toolchain["scorer"])
         if version != new.toolchain["scorer"]:
             return (
-                f"scored by another version of the {configuration.task} scorer than earlier "
-                "draws; run `vtc score` on all of them"
+                f"This draw was scored by another version of the {configuration.task} scorer than "
+                "earlier draws. Run `vtc score` on all of them."
             )
         if "scorer" not in first.toolchain:
             table.provenance[index] = first._replace(toolchain=new.toolchain)
@@ -118,15 +119,19 @@ def _conflict(table: DrawTable, index: int, new: Provenance) -> str | None:
 def read_instances(rows: Rows, options: LoadOptions) -> pl.Series:
     if "instance" not in rows.columns:
         raise rows.lacks(
-            "'instance'", "Name the column of the prompt's id with columns.instance=NAME"
+            "'instance'", "Name the column of the prompt's id with columns.instance=NAME."
         )
     column, names = rows.columns["instance"], rows.parse("instance")
-    rows.refuse(column.where([name is None for name in names]), "the field 'instance' is missing")
+    rows.refuse(
+        column.where([name is None for name in names]),
+        "The field 'instance' is missing. Give every row the id of its prompt.",
+    )
     if "ids" in options:
         ids = _read_ids(Path(options["ids"]))
         for theirs in (name for name in names if name not in ids):
             rows.refuse(
-                column.where([n == theirs for n in names]), f"{options['ids']} has no id {theirs!r}"
+                column.where([n == theirs for n in names]),
+                f"{options['ids']} has no id {theirs!r}. Add a row for it there.",
             )
         names = [ids[name] for name in names]
     return column.expand(pl.Series("instance", names, pl.Categorical))
@@ -140,12 +145,12 @@ def with_draw_numbers(rows: Rows, draws: pl.DataFrame, table: DrawTable) -> pl.D
         wrong = (
             is_chained[draws["configuration"].to_numpy()] != draws["chain"].is_not_null().to_numpy()
         )
-        rows.refuse(wrong, "a draw has a 'chain' number if, and only if, its 'arm' is 'chain'")
+        rows.refuse(wrong, "A draw has a 'chain' number if, and only if, its 'arm' is 'chain'.")
     if not draws["draw"].has_nulls():
         return draws
     if column := rows.columns.get("draw"):
         blank = column.where(column.texts.is_not_null()) & draws["draw"].is_null().to_numpy()
-        rows.refuse(blank, "'draw' is empty, and must be a number")
+        rows.refuse(blank, "'draw' is empty, and must be a number.")
     position = pl.col("draw").is_null().cum_sum().over("configuration", "instance", "chain") - 1
     return draws.with_columns(pl.col("draw").fill_null(position))
 
@@ -155,7 +160,9 @@ def _read_ids(path: Path) -> dict[str, str]:
     for place, cells in Csv(name=str(path), file=path, key="instance").objects():
         row = {plain_name(name): cell.strip() for name, cell in cells.items()}
         if not (row.get("id") and row.get("instance")):
-            raise InputError(f"{place}: needs their 'id' and our 'instance'")
+            raise InputError(f"{place}: Each row needs the other tool's 'id' and vtc's 'instance'.")
         if ids.setdefault(row["id"], row["instance"]) != row["instance"]:
-            raise InputError(f"{place}: the id {row['id']!r} stands for two instances")
+            raise InputError(
+                f"{place}: The id {row['id']!r} stands for two instances. Keep one row for it."
+            )
     return ids

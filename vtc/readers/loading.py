@@ -127,7 +127,7 @@ class _Builder:
         else:
             if replies is None and not errors.all():
                 raise rows.lacks(
-                    "'output'", "Name the column of the replies with columns.output=NAME"
+                    "'output'", "Name the column of the replies with columns.output=NAME."
                 )
             draws = draws.with_columns(
                 status=pl.lit(None, pl.Categorical), quality=pl.lit(None, pl.Float64)
@@ -206,6 +206,6 @@ def _check_all_are_scored(raw: _Builder, scored: _Builder) -> None:
         unscored = unscored.join(scored.replies(), [*KEY, "reply"], "anti", nulls_equal=True)
     for row in unscored["row"].sort().head(1):
         raise InputError(
-            f"{raw.table.place(row)}: this draw has no score; run `vtc score` on it first. "
-            "If it was scored under other labels, name only the scored files"
+            f"{raw.table.place(row)}: This draw has no score. Run `vtc score` on it first. If it "
+            "was scored under other labels, name only the scored files."
         )

@@ -28,7 +28,10 @@ def settle_missing_draws(
     The draws that the user has `left_out` still show how many an instance should have.
     """
     if options.get("uneven") == "allow" and "draws" in options:
-        raise InputError("draws=N gives every instance N draws, so it cannot go with uneven=allow")
+        raise InputError(
+            "draws=N gives every instance N draws, so it cannot go with uneven=allow. Leave one of "
+            "them out."
+        )
     draws, counts_as_empty = table.draws, options.get("errors") == "empty"
     errors = draws.drop_nulls("error")
     whole, pair = table, ["configuration", "instance"]
@@ -131,8 +134,8 @@ def _expected_span(
         most = draws["instance"].value_counts()["count"].max() if are_ids else high - start + 1
         if most > total:  # type: ignore[operator]
             raise InputError(
-                f"draws={total} is too few: {table.configurations[index]} "
-                f"has {most!r} draws of an instance"
+                f"draws={total} is too few: {table.configurations[index]} has {most!r} draws of an "
+                "instance. Give the true number."
             )
         return range(start, start + total)
     if is_complete:

@@ -24,7 +24,7 @@ def reader_for(
     is_batch = "custom_id" in first and not first.keys().isdisjoint({"response", "result", "error"})
     if scored and (is_batch or "resps" in first):
         raise InputError(
-            f"{source.name}: holds replies without outcomes; run `vtc score` on it first"
+            f"{source.name}: The file holds replies without outcomes. Run `vtc score` on it first."
         )
     only_passing = options.get("outcome") == "pass"
     read: Reader

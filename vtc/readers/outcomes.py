@@ -37,7 +37,7 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
     _check_columns(rows, validity, only_passing)
     if "outcomes" in rows.columns:
         unscored = rows.columns["outcomes"].where(rows.columns["outcomes"].texts.is_null())
-        rows.refuse(unscored & ~errors, "this draw has no 'outcomes'; run `vtc score` on it first")
+        rows.refuse(unscored & ~errors, "This draw has no 'outcomes'. Run `vtc score` on it first.")
     found = _listed(rows) if "outcomes" in rows.columns else _single(rows, validity, options)
 
     counts = ~errors
@@ -46,7 +46,7 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
         # A row with no answer has failed, and needs no verdict to say so.
         answered = _flags(rows, found) if rows.columns.keys() & {"outcome", "outcomes"} else True
         blank = column.where([truth is None for truth in truths])
-        rows.refuse(blank & answered & counts, f"'{name}' is empty, and must be true or false")
+        rows.refuse(blank & answered & counts, f"'{name}' is empty, and must be true or false.")
         counts = counts & column.where([truth is True for truth in truths])
     found = _without_missing_values(rows, found.filter(counts[found["row"].to_numpy()]), options)
     earned = _flags(rows, found)
@@ -55,7 +55,7 @@ def read_outcomes(rows: Rows, errors: Flags, options: ScoredOptions) -> tuple[pl
             earned = counts
         elif "na" not in options:
             rows.refuse(
-                counts & ~earned, "a valid draw needs an outcome, unless you add outcome=pass"
+                counts & ~earned, "A valid draw needs an outcome, unless you add outcome=pass."
             )
     if only_passing:
         passing = pl.DataFrame({"row": np.flatnonzero(earned)})
@@ -68,20 +68,20 @@ def _check_columns(rows: Rows, validity: list[str], only_passing: bool) -> None:
     given = rows.columns.keys()
     if {"outcome", "outcomes"} <= given:
         raise InputError(
-            f"{rows.source.name}: has both 'outcome' and 'outcomes'. Choose with "
-            "columns.outcome=outcome or columns.outcomes=outcomes"
+            f"{rows.source.name}: The table has both 'outcome' and 'outcomes'. Choose with "
+            "columns.outcome=outcome or columns.outcomes=outcomes."
         )
     if given.isdisjoint({"outcome", "outcomes"}) and not (validity and only_passing):
         advice = "If another column has the answers, name it with columns.outcome=NAME. "
         advice += "If these are replies to one of the tasks, run `vtc score` on it first. " * (
             "output" in given
         )
-        advice += "For pass@k, add outcome=pass" + " and columns.valid=NAME" * (not validity)
+        advice += f"For pass@k, add outcome=pass{'' if validity else ' and columns.valid=NAME'}."
         raise rows.lacks("'outcome' or 'outcomes'", advice)
     if {"outcomes", "weight"} <= given:
         raise InputError(
-            f"{rows.source.name}: 'weight' goes with the column 'outcome'; in 'outcomes', "
-            'give weights as {"a": 0.5}'
+            f"{rows.source.name}: 'weight' goes with the column 'outcome'. In 'outcomes', give "
+            f'weights as {{"a": 0.5}}.'
         )
 
 
@@ -112,7 +112,10 @@ def _single(rows: Rows, validity: list[str], options: ScoredOptions) -> pl.DataF
     found = _expanded(entries.with_row_index("text").filter(texts != ""), column.codes, doubtful)
     if "weight" in rows.columns:
         weights = rows.typed("weight", pl.Float64)
-        rows.refuse(weights.is_null().to_numpy() & _flags(rows, found), "its 'weight' is missing")
+        rows.refuse(
+            weights.is_null().to_numpy() & _flags(rows, found),
+            "This outcome's 'weight' is missing. Fill it in.",
+        )
         found = found.with_columns(weight=weights.gather(found["row"]))
     return found
 
@@ -127,17 +130,17 @@ def _check_for_other_meanings(rows: Rows, texts: pl.Series, options: ScoredOptio
     is_chosen = "outcome" in rows.chosen and options.get("outcome") != "pass"
     if are_verdicts and not all(map(truth_of, texts)) and not is_chosen:
         raise InputError(
-            f"{name}: every outcome is {some(map(repr, sorted(texts))):.300}. If these are "
-            "verdicts, name their column with columns.valid=NAME and add outcome=pass. If they "
-            "are valid answers, name it with columns.outcome=NAME"
+            f"{name}: Every outcome is {some(map(repr, sorted(texts))):.300}. If these are "
+            "verdicts, name their column with columns.valid=NAME and add outcome=pass. If they are "
+            "valid answers, name it with columns.outcome=NAME."
         )
     are_answers = "na" in options and (is_chosen or not options["na"])
     are_lists = len(texts) and texts.str.contains(r"(?s)^\[.*\]$").all()
     if are_lists and not are_answers and ("[]" in texts or not is_chosen):
         raise InputError(
-            f"{name}: every outcome looks like a list. If each is a list of outcomes, name their "
+            f"{name}: Every outcome looks like a list. If each is a list of outcomes, name their "
             "column with columns.outcomes=NAME. If each is one answer, add na=[], or "
-            "columns.outcome=NAME beside another na="
+            "columns.outcome=NAME if you already give na=."
         )
     return _MISSING if are_verdicts else _MISSING_OR_FAILED
 
@@ -179,7 +182,7 @@ def _flattened(
     blank = entries.filter(names.str.strip_chars() == "")["text"].to_numpy()
     codes = rows.columns[name].codes
     if len(blank) and not rows.source.is_release:
-        rows.refuse(np.isin(codes, blank), "each outcome must be text that is not empty")
+        rows.refuse(np.isin(codes, blank), "Each outcome must be text that is not empty.")
     # An outcome counts once in a draw. The first test spares most files the slower second.
     if len(owner) > 1 and (owner[1:] == owner[:-1]).any():
         entries = entries.unique(["text", "unit", "outcome", "weight"], maintain_order=True)
@@ -217,9 +220,9 @@ def _without_missing_values(
     if "na" not in options:
         rows.refuse(
             _flags(rows, ambiguous),
-            f"the outcome {ambiguous['outcome'][0]!r} may be an answer or mark a failure. Add "
-            f"na=[{words}] to count such draws as failures, or na=[] to keep them as text",
+            f"The outcome {ambiguous['outcome'][0]!r} may be an answer or mark a failure. Add "
+            f"na=[{words}] to count such draws as failures, or na=[] to keep them as text.",
         )
     if options["na"]:
-        notice(f"{rows.source.name}: kept as outcomes, since na= does not list them: {words}")
+        notice(f"{rows.source.name}: These are kept as outcomes, since na= lacks them: {words}.")
     return found

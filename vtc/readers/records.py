@@ -66,8 +66,8 @@ def raw_draws(table: DrawTable) -> Iterator[tuple[str, Draw]]:
         elif not (was_scored or VERDICT_FIELDS.isdisjoint(fields)):
             taken = min(VERDICT_FIELDS & fields.keys())
             raise InputError(
-                f"{place}: scoring writes the field '{taken}'; "
-                f"rename yours, or add ignore=[{taken}]"
+                f"{place}: Scoring writes the field '{taken}'. Rename yours, or add "
+                f"ignore=[{taken}]."
             )
         draw = Draw.from_json(fields, place)
         draw.output = draw.output or ""
@@ -153,7 +153,10 @@ def _rows(table: DrawTable, decided: frozenset[str]) -> Iterator[Row]:
                     fields, is_exact = translator.fields(theirs, place), translator.is_exact
                     break
             else:
-                raise InputError(f"{table.sources[-1].name}: it changed while it was being read")
+                raise InputError(
+                    f"{table.sources[-1].name}: The file changed while it was being read. Run the "
+                    "command again once nothing writes to it."
+                )
         fields.update(labels[index])
         fields["instance"], fields["chain"], fields["draw"] = instance, chain_number, draw
         yield place, fields, row, error, status, quality, is_exact

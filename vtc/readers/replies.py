@@ -109,7 +109,7 @@ def lm_eval(
             raise InputError(
                 f"{place}: do_sample is false and the temperature is {temperature!r:.20}. "
                 "lm-eval's local back ends then use 0, and its API back ends use that temperature. "
-                "Say which it was with temperature=T"
+                "Say which it was with temperature=T."
             )
         temperature = 0
     labels = {"instance": sample.doc.get("instance", sample.doc_id), "temperature": temperature}
@@ -131,7 +131,10 @@ def batch_output(files: Sequence[Callable[[], PlacedObjects]]) -> PlacedObjects:
         message = line.result and line.result.message
         identity = (message.id if message else line.id, request[0])
         if seen.setdefault(identity, place) is not place:
-            raise InputError(f"{place}: duplicate: it is also at {seen[identity]}")
+            raise InputError(
+                f"{place}: This reply is a duplicate: it is also at {seen[identity]}. Remove one "
+                "of the two."
+            )
         labels = {"instance": request[0].rpartition("#")[0] or request[0]}
         if isinstance(replies := _replies(line, place), str):
             failed[request] = place, labels | {"error": replies}
@@ -143,7 +146,9 @@ def batch_output(files: Sequence[Callable[[], PlacedObjects]]) -> PlacedObjects:
     # A request that another file answers was sent again.
     lost = [each for request, each in failed.items() if request not in answered]
     if lost and len(models) > 1:
-        raise InputError(f"{lost[0][0]}: an error names no model; score each model's files apart")
+        raise InputError(
+            f"{lost[0][0]}: This error names no model. Score each model's files apart."
+        )
     whose = {"model": next(iter(models), None)}
     yield from ((place, draw | whose) for place, draw in lost for _ in range(choices))
 

@@ -22,7 +22,7 @@ class Rows:
         self.source = source
         found = source.columns(names.is_read)
         if not found:
-            raise InputError(f"{source.name}: holds no draws")
+            raise InputError(f"{source.name}: The file holds no draws.")
         self.names = list(found)
         self.size = len(next(iter(found.values())).codes)
         if source.is_release:  # where a field that is spelled otherwise is the user's own
@@ -70,7 +70,7 @@ class Rows:
                     is_text = text == "NA" and self.source.is_release
                     values.append(text if is_text else parse_cell(name, text))
         except ValueError as error:
-            cause = f"{self._theirs[name]!r} is {text!r:.60}: {error}"
+            cause = f"{self._theirs[name]!r} is {text!r:.60}: {error}."
             is_chosen = name in self.chosen
             self.refuse(
                 column.codes == len(values),
@@ -98,14 +98,15 @@ class Rows:
     def lacks(self, column: str, advice: str = "") -> InputError:
         found = some(map(repr, self.names), 20)
         return InputError(
-            f"{self.source.name}: has no column {column}. It has {found:.1000}. {advice}".strip()
+            f"{self.source.name}: The table has no column {column}. "
+            f"It has {found:.1000}. {advice}".strip()
         )
 
     def _add(self, ours: str, theirs: str, column: Column) -> None:
         if column.is_nested and ours not in _MAY_BE_NESTED and not self.source.is_exact:
-            advice = f"If they are lists of outcomes, add columns.outcomes={theirs}"
+            advice = f"If they are lists of outcomes, add columns.outcomes={theirs}."
             other_advice = (
-                f"Save one row for each draw, or add ignore=[{theirs}] if it means something else"
+                f"Save one row for each draw, or add ignore=[{theirs}] if it means something else."
             )
             self.refuse(
                 column.where(column.texts.str.contains(r"^[\[{]")),
@@ -116,6 +117,6 @@ class Rows:
             # Some lines of a file may spell a field in another letter case.
             first, second = (each.expand(each.texts) for each in (other, column))
             twice = (first.is_not_null() & second.is_not_null()).to_numpy()
-            self.refuse(twice, f"the field '{ours}' is there twice, spelled differently")
+            self.refuse(twice, f"The field '{ours}' is there twice, in two spellings. Remove one.")
             column = Column.of(first.fill_null(second))
         self.columns[ours], self._theirs[ours] = column, theirs

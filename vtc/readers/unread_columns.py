@@ -50,9 +50,9 @@ def check_unread_labels(rows: Rows, configurations: Codes) -> None:
                 groups, first_rows = group_rows([configurations])
                 rows.refuse(
                     values.codes != values.codes[first_rows][groups],
-                    f"the column {name!r} is not read, and has several values within one "
+                    f"The column {name!r} is not read, and has several values within one "
                     f"configuration. Add columns.{ours}={name} to keep their draws apart, or "
-                    f"ignore=[{name}] to pool them",
+                    f"ignore=[{name}] to pool them.",
                 )
 
 
@@ -65,15 +65,15 @@ def check_unread_verdicts(rows: Rows, earned: Flags) -> None:
             status = rows.columns["status"].text(int((failed & earned).argmax()))
             rows.refuse(
                 failed & earned,
-                f"has an outcome, and the status {status!r:.40} in place of 'ok'. Say which "
-                "column is the verdict with columns.valid=NAME, or add ignore=[status]",
+                f"This draw has an outcome, and the status {status!r:.40} in place of 'ok'. Say "
+                "which column is the verdict with columns.valid=NAME, or add ignore=[status].",
             )
     unread = telling_columns(rows)
     for name, column in unread.items():
         if cause := _unread_verdict(name, column, earned, states_validity):
-            raise InputError(f"{rows.source.name}: the column {name!r} {cause}")
+            raise InputError(f"{rows.source.name}: The column {name!r} {cause}")
     if unread:
-        notice(f"{rows.source.name}: columns that are not read: {some(map(repr, unread), 10)}")
+        notice(f"{rows.source.name}: These columns are not read: {some(map(repr, unread), 10)}.")
 
 
 def _unread_verdict(name: str, column: Column, earned: Flags, states_validity: bool) -> str | None:
@@ -89,7 +89,7 @@ def _unread_verdict(name: str, column: Column, earned: Flags, states_validity: b
     if counts(inner.is_not_null()):
         return (
             f"holds {inner.drop_nulls()[0]!r}, which looks like a verdict and is not read. Give "
-            f"it a column 'valid' if it says which draws count, or add ignore=[{name}]"
+            f"it a column 'valid' if it says which draws count, or add ignore=[{name}]."
         )
     truths = {text: truth_of(text) for text in texts if text}
     if _FAILURE_NAME.match(_words(name)):
@@ -102,14 +102,14 @@ def _unread_verdict(name: str, column: Column, earned: Flags, states_validity: b
         if counts(text in failures for text in texts):
             return (
                 "says that a draw failed, and is not read. Add a column 'valid' that is false for "
-                f"such draws, or add ignore=[{name}] if they do count"
+                f"such draws, or add ignore=[{name}] if they do count."
             )
     elif _looks_like_a_verdict(name, truths) and (
         not states_validity or counts(truths.get(text) is False for text in texts)
     ):
         return (
             f"looks like a verdict, and is not read. Add columns.valid={name} if it says which "
-            f"draws count, or ignore=[{name}] if it does not"
+            f"draws count, or ignore=[{name}] if it does not."
         )
     return None
 

@@ -168,13 +168,14 @@ class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         try:
             draw = msgspec.convert(fields, cls, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
-            raise InputError(f"{place}: not a valid draw: {error}") from error
+            raise InputError(f"{place}: This is not a valid draw: {error}") from error
         if (
             len(draw.output or "") > MAX_REPLY_CHARACTERS
             or len(draw.answer or "") > MAX_REPLY_CHARACTERS
         ):
             raise InputError(
-                f"{place}: the reply is longer than {MAX_REPLY_CHARACTERS:,} characters"
+                f"{place}: The reply is longer than {MAX_REPLY_CHARACTERS:,} characters, which is "
+                "the limit."
             )
         return draw
 

@@ -62,8 +62,8 @@ class Edition:
             return list(self.instances.values())
         if unknown := [repr(name) for name in ids if name not in self.instances]:
             raise InputError(
-                f"the {self.name} edition of {self.task} has no instance {some(unknown)}; "
-                f"it has {some(self.instances, 3)}"
+                f"The {self.name} edition of {self.task} has no instance {some(unknown)}. It has "
+                f"{some(self.instances, 3)}."
             )
         return [self.instances[name] for name in dict.fromkeys(ids)]
 
@@ -72,7 +72,7 @@ def edition_path(root: Path, task: str, name: str) -> Path:
     for part in (task, name):
         if not _FILE_SAFE_NAME.fullmatch(part):
             raise InputError(
-                f"{part!r} cannot name a task or an edition: use letters, digits, '.', '_' and '-'"
+                f"{part!r} cannot name a task or an edition. Use letters, digits, '.', '_' and '-'."
             )
     return root / "editions" / task / f"{name}.jsonl"
 
@@ -99,9 +99,8 @@ def find_edition(task: str, name: str) -> Edition:
     path = edition_path(data_dir(), task, name)
     if not path.is_file():
         raise InputError(
-            f"the {name} edition of {task} is not in {data_dir()}; "
-            f"build it with `vtc prepare {task} edition={name}`, "
-            "or copy the editions folder of a release there"
+            f"The {name} edition of {task} is not in {data_dir()}. Build it with `vtc prepare "
+            f"{task} edition={name}`, or copy the editions folder of a release there."
         )
     return read_edition(path)
 
@@ -114,7 +113,10 @@ def read_edition(path: Path) -> Edition:
     instances = [validate(Instance, fields, place) for place, fields in lines]
     edition = Edition(header.task, header.edition, header.provenance, {i.id: i for i in instances})
     if edition.fingerprint != header.fingerprint:
-        raise InputError(f"{path}: its instances do not match its fingerprint; it was changed")
+        raise InputError(
+            f"{path}: Its instances do not match its fingerprint, so it was changed. Restore the "
+            "file, or delete it and run `vtc prepare` again."
+        )
     return edition
 
 

@@ -81,7 +81,10 @@ def read_manifest(folder: Path) -> Manifest:
     fields = read_document(path)
     check_version(fields, RELEASE_FORMAT, str(path))
     if "sha256" not in fields:
-        raise InputError(f"{path}: a folder with this file is read as a release, and it is none")
+        raise InputError(
+            f"{path}: A folder with this file is read as a release, and it is none. Name the files "
+            "of draws themselves."
+        )
     return validate(Manifest, fields, str(path))
 
 

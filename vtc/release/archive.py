@@ -38,7 +38,7 @@ def write_archive(options: ArchiveOptions) -> dict[str, str]:
     out, services = Path(options.get("out", "output/archive")), options.get("services", SERVICES)
     commit = _clean_commit(clone)
     if any(c.verdict in FAILURES for c in verify_release(release, {})):
-        raise CheckFailed(f"{release} does not verify; `vtc verify release={release}` says why")
+        raise CheckFailed(f"{release} does not verify. `vtc verify release={release}` says why.")
     version = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     # Compose names the images after the folder, so these never stand in for another clone's.
     name = f"vtc-{commit[:12]}"
@@ -71,9 +71,11 @@ def write_archive(options: ArchiveOptions) -> dict[str, str]:
 
 def _clean_commit(clone: Path) -> str:
     if not (clone / ".git").exists():
-        raise InputError("an archive is made from a git clone: run `uv run vtc archive` in one")
+        raise InputError("An archive is made from a git clone. Run `uv run vtc archive` in one.")
     if _run(clone, "git", "status", "--porcelain", "--untracked-files=no"):
-        raise InputError(f"{clone} has changes that an archive would leave out; commit them first")
+        raise InputError(
+            f"{clone} has changes that an archive would leave out. Please commit them first."
+        )
     return _run(clone, "git", "rev-parse", "HEAD").strip()
 
 
@@ -81,7 +83,10 @@ def _build_images(source: Path, services: Sequence[str]) -> list[str]:
     compose_command = ("docker", "compose", "--project-name", source.name, "--profile=*")
     known = json.loads(_run(source, *compose_command, "config", "--format=json"))["services"]
     if unknown := [each for each in services if "build" not in known.get(each, {})]:
-        raise InputError(f"there is no service {unknown[0]!r} with an image of ours")
+        raise InputError(
+            f"There is no service {unknown[0]!r} with an image of ours. Name services of "
+            "compose.yaml, such as reproduce."
+        )
     for service in services:
         notice(f"Building the image of {service}")
         _run(source, *compose_command, "build", service)
@@ -108,7 +113,9 @@ def _save_images(images: Sequence[str], path: Path) -> None:
         assert docker.stdout
         shutil.copyfileobj(docker.stdout, packed, 1 << 20)
     if docker.returncode:
-        raise Incomplete("`docker save` failed")
+        raise Incomplete(
+            "`docker save` failed. Check that the disk has room for the images, and try again."
+        )
 
 
 def _describe_images(images: Sequence[str]) -> list[dict[str, Any]]:
@@ -136,7 +143,9 @@ def _pack(path: Path, files: Mapping[str, Path]) -> None:
 
 def _run(folder: Path, *command: str | Path) -> str:
     if not shutil.which(str(command[0])):
-        raise Unavailable(f"an archive needs `{command[0]}`, which is not installed")
+        raise Unavailable(
+            f"An archive needs `{command[0]}`, which is not installed. Install it first."
+        )
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
         shown = " ".join(map(str, command))

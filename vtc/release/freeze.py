@@ -94,8 +94,8 @@ def _check_verdicts_are_kept(table: DrawTable, options: ReleaseOptions) -> None:
     chosen = options.get("columns", {}).keys() & {*VALIDITY, "outcome", "outcomes", "weight"}
     if table.scorer_versions and (options.get("outcome") == "pass" or options.get("na") or chosen):
         raise InputError(
-            "these draws were scored by vtc, so a release keeps their outcomes as they are. "
-            "Give outcome=, na= or columns. to the commands that read the release"
+            "These draws were scored by vtc, so a release keeps their outcomes as they are. Give "
+            "outcome=, na= or columns. to the commands that read the release."
         )
 
 
@@ -107,15 +107,15 @@ def _split(
     for place, score in tracked(scored_draws(table), "Freezing", len(table.draws), "draws"):
         if DRAW_FINGERPRINT in score.extra:
             raise InputError(
-                f"{place}: a release's scores lack their replies; "
-                f"run `vtc score` on its {layout.DRAWS} and release that"
+                f"{place}: A release's scores lack their replies. Run `vtc score` on its "
+                f"{layout.DRAWS}, and release the result."
             )
         if concealers and (concealer := concealers.get(score.task_edition)):
             score = concealer.conceal(score)
         elif score.output is None and score.is_from_a_scorer:
             raise InputError(
-                f"{place}: this score has no 'output', so nobody could check it; "
-                "release the file as `vtc score` wrote it"
+                f"{place}: This score has no 'output', so nobody could check it. Release the file "
+                "as `vtc score` wrote it."
             )
         versions.add(score)
         if score.output is None:

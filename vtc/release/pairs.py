@@ -42,5 +42,8 @@ def read_pairs(folder: Path) -> Iterator[Pair]:
 def _next_after(draw: Draw, draws: Iterator[tuple[str, Draw]]) -> Draw | None:
     place, following = next(draws, ("", None))
     if following and following.key.order() < draw.key.order():
-        raise InputError(f"{place}: the draws are not in the order in which they were released")
+        raise InputError(
+            f"{place}: The draws are not in the order in which they were released. Get an "
+            "unchanged copy of the release."
+        )
     return following

@@ -29,7 +29,7 @@ from vtc.tasks.registry import installed_tasks
 from vtc.utils.checks import Check, brief
 from vtc.utils.console import some
 
-_NO_RAW_DRAW = "the release does not have the replies"
+_NO_RAW_DRAW = "The release does not have the replies."
 
 
 @dataclass
@@ -45,7 +45,9 @@ class Rescoring:
     def check_skipped_tasks(self, manifest: Manifest) -> None:
         known = {*installed_tasks(), *(str(each.get("task")) for each in manifest.configurations)}
         if unknown := [repr(name) for name in self.skip if name not in known]:
-            raise InputError(f"skip= names {some(unknown)}; the tasks are {some(sorted(known), 9)}")
+            raise InputError(
+                f"skip= names {some(unknown)}, and the tasks are {some(sorted(known), 9)}."
+            )
 
     def summary(self) -> str:
         if self.total is None:
@@ -91,10 +93,10 @@ class Rescoring:
             return task_settings(task)
         if (file := f"{TASK_FILES}/{task}.py") in manifest.sha256:
             raise Unavailable(
-                "its scorer is a file in the release, which is never run unasked. Read it, and "
+                "Its scorer is a file in the release, which is never run unasked. Read it, and "
                 f"then add task={folder / file}"
             )
-        raise Unavailable(f"there is no scorer for the task {task!r} here")
+        raise Unavailable(f"There is no scorer for the task {task!r} here.")
 
 
 def _edition_of(
@@ -111,7 +113,9 @@ def _edition_of(
 
 def _not_rescored(name: str, task: str, draws: int, reason: str) -> Check:
     advice = f"To check the rest without it, add skip=[{task}]"
-    return Check(name, f"{draws} draws", f"not rescored: {brief(reason)}. {advice}", "fail")
+    return Check(
+        name, f"{draws} draws", f"not rescored: {brief(reason).removesuffix('.')}. {advice}", "fail"
+    )
 
 
 @dataclass

@@ -51,7 +51,9 @@ def verify_release(
 ) -> list[Check]:
     """Returns a release's checks. With `rescoring`, its raw draws are also scored again."""
     if not folder.is_dir():
-        raise InputError(f"release={folder} is not a folder")
+        raise InputError(
+            f"release={folder} is not a folder. Name the folder that holds manifest.json."
+        )
     if not layout.is_release(folder):
         return [expect(f"file {layout.MANIFEST}", "present", "missing")]
     manifest = layout.read_manifest(folder)
@@ -180,10 +182,10 @@ def _check_results(
     path = folder / layout.RESULTS
     stored = validate(_Results, read_document(path), str(path)).model_dump()
     if stored.pop("version") != version:
-        raise InputError(f"{path}: its format version is not the manifest's")
+        raise InputError(f"{path}: Its format version is not the manifest's.")
     for name, rows in results.items():
         if name not in stored:
-            raise InputError(f"{path}: the field '{name}' is missing")
+            raise InputError(f"{path}: The field '{name}' is missing.")
         yield from compare_rows(name, stored.pop(name), rows, tolerance)
     if stored:
-        raise InputError(f"{path}: it has {some(map(repr, stored))}, which no release has")
+        raise InputError(f"{path}: It has {some(map(repr, stored))}, which no release has.")

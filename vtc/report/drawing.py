@@ -66,7 +66,7 @@ def figure_style() -> Iterator[None]:
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
     if kind not in _WITHOUT_DATES:
-        raise InputError(f"a figure's name must end in .{', .'.join(_WITHOUT_DATES)}")
+        raise InputError(f"A figure's name must end in .{', .'.join(_WITHOUT_DATES)}.")
     with figure_style():
         figure.savefig(out := io.BytesIO(), format=kind, metadata=_WITHOUT_DATES[kind])
     return out.getvalue()
@@ -85,7 +85,9 @@ def panels(count: int, height: float, most_columns: int = 3) -> tuple[Figure, li
     One panel is as wide as a column of a paper, and several are as wide as its page.
     """
     if count > MAX_PANELS:
-        raise InputError(f"a figure has at most {MAX_PANELS} panels, not {count}")
+        raise InputError(
+            f"A figure has at most {MAX_PANELS} panels, not {count}. Plot fewer tasks at a time."
+        )
     columns = 2 if count == 4 else min(count, most_columns)
     rows = -(-count // columns)
     figure = NotebookFigure(figsize=(COLUMN_WIDTH if count == 1 else PAGE_WIDTH, height * rows))

@@ -70,7 +70,9 @@ class Table:
     def figure(self) -> "Figure":
         """Returns a new matplotlib figure of the result."""
         if self.draw is None:
-            raise InputError("this table has no figure")
+            raise InputError(
+                "This table has no figure. Those of coverage, rank, compare and mix have one."
+            )
         return self.draw()
 
     def __repr__(self) -> str:

@@ -68,7 +68,9 @@ class BatchScorer:
         task = load_task(self.settings, reuse_verdicts=self.reuse_verdicts)
         verdicts = replace(task, workers=cores, edition=self.edition).score(instance, submissions)
         if len(verdicts) != len(submissions) or not all(isinstance(v, Verdict) for v in verdicts):
-            raise Incomplete(f"the {self.settings.name} scorer must give a Verdict for each answer")
+            raise Incomplete(
+                f"The {self.settings.name} scorer must give a Verdict for each answer."
+            )
         return verdicts
 
     def _fetch(self, folders: dict[str, list[SharedFile]]) -> None:
@@ -83,7 +85,7 @@ class BatchScorer:
                         with (staging / name).open("wb") as file:
                             file.writelines(part() for part in parts)
             except OSError as error:
-                raise Incomplete(f"a worker could not store {folder}: {error}") from error
+                raise Incomplete(f"A worker could not store {folder}: {error}") from error
 
 
 Attempt = Callable[[Sequence[Submission]], list[Verdict] | ChildFailed]
@@ -101,12 +103,12 @@ def _bisect_failures(
     with suppress(InputError):
         if all(isinstance(attempt([control]), ChildFailed) for control in controls):
             raise Incomplete(
-                f"the scorer fails on every answer to {name!r} that was tried: {first}"
+                f"The scorer fails on every answer to {name!r} that was tried: {first}"
             )
     if not isinstance(second := attempt(submissions), ChildFailed):
         return second
     if second.reason != first.reason:
-        raise Incomplete(f"the scorer failed in two ways on one answer to {name!r}: {second}")
+        raise Incomplete(f"The scorer failed in two ways on one answer to {name!r}: {second}")
     if second.details:
         notice(f"The scorer failed on an answer to {name!r}: {_last_lines(second.details)}")
     status = (

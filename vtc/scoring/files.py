@@ -106,7 +106,10 @@ def _place_in_edition(
     task_files: Sequence[TaskSettings],
 ) -> None:
     if edition and draw.edition != edition:
-        raise InputError(f"{place}: a draw of edition {draw.edition!r}, not {edition!r}")
+        raise InputError(
+            f"{place}: This is a draw of edition {draw.edition!r}, not {edition!r}. Leave out "
+            "edition=, or score each edition's draws apart."
+        )
     if (names := draw.task_edition) not in scorers:
         try:
             settings = next(
@@ -159,11 +162,13 @@ def _check_destination(
     find: Callable[[DrawKey], Draw | None],
 ) -> None:
     if not out.name.lower().endswith(SUFFIXES):
-        raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
+        raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}.")
     if not out.exists():
         return
     if any(path.samefile(out) for source in table.sources for path in source.paths):
-        raise InputError(f"--out {out} is also an input, and an input is never overwritten")
+        raise InputError(
+            f"--out {out} is also an input, and an input is never overwritten. Choose another file."
+        )
 
     def is_scored_again(place: str, fields: dict[str, Any]) -> bool:
         old = Draw.from_json(fields, place)
@@ -179,5 +184,6 @@ def _check_destination(
         replaceable = False
     if not replaceable:
         raise InputError(
-            f"--out {out} holds more than scores of these draws, so it is not replaced"
+            f"--out {out} holds more than scores of these draws, so it is not replaced. Choose "
+            "another file."
         )

@@ -154,8 +154,8 @@ def open_pending_draws() -> Iterator[PendingDraws]:
             yield PendingDraws(database)
     except sqlite3.OperationalError as error:
         raise Incomplete(
-            f"the draws could not be held in a temporary file: {error}. "
-            "Make room, or set TMPDIR; the same command goes on from here"
+            f"The draws could not be held in a temporary file: {error}. Make room, or set TMPDIR. "
+            "The same command goes on from here."
         ) from error
 
 

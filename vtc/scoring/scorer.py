@@ -31,14 +31,16 @@ _PART_BYTES = 1 << 26
 def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
     if draw.instance not in edition.instances:
         raise InputError(
-            f"{place}: the {edition.name} edition of {edition.task} has no instance "
-            f"{draw.instance!r}; its ids look like {next(iter(edition.instances))!r}"
+            f"{place}: The {edition.name} edition of {edition.task} has no instance "
+            f"{draw.instance!r}. Its ids look like {next(iter(edition.instances))!r}. Check "
+            "edition=, or map your ids with ids=FILE."
         )
     instance = edition.instances[draw.instance]
     if draw.instance_fingerprint not in (None, instance.fingerprint):
         raise InputError(
-            f"{place}: the draw's fingerprint of instance {draw.instance!r} is not that of the "
-            f"{edition.name} edition here, so the model was asked something else"
+            f"{place}: The draw's fingerprint of instance {draw.instance!r} is not that of the "
+            f"{edition.name} edition here, so the model was asked something else. Put the edition "
+            "that it was drawn on in $VTC_DATA."
         )
     return instance
 

@@ -47,7 +47,7 @@ def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
         if key.split(".")[0] not in known:
             raise unknown_setting(key, known)
         if key.startswith("task.file"):
-            raise InputError("name a task's file with task=FILE.py")
+            raise InputError("Name a task's file with task=FILE.py.")
     named = next((each[5:] for each in reversed(overrides) if each.startswith("task=")), "")
     if not is_task_file(named):
         return validate(schema, _resolve(command, overrides), "settings")
@@ -66,9 +66,11 @@ def task_file_settings(path: str) -> TaskSettings:
     """Reads a task in one file, without running it. Only the user may name such a file."""
     file = Path(path).expanduser()
     if not (is_task_file(path) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", file.stem, re.ASCII)):
-        raise InputError(f"task={path} must be a .py file named with letters, digits, '_' and '-'")
+        raise InputError(f"task={path} must be a .py file named with letters, digits, '_' and '-'.")
     if file.stem.lower() in (*_options("task"), *task_entry_points().names):
-        raise InputError(f"the name {file.stem!r} is taken by an installed task; rename {path}")
+        raise InputError(
+            f"The name {file.stem!r} is taken by an installed task. Please rename {path}."
+        )
     source = TaskFile(path=file.absolute(), text=read_text(file))
     return task_settings(file.stem).model_copy(update={"file": source})
 
@@ -133,7 +135,7 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
         for group in _OPEN_GROUPS:
             if group in config and OmegaConf.is_missing(config[group], "name"):
                 if group not in names and chosen[group] == "default":
-                    raise InputError(f"say which {group} to use, with {group}=NAME")
+                    raise InputError(f"Say which {group} to use, with {group}=NAME.")
                 config[group].name = names.get(group, chosen[group]).replace("${", r"\${")
         fields = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     except (HydraException, OmegaConfBaseException) as error:
@@ -141,7 +143,9 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
         if unknown := re.match(r"Could not override '([\w.]+)'", cause):
             known = [each.name for each in settings_of(command)]
             raise unknown_setting(unknown[1], known) from error
-        raise InputError(f"settings: {cause}. `vtc {command} --help` lists them") from error
+        raise InputError(
+            f"A setting is wrong: {cause}. `vtc {command} --help` lists the settings."
+        ) from error
     for key, text in texts.items():
         *parents, name = key.split(".")
         reduce(getitem, parents, fields)[name] = text
@@ -166,7 +170,9 @@ def _sort_overrides(
             if value.lower() in _options(key):
                 for_hydra.append(override.lower())
         elif key == "study" and value not in _options(key):
-            raise InputError(f"there is no study {value!r}; there is {', '.join(_options(key))}")
+            raise InputError(
+                f"There is no study {value!r}. Choose one of {', '.join(_options(key))}."
+            )
         else:
             for_hydra.append(override)
     return for_hydra, texts, names

@@ -202,7 +202,7 @@ def bootstrap_of(options: MixOptions) -> Bootstrap:
     try:
         return Bootstrap(**options.get("bootstrap", {}))
     except ValueError as error:
-        raise InputError(f"the setting 'bootstrap' is out of range: {error}") from error
+        raise InputError(f"The setting 'bootstrap' is out of range: {error}.") from error
 
 
 def intervals_of(options: IntervalOptions) -> Intervals:

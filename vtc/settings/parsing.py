@@ -37,11 +37,11 @@ def split_setting(setting: object) -> tuple[str, str]:
     key, equals, value = setting.partition("=") if isinstance(setting, str) else ("", "", "")
     if not equals:
         raise InputError(
-            f"{setting!s:.100} is not a setting; settings are written key=value. "
-            "In Python, give several files as one list"
+            f"{setting!s:.100} is not a setting. Settings are written key=value. In Python, give "
+            "several files as one list."
         )
     if not value:
-        raise InputError(f"the setting {key!r} has no value")
+        raise InputError(f"The setting {key!r} has no value. Write one after the equals sign.")
     return key.lstrip("+"), value
 
 
@@ -94,7 +94,7 @@ def _checked(value: Any, kind: Any, key: str) -> Any:
         choices = (
             f"it is one of {', '.join(kind.__args__)}" if get_origin(kind) is Literal else error
         )
-        raise InputError(f"the setting '{key}' cannot be {value!r:.60}: {choices}") from error
+        raise InputError(f"The setting '{key}' cannot be {value!r:.60}: {choices}.") from error
 
 
 def bare_type(kind: Any) -> Any:
@@ -104,5 +104,5 @@ def bare_type(kind: Any) -> Any:
 
 def unknown_setting(name: str, known: Sequence[str]) -> InputError:
     if similar := get_close_matches(name.lower(), known, 1):
-        return InputError(f"there is no setting {name!r} here. Did you mean {similar[0]!r}?")
-    return InputError(f"there is no setting {name!r} here; there are {', '.join(known)}")
+        return InputError(f"There is no setting {name!r} here. Did you mean {similar[0]!r}?")
+    return InputError(f"There is no setting {name!r} here. The settings are {', '.join(known)}.")

@@ -30,7 +30,7 @@ def compose_study(overrides: Sequence[str]) -> list[GenerateSettings]:
     names = {"task": sweep.tasks, "model": sweep.models} | chosen
     for group, members in names.items():
         if not members:
-            raise InputError(f"say which {group} to use, with {group}=NAME")
+            raise InputError(f"Say which {group} to use, with {group}=NAME.")
 
     slices = []
     for model, task in product(dict.fromkeys(names["model"]), dict.fromkeys(names["task"])):

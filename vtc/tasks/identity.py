@@ -93,12 +93,13 @@ def _admit(expected: _Expected) -> None:
     found = _identity(expected.settings)
     for part, value in expected.identity.items():
         if found.get(part) != value:
-            raise InputError(f"its {part} is {found.get(part)}, and {value} is needed")
+            raise InputError(f"Its {part} is {found.get(part)}, and {value} is needed.")
     # Jobs bring their instances, so a worker needs no edition. Another one means a mix-up.
     if expected.edition and is_prepared(expected.settings.name, expected.edition):
         for name, own in find_edition(expected.settings.name, expected.edition).instances.items():
             if expected.instances.get(name, own.fingerprint) != own.fingerprint:
                 raise InputError(
-                    f"instance {name!r} has another fingerprint in its {expected.edition} edition"
+                    f"The instance {name!r} has another fingerprint in its {expected.edition} "
+                    "edition."
                 )
     _admitted.add(repr(expected))

@@ -25,13 +25,16 @@ def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[
     task = load_task(settings.task)
     if not task.needs_edition:
         raise InputError(
-            f"{task_name} has no edition to prepare; use `vtc generate` or `vtc score`"
+            f"{task_name} has no edition to prepare. Go straight to `vtc generate` or `vtc score`."
         )
     path = edition_path(data_dir(), task_name, name)
     if name == "sample" and settings.source:
-        raise InputError("the sample edition is bundled; give source= another edition's name")
+        raise InputError(
+            "The sample edition is bundled, so it takes no source=. For your own data, use "
+            "edition=NAME."
+        )
     if name not in (DEFAULT_EDITION, "open", "sample") and not settings.source:
-        raise InputError(f"an edition of your own, such as {name!r}, needs source=PATH")
+        raise InputError(f"An edition of your own, such as {name!r}, needs source=PATH.")
     executor = with_equal_workers(settings.executor, settings.task)
     built = task.prepare(PrepareRequest(name, settings.source, settings.instances, executor, coder))
     for note in built.notes:
@@ -54,7 +57,7 @@ def _qualifying(wanted: list[str] | None, built: Edition) -> list[str] | None:
     """Leaves out the names that the task did not build, unless that would leave none."""
     kept = [name for name in wanted or () if name in built.instances]
     if kept and (others := [repr(name) for name in wanted or () if name not in kept]):
-        notice(f"Left out, as they do not qualify or do not exist: {some(others, 100)}")
+        notice(f"These do not qualify or do not exist, and are left out: {some(others, 100)}.")
     return kept or wanted
 
 
@@ -64,8 +67,8 @@ def _compare_with_frozen(edition: Edition, frozen: Edition, *, whole: bool) -> N
         built, bundled = edition.instances.get(name), frozen.instances.get(name)
         if not (built and bundled and built.model_dump() == bundled.model_dump()):
             raise CheckFailed(
-                f"instance {name!r} was not rebuilt as the bundled {frozen.name} edition has it. "
-                "The bundled one stays in use; to keep other instances, add edition=NAME"
+                f"The instance {name!r} was not rebuilt as the bundled {frozen.name} edition has "
+                "it. The bundled one stays in use. To keep other instances, add edition=NAME."
             )
 
 
@@ -78,7 +81,7 @@ def _extended(stored: Edition, built: Edition, place: str) -> Edition:
     ]
     if changed or stored.provenance != built.provenance:
         raise InputError(
-            f"{place} was built from another source or with other settings; "
-            "choose another edition=NAME, or delete that file"
+            f"{place} was built from another source or with other settings. Choose another "
+            "edition=NAME, or delete that file."
         )
     return replace(built, instances=stored.instances | built.instances)

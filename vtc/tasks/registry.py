@@ -26,8 +26,8 @@ def load_task(settings: TaskSettings, *, reuse_verdicts: bool = True) -> Task:
         return FileTask(task_workspace(name), settings.options, reuse_verdicts, file=settings.file)
     if name not in installed_tasks():
         raise InputError(
-            f"there is no task {name!r}; installed: {', '.join(installed_tasks())}. "
-            "For a task in one file, give its path, as in task=rhymes.py"
+            f"There is no task {name!r}. These are installed: {', '.join(installed_tasks())}. For "
+            "a task in one file, give its path, as in task=rhymes.py."
         )
     kind: type[Task] = task_entry_points()[name].load()
     return kind(task_workspace(name), settings.options, reuse_verdicts)

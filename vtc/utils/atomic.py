@@ -45,7 +45,9 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 def check_is_new(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not empty, and is never overwritten")
+        raise InputError(
+            f"{out} exists and is not empty, and is never overwritten. Choose a new folder."
+        )
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -19,5 +19,5 @@ def download(url: str, sha256: str | None, folder: Path, name: str | None = None
         return Path(pooch.retrieve(url, sha256 and f"sha256:{sha256}", name, folder))
     except (OSError, ValueError) as error:
         raise Incomplete(
-            f"could not download {url}: {error}\nIf you have the file, pass it as source=PATH."
+            f"vtc could not download {url}: {error}\nIf you have the file, pass it as source=PATH."
         ) from error

@@ -8,6 +8,6 @@ from vtc.errors import Unavailable
 def require(module: str, extra: str) -> None:
     if not all(map(find_spec, dict.fromkeys([module.partition(".")[0], module]))):
         raise Unavailable(
-            f"this needs the '{extra}' extra ({module} is not installed): "
-            f"run `pip install '.[{extra}]'` in vtc's folder"
+            f"This needs the '{extra}' extra, since {module} is not installed. Run `pip install "
+            f"'.[{extra}]'` in vtc's folder."
         )

@@ -60,17 +60,21 @@ def parse_json(text: str, place: str, expected: str) -> Any:
     try:
         value = from_json(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not {expected}: {getattr(error, 'msg', error)}") from error
+        raise InputError(
+            f"{place}: This is not {expected}: {getattr(error, 'msg', error)}."
+        ) from error
     may_be_deep = isinstance(value, dict | list) and text.count("[") + text.count("{") > MAX_DEPTH
     if may_be_deep and _is_too_deep(value):
-        raise InputError(f"{place}: nested more than {MAX_DEPTH} levels deep")
+        raise InputError(
+            f"{place}: The JSON is nested more than {MAX_DEPTH} levels deep, which is the limit."
+        )
     return value
 
 
 def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
     value = parse_json(text, place, expected)
     if not isinstance(value, dict):
-        raise InputError(f"{place}: not {expected}")
+        raise InputError(f"{place}: This is not {expected}.")
     return value
 
 
@@ -87,8 +91,8 @@ def check_version(fields: dict[str, Any], supported: int, place: str) -> None:
     version = fields.get("version", supported)
     if version != supported and str(version) not in map(str, range(1, supported + 1)):
         raise InputError(
-            f"{place}: the format version is {version!r:.20}, and this vtc reads up to "
-            f"{supported}; a later format needs a later vtc"
+            f"{place}: The format version is {version!r:.20}, and this vtc reads up to "
+            f"{supported}. A later format needs a later vtc."
         )
 
 

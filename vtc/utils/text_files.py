@@ -26,7 +26,7 @@ MAX_DOCUMENT_BYTES = 500_000_000
 FREE_EXPANSION, MAX_EXPANSION = 64_000_000, 500
 _BLOCK_BYTES = 1 << 17  # so that what is decoded from a block stays in the processor's cache
 _MIN_COST_OF_A_LINE = 16
-NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
+NOT_UTF8 = "This is not UTF-8 text. Please save it as UTF-8."
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".zst": zstd.open}
 _SIGNATURES = {b"\x1f\x8b": ".gz", b"\x28\xb5": ".zst"}
 
@@ -71,7 +71,9 @@ def opened(file: File) -> Iterator[IO[bytes]]:
         with file.open("rb") as raw:
             yield raw
     except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
-        raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from error
+        raise InputError(
+            f"{file}: The file cannot be read: {getattr(error, 'strerror', None) or error}."
+        ) from error
 
 
 def read_text(file: File) -> str:
@@ -83,7 +85,10 @@ def read_bytes(file: File) -> bytes:
     for part in read_parts(file):
         parts.append(part)
         if (size := size + len(part)) > MAX_DOCUMENT_BYTES:
-            raise InputError(f"{file}: longer than {MAX_DOCUMENT_BYTES:,} bytes")
+            raise InputError(
+                f"{file}: The file is longer than {MAX_DOCUMENT_BYTES:,} bytes, which is the "
+                "limit. Split it, or save it as JSON Lines."
+            )
     return b"".join(parts)
 
 
@@ -111,7 +116,10 @@ def read_blocks(file: File) -> Iterator[tuple[int, bytes]]:
     for part in read_parts(file):
         if len(part) >= MAX_LINE_BYTES and len(part) - part.rfind(b"\n", 0, -1) > MAX_LINE_BYTES:
             line = number + part.count(b"\n", 0, -1)
-            raise InputError(f"{file}, line {line}: longer than {MAX_LINE_BYTES:,} bytes")
+            raise InputError(
+                f"{file}, line {line}: The line is longer than {MAX_LINE_BYTES:,} bytes, which is "
+                "the limit."
+            )
         yield number, part
         number += len(part) - len(part.replace(b"\n", b""))  # quicker than `count`
 
@@ -125,6 +133,9 @@ def read_parts(file: File) -> Iterator[bytes]:
             if unpack:
                 cost += max(len(part), _MIN_COST_OF_A_LINE * part.count(b"\n"))
                 if cost > FREE_EXPANSION + MAX_EXPANSION * raw.tell():
-                    raise InputError(f"{file}: unpacks to over {MAX_EXPANSION} times its size")
+                    raise InputError(
+                        f"{file}: The file unpacks to over {MAX_EXPANSION} times its size, which "
+                        "is the limit. Unpack it yourself first."
+                    )
             yield part.removeprefix(mark)
             mark = b""

@@ -20,7 +20,7 @@ def validate(model: type[Model], fields: object, place: str) -> Model:
         first = error.errors()[0]
         field = ".".join(str(part) for part in first["loc"])
         if first["type"] == "missing":
-            raise InputError(f"{place}: the field '{field}' is missing") from error
+            raise InputError(f"{place}: The field '{field}' is missing.") from error
         cause = first["msg"].removeprefix("Value error, ")
         if field:
             cause = f"'{field}' is {first['input']!r:.60}: {cause}"

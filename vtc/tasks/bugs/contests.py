@@ -100,7 +100,7 @@ def find_files(source: Path | None, workspace: Path) -> list[Path]:
         if path.suffix.lower() == ".parquet" and not path.name.lower().startswith(("train-", "."))
     ]
     if not files:
-        raise InputError(f"{source}: neither a file nor a folder with Parquet files")
+        raise InputError(f"{source}: This is neither a file nor a folder with Parquet files.")
     return files
 
 
@@ -109,5 +109,7 @@ def read_problems(files: list[Path]) -> list[Problem]:
     for place, row in (pair for path in files for pair in read_rows(path, _Row)):
         problem = row.problem()
         if problems.setdefault(problem.id, problem) is not problem:
-            raise InputError(f"{place}: a second problem is named {problem.id!r}")
+            raise InputError(
+                f"{place}: A second problem is named {problem.id!r}. Give each a name of its own."
+            )
     return list(problems.values())

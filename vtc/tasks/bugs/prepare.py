@@ -28,8 +28,8 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
     if request.instances is not None:
         if unknown := set(request.instances) - {problem.id for problem in problems}:
             raise InputError(
-                f"the source has no problem {some(sorted(map(repr, unknown)))}; "
-                f"it has {some((problem.id for problem in problems), 3)}"
+                f"The source has no problem {some(sorted(map(repr, unknown)))}. It has "
+                f"{some((problem.id for problem in problems), 3)}."
             )
         problems = [problem for problem in problems if problem.id in request.instances]
 
@@ -45,7 +45,7 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
     instances = [_instance(name, r.frozen) for name, r in results.items() if r.frozen]
     notes = _what_was_dropped(results)
     if not instances:
-        raise InputError("\n".join(["no problem is left", *notes]))
+        raise InputError("\n".join(["No problem is left. These are the reasons:", *notes]))
     classes = sum(instance.facts["classes"] for instance in instances)
     notes.append(
         f"{len(problems)} problems, {len(eligible)} pass the static filters, {len(instances)} "
@@ -66,8 +66,8 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Problem], dict
         origin = f"{contests.DATA_SET} at {contests.REVISION}"
     elif request.edition == "paper":
         raise InputError(
-            f"{request.source} is not the pinned valid and test splits of CodeContests; "
-            "for other problems, add edition=NAME"
+            f"{request.source} is not the pinned valid and test splits of CodeContests. For other "
+            "problems, add edition=NAME."
         )
     else:
         origin = "user"

@@ -54,7 +54,7 @@ class ProblemScorer:
     def _compile(self, source: str) -> Program:
         program = self._judge.compile(source)
         if isinstance(program, CompileFailure):
-            raise Unavailable(f"this g++ rejects one of its programs: {program.message}")
+            raise Unavailable(f"This g++ rejects one of its programs: {program.message}")
         return program
 
     def _agreed_output(self, text: str) -> bytes | None:

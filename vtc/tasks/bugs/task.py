@@ -28,7 +28,9 @@ class BugsTask(Task):
 
     def toolchain(self) -> dict[str, str]:
         if sys.platform != "linux":
-            raise Unavailable("the C++ judge needs Linux: use `docker compose run bugs ...`")
+            raise Unavailable(
+                "The C++ judge needs Linux. Use `docker compose run bugs ...` instead."
+            )
         from vtc.tasks.bugs.judge import Judge, toolchain
 
         Judge(self.workspace / "judge").close()  # its self-test

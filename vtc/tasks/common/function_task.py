@@ -44,7 +44,7 @@ def _checked(result: object, instance: str) -> Outcomes:
     """Refuses what would be misread, such as one string, which is a list of its letters."""
 
     def refuse(cause: str) -> Incomplete:
-        return Incomplete(f"outcomes({instance!r}, ...) returned {result!r:.80}, but {cause}")
+        return Incomplete(f"outcomes({instance!r}, ...) returned {result!r:.80}, but {cause}.")
 
     if isinstance(result, str | bytes) or not isinstance(result, Iterable):
         raise refuse("it must return a list ([] for none), or a map from outcomes to weights")

@@ -27,8 +27,8 @@ class IndexedTask(Task):
         for package, wanted in _VERSIONS.items():
             if version(package) != wanted:
                 raise Unavailable(
-                    f"searches repeat only under {package} {wanted}, and this is "
-                    f"{version(package)}: run `pip install '.[{self.name}]'` in vtc's folder"
+                    f"Searches repeat only under {package} {wanted}, and this is "
+                    f"{version(package)}. Run `pip install '.[{self.name}]'` in vtc's folder."
                 )
         return dict(_VERSIONS)
 
@@ -45,6 +45,6 @@ class IndexedTask(Task):
         if folder := find_folder(self.workspace, fingerprint):
             return folder
         raise Unavailable(
-            f"its {self.indexed} are not indexed here; "
-            f"run `vtc prepare {self.name}` with its edition= and source="
+            f"Its {self.indexed} are not indexed here. Run `vtc prepare {self.name}` with its "
+            "edition= and source=."
         )

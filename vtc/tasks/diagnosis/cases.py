@@ -71,9 +71,11 @@ def read_cases(path: Path, cuis: Mapping[str, list[str]]) -> list[Case]:
             case = _from_own(validate(_OwnCase, fields, place), place)
             unread |= fields.keys() - _OwnCase.model_fields.keys()
         if cases.setdefault(case.id, case) is not case:
-            raise InputError(f"{place}: a second case has the id {case.id!r}")
+            raise InputError(
+                f"{place}: A second case has the id {case.id!r}. Give each an id of its own."
+            )
     if unread := unread - {""}:
-        notice(f"{path}: these fields are not read: {some(sorted(unread))}")
+        notice(f"{path}: These fields are not read: {some(sorted(unread))}")
     return list(cases.values())
 
 
@@ -98,30 +100,35 @@ def _csv_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         named = [name for name in names if name]
         if "id" not in named or len(set(named)) < len(named):
             raise InputError(
-                f"{path}, line {reader.line_num}: the first row must name each column once, "
-                f"'id' among them, and it is {some(map(repr, named))}"
+                f"{path}, line {reader.line_num}: The first row must name each column once, 'id' "
+                f"among them, and it is {some(map(repr, named))}."
             )
         for row in rows:
             place = f"{path}, line {reader.line_num}"
             if any(row[len(names) :]):
-                raise InputError(f"{place}: more cells than the header; is a separator unquoted?")
+                raise InputError(
+                    f"{place}: This row has more cells than the header. Put quotation marks around "
+                    "any cell that holds the separator."
+                )
             yield place, {name: cell.strip() for name, cell in zip(names, row, strict=False)}
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+        raise InputError(
+            f"{path}, line {reader.line_num}: This is not valid CSV: {error}."
+        ) from error
 
 
 def _from_own(row: _OwnCase, place: str) -> Case:
     text = (row.text or "").strip()
     if bool(text) == bool(row.report):
-        raise InputError(f"{place}: a case needs either 'text' or 'report'")
+        raise InputError(f"{place}: A case needs either 'text' or 'report'.")
     if not (history := text or cut_history(row.report or "")):
         raise InputError(
-            f"{place}: the report needs a line 'Presentation of Case' and a later clinical "
-            "heading, such as 'Differential Diagnosis'; or give its history as 'text'"
+            f"{place}: The report needs a line 'Presentation of Case' and a later clinical "
+            "heading, such as 'Differential Diagnosis'. Add those, or give its history as 'text'."
         )
     written = [*row.diagnoses, *row.final_diagnosis]
     if not (row.targets or written):
-        raise InputError(f"{place}: a case needs 'targets' or 'diagnoses'")
+        raise InputError(f"{place}: A case needs 'targets' or 'diagnoses'.")
     return Case(row.id, history, [cui.upper() for cui in row.targets], written, False)
 
 
@@ -152,4 +159,4 @@ def _flattened(path: Path) -> dict[str, Any]:
             "diagnoses": [d["term"] for d in packet.get("diseases", []) if not d.get("excluded")],
         }
     except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: not a phenopacket: {error!r}") from error
+        raise InputError(f"{path}: This is not a phenopacket: {error!r}") from error

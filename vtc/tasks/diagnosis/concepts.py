@@ -52,7 +52,10 @@ def write_concepts(workspace: Path, vocabulary: Vocabulary, *, stemming: bool = 
         database.execute("CREATE TABLE names (position INTEGER PRIMARY KEY, cui, name, normal)")
         rows = ((n, *row) for n, row in enumerate(_distinct(vocabulary.names())))
         if not database.executemany("INSERT INTO names VALUES (?, ?, ?, ?)", rows).rowcount:
-            raise InputError("the vocabulary has no English, unsuppressed name with a CUI")
+            raise InputError(
+                "The vocabulary has no English, unsuppressed name with a CUI. Name another with "
+                "task.options.vocabulary=PATH."
+            )
         database.execute("CREATE TABLE details (cui, kind, text)")
         database.executemany("INSERT INTO details VALUES (?, ?, ?)", vocabulary.details())
         for table, column in (("names", "cui"), ("names", "normal"), ("details", "cui")):

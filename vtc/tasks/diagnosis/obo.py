@@ -45,7 +45,7 @@ def _terms(path: Path) -> list[tuple[str, defaultdict[str, list[Any]]]]:
     try:
         frames = list(fastobo.load(io.BytesIO(f"{read_text(path)}\n".encode()), threads=1))
     except (SyntaxError, ValueError) as error:
-        raise InputError(f"{path}: not an OBO file: {error}") from error
+        raise InputError(f"{path}: This is not an OBO file: {error}") from error
     terms = []
     for frame in frames:
         clauses: defaultdict[str, list[Any]] = defaultdict(list)

@@ -24,8 +24,9 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     source = SAMPLE if edition == "sample" else request.source
     if source is None or not source.is_dir():
         raise InputError(
-            f"the {edition} edition of diagnosis needs source=DIR, a folder with a vocabulary "
-            "and cases (docs/diagnosis.md); edition=sample needs nothing"
+            f"The {edition} edition of diagnosis needs source=DIR, a folder with a vocabulary and "
+            "cases, as docs/diagnosis.md describes. To try the task without those, use "
+            "edition=sample."
         )
     given = options["vocabulary"] and edition != "sample"
     ontology = _read_vocabulary(Path(options["vocabulary"]).expanduser() if given else source)
@@ -48,8 +49,8 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     kept = [instance for instance in instances.values() if instance]
     if not kept:
         raise InputError(
-            f"{source}: no case that was asked for has a text and a target "
-            "(phenopackets need an OBO file that refers to OMIM)"
+            f"{source}: No case that was asked for has a text and a target. Phenopackets need an "
+            "OBO file that refers to OMIM."
         )
     notes = [f"{len(kept):,} of {len(cases):,} cases kept; {len(terms):,} written diagnoses"]
     if unmapped := [term for term in terms if not coded[term]["cuis"]]:
@@ -69,8 +70,8 @@ def _read_vocabulary(source: Path) -> Ontology:
     ontologies = [file for file in files if file.name.lower().endswith((".obo", ".obo.gz"))]
     if len(ontologies) != 1:
         raise InputError(
-            f"{source}: has no MRCONSO.RRF, and {len(ontologies)} OBO files; "
-            "name one vocabulary with task.options.vocabulary=PATH"
+            f"{source}: The folder has no MRCONSO.RRF, and {len(ontologies)} OBO files. Name one "
+            "vocabulary with task.options.vocabulary=PATH."
         )
     return read_obo(ontologies[0])
 
@@ -85,19 +86,22 @@ def _find_cases(source: Path) -> Path:
         return files[0]
     if not files and phenopacket_files(source):
         return source
-    raise InputError(f"{source}: needs one file of cases (JSON Lines or CSV), and has {len(files)}")
+    raise InputError(
+        f"{source}: The folder needs one file of cases (JSON Lines or CSV), and has {len(files)}."
+    )
 
 
 def _check_name(edition: str, cases: list[Case], open_vocabulary: bool) -> None:
     """An edition's name says whether it may be released, and what its numbers compare with."""
     if edition == "open" and not (open_vocabulary and all(case.is_public for case in cases)):
         raise InputError(
-            "the open edition is phenopacket-store's cases with an open ontology; "
-            "for other cases, or for UMLS, use edition=NAME"
+            "The open edition is phenopacket-store's cases with an open ontology. For other cases, "
+            "or for UMLS, use edition=NAME."
         )
     if edition == "paper" and len(cases) != PAPER_CASES:
         raise InputError(
-            f"the paper has {PAPER_CASES} cases, and these are {len(cases):,}; add edition=NAME"
+            f"The paper has {PAPER_CASES} cases, and these are {len(cases):,}. To use them, add "
+            "edition=NAME."
         )
 
 
@@ -105,7 +109,10 @@ def _known_targets(cases: list[Case], concepts: Concepts) -> set[str]:
     known = {cui for cui in {t for case in cases for t in case.targets} if concepts.concept(cui)}
     for case in cases:
         if not case.is_public and (unknown := sorted(set(case.targets) - known)):
-            raise InputError(f"case {case.id!r}: the vocabulary has no concept {some(unknown)}")
+            raise InputError(
+                f"The case {case.id!r} has a target that cannot be found: the vocabulary has no "
+                f"concept {some(unknown)}. Correct it, or use another vocabulary."
+            )
     return known
 
 

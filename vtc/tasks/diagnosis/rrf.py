@@ -30,9 +30,9 @@ def read_rrf(source: Path) -> Vocabulary:
     for table in _COLUMNS:
         if len(members.get(table, [])) != 1:
             raise InputError(
-                f"{source}: has {len(members.get(table, []))} files named {table}.RRF or "
-                f"{table}.RRF.gz, and needs one. NLM's Metathesaurus zip has them; its full "
-                "release must go through MetamorphoSys first"
+                f"{source}: It has {len(members.get(table, []))} files named {table}.RRF or "
+                f"{table}.RRF.gz, and needs one. NLM's Metathesaurus zip has them. Its full "
+                "release must go through MetamorphoSys first."
             )
 
     def rows(table: str) -> Iterator[list[str]]:
@@ -87,7 +87,8 @@ def _rows(source: Path, name: str, columns: int) -> Iterator[list[str]]:
                     yield row
                 elif not line.isspace():
                     raise InputError(
-                        f"{source / name}, line {number}: {len(row) - 1} bars, not {columns}"
+                        f"{source / name}, line {number}: The line has {len(row) - 1} bars, not "
+                        f"{columns}. The file may be damaged, so get a new copy."
                     )
     except (UnicodeDecodeError, OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"{source / name}: {error}") from error
+        raise InputError(f"{source / name}: The file cannot be read: {error}") from error

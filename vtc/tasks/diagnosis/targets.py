@@ -25,8 +25,8 @@ def code_terms(
         if rest and not leave_rest:
             raise InputError(
                 f"{len(rest)} written diagnoses match no name exactly: {some(map(repr, rest))}. "
-                "Have a model code them with coder=PROVIDER/NAME, or leave them out of the "
-                "targets with task.options.exact_only=true"
+                "Have a model code them with coder=PROVIDER/NAME, or leave them out of the targets "
+                "with task.options.exact_only=true."
             )
         return records
 
@@ -37,7 +37,10 @@ def code_terms(
         coding = Coding(concepts, [term])
         await coding.run(chat)
         if coding.codes is None:
-            raise Incomplete(f"no call of submit_codes for {term!r}; does the server parse tools?")
+            raise Incomplete(
+                f"The model made no call of submit_codes for {term!r}. Check that its server "
+                "parses tool calls."
+            )
         retrieved = {cui for query in coding.searches for cui in concepts.search(query)}
         chosen = {tidy_cui(cui) for each in coding.codes for cui in each.cuis}
         record = {"term": term, "cuis": sorted(chosen & retrieved), "by": coder.name}

@@ -59,7 +59,10 @@ class _Domain(NamedTuple):
 def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
     sample = request.edition == "sample"
     if request.edition == "open" and not request.source:
-        raise InputError("evidence has no open edition: the paper's data is public")
+        raise InputError(
+            "Evidence search has no open edition, because the paper's data is public. Use "
+            "edition=paper."
+        )
     instances: list[Instance] = []
     totals: Counter[str] = Counter()
     for domain in [_sample()] if sample else _read_domains(request.source or _download(workspace)):
@@ -73,11 +76,11 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
         totals["gold passages"] += sum(each.facts["gold"] for each in built)
         totals["documents"] += len(documents)
     if not instances:
-        raise InputError(f"{request.source}: holds no question")
+        raise InputError(f"{request.source}: The data holds no question.")
     if request.edition == "paper" and totals != PAPER_TOTALS:
         raise InputError(
-            f"this data has {_describe(totals)}, and the paper's has {_describe(PAPER_TOTALS)}; "
-            "to use it, add edition=NAME and source=DIR"
+            f"This data has {_describe(totals)}, and the paper's has {_describe(PAPER_TOTALS)}. To "
+            "use it, add edition=NAME and source=DIR."
         )
     origin = {"paper": f"{DATA_SET} at {REVISION}", "sample": "model-written"}
     provenance = {"source": origin.get(request.edition, "user"), "totals": dict(totals)}
@@ -108,7 +111,9 @@ def _read_domains(source: Path) -> Iterator[_Domain]:
 
     names = {path.stem for table in _TABLES for path in source.glob(f"{table}/[!.]*.parquet")}
     if not names:
-        raise InputError(f"{source}: not a folder with {{{','.join(_TABLES)}}}/DOMAIN.parquet")
+        raise InputError(
+            f"{source}: This is not a folder with {{{','.join(_TABLES)}}}/DOMAIN.parquet."
+        )
     for name in sorted(names):
         examples, aspects, documents = (source / table / f"{name}.parquet" for table in _TABLES)
         rows = read_rows(examples, _Example), read_rows(aspects, _Aspect)
@@ -129,9 +134,14 @@ def _read_documents(domain: _Domain) -> dict[str, str]:
     documents: dict[str, str] = {}
     for place, row in domain.documents:
         if documents.setdefault(row.id, row.content) != row.content:
-            raise InputError(f"{place}: a second, different document has the id {row.id!r}")
+            raise InputError(
+                f"{place}: A second, different document has the id {row.id!r}. Give each an id of "
+                "its own."
+            )
     if not documents:
-        raise InputError(f"the domain {domain.name} has no documents")
+        raise InputError(
+            f"The domain {domain.name} has no documents. Add them, or remove its files."
+        )
     return documents
 
 
@@ -141,14 +151,24 @@ def _instances(domain: _Domain, documents: dict[str, str], corpus: str) -> Itera
     by_question: dict[str, dict[str, _Aspect]] = {}
     for place, aspect in domain.aspects:
         if not (match := pattern.fullmatch(aspect.id)):
-            raise InputError(f"{place}: the id {aspect.id!r} is not {domain.name}-QUESTION-aN")
+            raise InputError(
+                f"{place}: The id {aspect.id!r} is not {domain.name}-QUESTION-aN, which is the "
+                "form that an aspect's id must have."
+            )
         if by_question.setdefault(match[1], {}).setdefault(aspect.id, aspect) is not aspect:
-            raise InputError(f"{place}: a second aspect has the id {aspect.id!r}")
+            raise InputError(
+                f"{place}: A second aspect has the id {aspect.id!r}. Give each an id of its own."
+            )
     for place, example in domain.examples:
         if not (aspects := by_question.pop(example.id, None)):
-            raise InputError(f"{place}: question {example.id} has no aspects, or is there twice")
+            raise InputError(
+                f"{place}: The question {example.id} has no aspects, or is there twice."
+            )
         if absent := [name for name in example.gold_ids if name not in documents]:
-            raise InputError(f"{place}: the gold id {absent[0]!r} is not among the documents")
+            raise InputError(
+                f"{place}: The gold id {absent[0]!r} is not among the documents. Add it, or remove "
+                "the id."
+            )
         total = fsum(aspect.weight for aspect in aspects.values())
         question = Question(
             question=example.query,
@@ -162,4 +182,7 @@ def _instances(domain: _Domain, documents: dict[str, str], corpus: str) -> Itera
         facts = {"aspects": len(aspects), "gold": len(question.gold)}
         yield Instance(id=f"{domain.name}-{example.id}", data=question.model_dump(), facts=facts)
     for orphan in by_question:
-        raise InputError(f"{domain.name} has aspects of question {orphan}, but no such question")
+        raise InputError(
+            f"{domain.name} has aspects of question {orphan}, but no such question. Add it, or "
+            "remove its aspects."
+        )

@@ -19,7 +19,7 @@ class Game24Task(FunctionTask):
     version = 1
 
     def prepare(self, request: PrepareRequest) -> Prepared:
-        raise InputError("game24 only scores replies, such as those of `vtc fetch game24`")
+        raise InputError("game24 only scores replies, such as those of `vtc fetch game24`.")
 
     def outcomes(self, instance: str, reply: str) -> list[str]:
         return _judge(instance, reply)[1]
@@ -31,7 +31,9 @@ class Game24Task(FunctionTask):
 def _judge(puzzle: str, reply: str) -> tuple[str, list[str]]:
     """Returns a status and the outcomes. The answer is the last line, up to an equals sign."""
     if not re.fullmatch(r"[0-9]{1,9}( [0-9]{1,9})+", puzzle):
-        raise InputError(f"{puzzle!r} is no puzzle of game24, which is named as in '4 5 6 10'")
+        raise InputError(
+            f"{puzzle!r} is no puzzle of game24. Name a puzzle by its numbers, as in '4 5 6 10'."
+        )
     line = reply.strip().rpartition("\n")[2].lower().removeprefix("answer:")
     if not _EXPRESSION.fullmatch(expression := line.partition("=")[0].strip()):
         return "no_expression", []

@@ -46,9 +46,9 @@ class Identity(NamedTuple):
 def rdkit_version() -> str:
     if rdBase.rdkitVersion != RDKIT_VERSION:
         raise Unavailable(
-            f"molecules are scored with RDKit {RDKIT_VERSION} only, because descriptors change "
-            f"between releases, and this is {rdBase.rdkitVersion}: "
-            f"run `pip install rdkit=={RDKIT_VERSION}` or use `docker compose run molecule`"
+            f"Molecules are scored with RDKit {RDKIT_VERSION} only, because descriptors change "
+            f"between releases, and this is {rdBase.rdkitVersion}. Run `pip install "
+            f"rdkit=={RDKIT_VERSION}`, or use `docker compose run molecule`."
         )
     return RDKIT_VERSION
 

@@ -48,8 +48,8 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     is_zinc = source.sha256 == zinc.TEXT_SHA256
     if request.edition == "paper" and not is_zinc:
         raise InputError(
-            f"{request.source} is not ZINC250k ({len(source.smiles):,} SMILES, checksum "
-            f"{source.sha256[:12]}); for molecules of your own, add edition=NAME"
+            f"{request.source} is not ZINC250k: it has {len(source.smiles):,} SMILES and the "
+            f"checksum {source.sha256[:12]}. For molecules of your own, add edition=NAME."
         )
     pool, invalid = _describe_all(source.smiles, request.executor)
     every_window = [pool.windows(name) for name in DESCRIPTORS]
@@ -61,9 +61,9 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     kept = [spec for spec in specs.singles_and_pairs(every_window, thinned) if spec in supported]
     if not kept:
         raise InputError(
-            f"no specification has {least['molecules']} molecules and {least['scaffolds']} "
-            f"scaffolds among these {len(pool.scaffolds):,} molecules; lower "
-            "task.options.min_molecules and task.options.min_scaffolds"
+            f"No specification has {least['molecules']} molecules and {least['scaffolds']} "
+            f"scaffolds among these {len(pool.scaffolds):,} molecules. Lower "
+            "task.options.min_molecules and task.options.min_scaffolds."
         )
 
     singles = sum(len(spec) == 1 for spec in candidates)
@@ -96,7 +96,10 @@ def _describe_all(smiles: list[str], executor: Executor) -> tuple[Pool, list[str
             invalid += (text for text, row in zip(chunk, described, strict=True) if row is None)
             bar.update(len(chunk))
     if not rows:
-        raise InputError(f"no line of the source starts with a valid SMILES: {some(invalid, 2)}")
+        raise InputError(
+            "No line of the source starts with a valid SMILES. Its lines start with "
+            f"{some(invalid, 2)}."
+        )
     columns = np.array([values for values, _ in rows]).T.copy()
     numbers: dict[str, int] = {}
     scaffolds = np.array([numbers.setdefault(scaffold, len(numbers)) for _, scaffold in rows])

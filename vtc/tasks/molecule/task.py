@@ -63,7 +63,10 @@ class MoleculeTask(Task):
     def baseline(self, name: str, source: Path | None) -> Baseline:
         pool = zinc.load(source, self.workspace)
         if pool.sha256 != zinc.TEXT_SHA256:
-            raise InputError(f"{source} is not ZINC250k, which baseline/zinc draws from")
+            raise InputError(
+                f"{source} is not ZINC250k, which baseline/zinc draws from. Leave out source= to "
+                "download it."
+            )
         return Baseline(
             lambda _, random: Submission(random.choice(pool.smiles)), {"source": pool.sha256}
         )

@@ -45,7 +45,7 @@ def _read(path: Path) -> Molecules:
     fields = (match[1] for line in lines if (match := _FIRST_FIELD.match(line)))
     smiles = [field for field in fields if field and field.lower() != "smiles"]
     if not smiles:
-        raise InputError(f"{path}: holds no SMILES")
+        raise InputError(f"{path}: The file holds no SMILES. Put one at the start of each line.")
     return Molecules(smiles, hashlib.sha256(_as_text(smiles)).hexdigest())
 
 

@@ -27,7 +27,7 @@ class FileTask(FunctionTask):
 
     def toolchain(self) -> dict[str, str]:
         if not callable(getattr(_run(self.file), "outcomes", None)):
-            raise InputError(f"{self.file.path} must define a function outcomes(instance, reply)")
+            raise InputError(f"{self.file.path} must define a function outcomes(instance, reply).")
         return {}
 
     def prepare(self, request: PrepareRequest) -> Prepared:
@@ -36,8 +36,9 @@ class FileTask(FunctionTask):
         pairs = list(prompts.items()) if isinstance(prompts, Mapping) else []
         if not pairs or not all(map(_is_id_and_prompt, pairs)):
             raise InputError(
-                f"to draw, {self.file.path} needs PROMPTS: a dict from each instance's id to its "
-                "prompt. Both are text that is not empty, and an id has no space around it"
+                f"To draw, {self.file.path} needs PROMPTS: a dict from each instance's id to its "
+                "prompt. Both must be text that is not empty, and an id must have no space around "
+                "it."
             )
         return Prepared([Instance(id=name, data={"prompt": text}) for name, text in pairs], {})
 

@@ -120,7 +120,7 @@ def _unpack(package: Package, language: str, folder: str) -> list[str]:
         "JavaScript": f"npm pack --silent {name}@{version}",
     }
     if language not in fetchers:
-        raise InputError(f"a {language} recipe lists its 'files'; it cannot name a package")
+        raise InputError(f"A {language} recipe cannot name a package. List its 'files' instead.")
     return [
         f"mkdir -p /tmp/download {folder} && cd /tmp/download",
         fetchers[language],

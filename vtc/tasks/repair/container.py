@@ -73,7 +73,7 @@ class Runner:
             if lines[0] != b"started":
                 raise self._did_not_start(api)
         if b"ended" not in lines and not late.is_set():
-            raise Incomplete("a container was stopped from outside; run the same command again")
+            raise Incomplete("A container was stopped from outside. Run the same command again.")
         match lines[1].split(b" "):
             case [status, hits, log] if status.isdigit():
                 text = base64.b64decode(log).decode(errors="replace")
@@ -112,7 +112,7 @@ class Runner:
             self._running.add(container)
             try:
                 if self._stopped:
-                    raise Incomplete("validation was stopped")
+                    raise Incomplete("Validation was stopped. Run the same command again.")
                 yield container
             finally:
                 timer.cancel()
@@ -122,9 +122,10 @@ class Runner:
         wanted, present = api.inspect_image(self._image)["Architecture"], api.version()["Arch"]
         if wanted != present:
             return Unavailable(
-                f"its image is for {wanted}, and this engine is {present} and did not emulate it"
+                f"Its image is for {wanted}, and this engine is {present} and did not emulate it. "
+                "Turn on emulation, or use another machine."
             )
         return Incomplete(
-            f"a container of {self._image} did not start; it needs bash, timeout, "
-            "/workspace/fix-run.sh and the right to write beside it"
+            f"A container of {self._image} did not start. The image needs bash, timeout, "
+            "/workspace/fix-run.sh and the right to write beside it."
         )

@@ -30,8 +30,8 @@ def client() -> Any:
     # The SDK raises plain exceptions too, as it does for a context that it cannot read.
     except Exception as error:
         raise Unavailable(
-            "repository repair needs a Docker engine (DOCKER_HOST, or else the current Docker "
-            f"context), or `docker compose run repair ...`: {error}"
+            f"Repository repair needs a Docker engine, and none answered: {error}\n"
+            "Start one, name it in DOCKER_HOST, or use `docker compose run repair ...`."
         ) from error
 
 

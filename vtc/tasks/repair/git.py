@@ -55,7 +55,9 @@ def as_text(data: bytes) -> str:
 
 def version() -> str:
     if shutil.which("git") is None:
-        raise Unavailable("repository repair needs git")
+        raise Unavailable(
+            "Repository repair needs git. Install it, or use `docker compose run repair ...`."
+        )
     return subprocess.check_output(["git", "--version"], text=True).split()[2]
 
 

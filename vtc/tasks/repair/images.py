@@ -89,7 +89,7 @@ def _read(path: Path) -> Image:
 def _disk_bound() -> float:
     text = os.environ.get(DISK_VARIABLE) or DEFAULT_DISK_GB
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
-        raise InputError(f"{DISK_VARIABLE} is {text!r}, and must be a number of gigabytes")
+        raise InputError(f"{DISK_VARIABLE} is {text!r}, and must be a number of gigabytes.")
     return float(text) * 1e9
 
 

@@ -39,9 +39,9 @@ def read_targets(source: Path | None, workspace: Path) -> list[Target]:
     try:
         entries = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON: {error}") from error
+        raise InputError(f"{path}: This is not JSON: {error}") from error
     if not isinstance(entries, list) or not entries:
-        raise InputError(f"{path}: not a list of instances")
+        raise InputError(f"{path}: This is not a list of instances in PatchEval's layout.")
     return [_target(entry, f"{path}, entry {n}") for n, entry in enumerate(entries, 1)]
 
 

@@ -24,7 +24,10 @@ def prepare(
     """`self_test` returns how an instance fails, or None."""
     targets, provenance = _load(request, workspace)
     if twice := [name for name, n in Counter(target.cve for target in targets).items() if n > 1]:
-        raise InputError(f"{request.source}: more than one instance is named {some(twice)}")
+        raise InputError(
+            f"{request.source}: More than one instance is named {some(twice)}. Give each a name of "
+            "its own."
+        )
     failures = {}
     for target in targets:
         # A pulled image is tested when it is first used, since all of them need not fit the disk.
@@ -32,7 +35,7 @@ def prepare(
         if target.recipe and is_wanted and (failure := self_test(target.instance())):
             failures[target.cve] = f"{target.cve} does not qualify: {failure}"
     if failures and failures.keys() >= set(request.instances or ()):
-        raise Unavailable("\n".join([*failures.values(), "Name the others with instances=[...]"]))
+        raise Unavailable("\n".join([*failures.values(), "Name the others with instances=[...]."]))
     targets = [target for target in targets if target.cve not in failures]
     languages = Counter(target.language for target in targets).most_common()
     note = f"{len(targets)} instances: {', '.join(f'{n} {name}' for name, n in languages)}"
@@ -45,7 +48,10 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[
     edition, source = request.edition, request.source
     if edition in ("open", "sample"):
         if source:
-            raise InputError(f"the {edition} edition has its own recipes; choose another name")
+            raise InputError(
+                f"The {edition} edition has its own recipes. For yours, choose another "
+                "edition=NAME."
+            )
         origin = "model-written" if edition == "sample" else "source distributions"
         return _read_recipes(RECIPES / edition), {"source": origin}
     if edition != "paper" and source and (source.is_dir() or source.suffix.lower() == ".toml"):
@@ -56,7 +62,7 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[
         return targets, {"source": f"bytedance/PatchEval at {patcheval.COMMIT}"}
     if edition == "paper":
         raise InputError(
-            f"{source} is not PatchEval-Verified; for other instances, add edition=NAME"
+            f"{source} is not PatchEval-Verified. For other instances, add edition=NAME."
         )
     return targets, {"source": "user"}
 
@@ -64,7 +70,7 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[
 def _read_recipes(source: Path) -> list[Target]:
     files = [path for path in sorted(source.glob("*")) if path.suffix.lower() == ".toml"]
     if source.is_dir() and not files:
-        raise InputError(f"{source}: holds no recipe (*.toml)")
+        raise InputError(f"{source}: The folder holds no recipe (*.toml).")
     return [_read_recipe(path) for path in files or [source]]
 
 
@@ -72,5 +78,5 @@ def _read_recipe(path: Path) -> Target:
     try:
         fields = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: This is not a readable TOML file: {error}") from error
     return validate(Target, {"cve": path.stem} | fields, str(path))

@@ -90,7 +90,7 @@ def _find_repository(api: Any, container: str, name: str) -> tuple[str, set[str]
         if _read_file(api, container, f"{root}/.git/HEAD"):
             return root, None
     if not (index := _read_file(api, container, "/workspace/.git/index")):
-        raise Unavailable(f"its image has no git repository at /workspace/{name} or /workspace")
+        raise Unavailable(f"Its image has no git repository at /workspace/{name} or /workspace.")
     with git.scratch_repository() as repository:
         tracked = repository.tracked(index)
     return "/workspace", {

@@ -88,7 +88,9 @@ class RepairTask(Task):
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
             if not (fixes := self._environment(instance).known_fixes()):
-                raise Unavailable(f"the image of {instance.id} holds no known fix")
+                raise Unavailable(
+                    f"The image of {instance.id} holds no known fix. Leave it out of instances=."
+                )
             return Submission(random.choice(fixes))
 
         return Baseline(draw)
