@@ -2,6 +2,7 @@
 and those on the public draws in test_public_draws.py.
 """
 
+import inspect
 import re
 import subprocess
 import sys
@@ -11,9 +12,10 @@ import typer.main
 
 from tests.stub_server import completion
 from tests.support import ROOT, doc_blocks, doc_commands
+from vtc import api
 from vtc.cli.main import app
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.fixture
@@ -44,6 +46,7 @@ def runs_something(page):
 )
 def test_a_page_s_commands_work_in_their_order(page, vtc, stub, pip_install, tmp_path):
     stub.reply = lambda n, _: completion(["c1ccccc1", "7", "11"][n % 3])
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
     printed = ""
     for block in doc_blocks(page):
         if block.title:
@@ -80,6 +83,28 @@ def test_the_sixth_task_is_under_50_lines_and_scores(vtc, stub, pip_install, tmp
     assert vtc("coverage", "scored.jsonl", "--k=2", "--format=json").rows[0]["vtc"] == 1
     assert "VTC@10" in vtc("reproduce", "table10", "run").out
     assert vtc("coverage", "run", "--k=20", "--format=json").rows[0]["vtc"] == 2
+
+
+def test_the_commands_in_the_table_of_questions_work(vtc):
+    files = " ".join(f"{name}.csv" for name in ("steady", "varied"))
+    commands = re.findall(r"\? \| `vtc (.*)` \|", (ROOT / "docs/own-draws.md").read_text())
+    assert len(commands) == 6
+    for command in commands:
+        words = re.sub("FILES|A B", files, command).split()
+        result = vtc(*(ROOT / "docs/example" / w if w.endswith(".csv") else w for w in words))
+        assert (result.code, "q1" in result.out) == (0, "show=outcomes" in words), result.err
+
+
+def test_the_python_reference_has_each_function_s_parameters():
+    def shown(parameter):
+        has_default = parameter.default is not parameter.empty
+        return parameter.name + f"={parameter.default}" * has_default
+
+    lines = (ROOT / "docs/python.md").read_text().splitlines()
+    for name in set(api.__all__) - {"Table", "render"}:
+        parameters = inspect.signature(getattr(api, name)).parameters.values()
+        named = [shown(p) for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        assert f"{name}({', '.join(named)})" in lines
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

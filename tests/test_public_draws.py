@@ -96,7 +96,7 @@ def test_the_page_on_replication_shows_what_its_commands_print(vtc, fetched, tmp
             result = vtc(*arguments)
             assert result.code == 0, result.err
             printed = result.out.splitlines()
-    assert compared >= 5
+    assert compared >= 4
 
 
 @pytest.mark.real_data

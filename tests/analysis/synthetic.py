@@ -112,7 +112,7 @@ class Plain:
 
 
 def resamples(task, count):
-    """As docs/exhibits.md defines them."""
+    """As docs/methods.md defines them."""
     picks = np.random.RandomState([0, zlib.crc32(task.encode())]).randint(
         6, size=(count, 6), dtype="i8"
     )

@@ -230,7 +230,7 @@ def test_real_diffs_get_their_recorded_verdicts_on_the_open_edition(shared, tmp_
         if statuses[row["verdict"]] != ours["status"]
     }
     assert len(real) == 65
-    # Their context lines are in the git snapshot only; docs/repair.md explains each.
+    # Their context lines are in the git snapshot only, and not in the released source.
     assert differences == {
         ("CVE-2019-10795", "openhands/deepseek-r1_exp1", "pass", "does_not_apply"),
         ("CVE-2019-10795", "sweagent/deepseekv3_exp1", "pass", "does_not_apply"),

@@ -73,7 +73,7 @@ def coverage(
         plot: A .png, .svg or .pdf file to save the result's figure in.
         options: `errors`, `draws`, `uneven`, `columns`, `ignore`, `na`, `outcome`, `scorer`,
             `score_key`, `exclude`, `models`, `unit`, `interval` and `extrapolate`.
-            docs/own-draws.md explains them.
+            `vtc coverage --help` explains them.
     """
     chosen = parse_options(CoverageOptions, settings, options)
     ks, budgets = _budgets(k, tokens)

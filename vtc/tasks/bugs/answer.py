@@ -1,4 +1,15 @@
-"""Takes the test inputs out of a reply. docs/bugs.md states the rule."""
+"""Takes the test inputs out of a reply, which are its first five closed code fences.
+
+A block's label is the last line of text before it. A block is not an input if:
+
+- its label, or the label's last clause, only announces an output or a remark;
+- its tag is such a label, or it opens with one as a comment or with a colon;
+- it is in a list of outputs that follows several inputs, and has no label but a number;
+- it has a language tag and a line that is a statement, or a line starts as only programs do.
+
+No output comes before the first input. So a label such as "Output" on the first block means the
+model's own answer, there and wherever it is repeated, unless an input without a fence came first.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,27 @@
-"""Takes the list of diagnoses out of a reply. docs/diagnosis.md states the rule."""
+"""Takes the list of diagnoses out of a reply.
+
+The diagnoses are the items at the top level of one list, and what stands under an item explains it.
+Lists under tiers or categories, such as "Most likely" and "Less likely", are joined in their order.
+In a table they are in the column named for the diagnosis, or else in the first after the ranks,
+likelihoods and categories. Failing any list, two or more short lines are taken.
+
+A list under a title such as "Findings" or "Next steps" never counts. The others rank by title:
+
+1. It replaces an earlier answer, as "Final answer" does.
+2. It only names the answer, as "Differential diagnosis" does.
+3. It speaks of diagnoses, or the reply's first list has no title.
+4. It is any other sentence.
+5. It is any other heading.
+
+The prompt asks for a numbered list, so such a list rises by one rank and wins a tie. Then a table
+or JSON wins, and then the first. A list of sentences comes last, unless its title has rank 1 or 2.
+A shorter list that repeats a name from the one before is a summary, and counts only with rank 1.
+The words of an item are not looked up, so advice under "Also consider" is taken for diagnoses.
+
+A name loses its explanation. That is five or more words after a colon, a dash or a full stop,
+whatever such a mark sets apart from a bold name, or eight or more words in closing brackets.
+Only the first 100,000 characters and 1,000 lines outside thinking are read.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,13 @@
 """Takes the one SMILES out of a reply, by its place and look and never by its chemistry.
 
-docs/molecule.md states the rule.
+1. Thinking and fenced Python programs are dropped.
+2. Answer tags, a LaTeX box, code fences and JSON strings narrow the text, in that order.
+3. If one word is left, it is the answer, unless it is "I" or "NO".
+4. Otherwise the candidates are the words with three atoms or more, two of them carbon, that are no
+   formula. Those alone on a line or after a label come before those in a sentence. There must be
+   exactly one.
+5. In a sentence it must be code or bold, or follow a colon, "is", "be", "SMILES", "string" or
+   "molecule". A bare SMILES that opens the text must be alone in its paragraph.
 """
 
 import re
