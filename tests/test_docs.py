@@ -96,15 +96,14 @@ def test_the_commands_in_the_table_of_questions_work(vtc):
 
 
 def test_the_python_reference_has_each_function_s_parameters():
-    def shown(parameter):
-        has_default = parameter.default is not parameter.empty
-        return parameter.name + f"={parameter.default}" * has_default
-
     lines = (ROOT / "docs/python.md").read_text().splitlines()
     for name in set(api.__all__) - {"Table", "render"}:
-        parameters = inspect.signature(getattr(api, name)).parameters.values()
-        named = [shown(p) for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        assert f"{name}({', '.join(named)})" in lines
+        named = [
+            each.replace(annotation=each.empty)
+            for each in inspect.signature(getattr(api, name)).parameters.values()
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        ]
+        assert f"{name}{inspect.Signature(named)}" in lines
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -192,7 +192,7 @@ def compare(
     if not (tasks := [task for task in first if task in second]):
         raise InputError(
             f"The sides share no task: A has {some(first)}, and B {some(second)}. If these are the "
-            "same task, give it one name with task=NAME."
+            "same task, give both the same value in their 'task' column."
         )
     if alone := sorted(first.keys() ^ second.keys()):
         notice(f"Tasks that only one side has are left out: {some(alone)}.")

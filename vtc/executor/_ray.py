@@ -125,7 +125,8 @@ def _on_worker(admit: Check | None, supervisor: Any, job: Any, cores: int) -> An
     except VtcError as error:
         node = f"{socket.gethostname()} ({ray.get_runtime_context().get_node_id()[:8]})"
         return ClusterUnfit(
-            f"The worker on {node} is refused: {error}\nStart every node from the same image."
+            f"The worker on {node} is refused: {error}\n"
+            "Give every node the same image and editions."
         )
     try:
         return supervisor(job, cores) if supervisor else None

@@ -111,7 +111,9 @@ def _configurations(
             for temperature in dict.fromkeys(mode.temperature):
                 yield mode, Configuration(*scope, arm, model.name, mode.thinking[0], temperature)
     elif "main" not in settings.arm:
-        raise InputError("A baseline reads no history, so it has only arm=main. Leave out arm=.")
+        raise InputError(
+            "A baseline reads no history, so it has only arm=main. Pass that, or use a model."
+        )
     else:
         for name in _baselines(settings, task):
             yield settings, Configuration(*scope, "main", name, thinking=False, temperature=None)

@@ -169,6 +169,7 @@ def totals(claims: Claims) -> Claims:
 def _with_totals(claims: Claims) -> Claims:
     if any(task == ALL for task, _ in claims):
         raise InputError(
-            f"A task cannot be named {ALL!r}, which stands for the total. Rename it with task=NAME."
+            f"A task cannot be named {ALL!r}, which stands for the total. Rename it in the 'task' "
+            "column."
         )
     return claims | totals(claims)

@@ -42,7 +42,8 @@ def compare_with_paper(study: Study) -> Table:
     ]
     if taken := {entry.label for entry in ours} & {entry.label for entry in theirs}:
         raise InputError(
-            f"{taken.pop()} would pass for a printed row. Give it another name with model=NAME."
+            f"{taken.pop()} would pass for a printed row. Give it another name in the 'model' "
+            "column."
         )
 
     heading = [*scope(study, tasks), _CAVEAT]

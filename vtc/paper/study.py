@@ -121,8 +121,8 @@ class Study:
                     tasks.setdefault(task, []).append((found[arms[0]], found[arms[1]]))
         if not tasks:
             raise InputError(
-                "These draws have no chain and control arms. `vtc generate study=chained` makes "
-                "both."
+                "These draws have no chain and control arms. Add arm=[chain,control] to `vtc "
+                "generate`."
             )
         return tasks
 

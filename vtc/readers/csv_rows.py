@@ -164,8 +164,8 @@ def _count_separators(file: IO[bytes], separator: str) -> int:
 def _check_cells(cells: list[str], width: int, separator: str, place: str) -> None:
     if len(cells) < width or "".join(cells[width:]).strip():
         raise InputError(
-            f"{place}: This row has {len(cells)} cells, and the header has {width}. Put quotation "
-            "marks around any cell that holds the separator."
+            f"{place}: This row has {len(cells)} cells, and the header has {width}. Each empty "
+            "cell needs its separator, and a cell that holds one needs quotation marks."
         )
     # Many programs write tab-separated files without quoting, and a quotation mark as it is.
     inner = (line for cell in cells for line in cell.split("\n")[1:]) if separator == "\t" else ()

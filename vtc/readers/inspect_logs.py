@@ -198,7 +198,8 @@ def _draws(
         yield place, {"outcomes": []} | fields if scored else fields
     if not seen:
         raise InputError(
-            f"{path}: The log holds no samples. Run the evaluation without --no-log-samples."
+            f"{path}: The log holds no samples. Its run failed at the start, or had "
+            "--no-log-samples."
         )
     ids = dict.fromkeys(map(str, header.eval.dataset.sample_ids or sorted(n for n, _ in seen)))
     epochs = header.eval.config.epochs or max(epoch for _, epoch in seen)
@@ -274,8 +275,8 @@ def _verdict(sample: _Sample, reply: str, options: LoadOptions, place: str) -> d
     name = options.get("scorer") or (next(iter(scores)) if len(scores) == 1 else None)
     if name is None or name not in scores:
         raise InputError(
-            f"{place}: The sample has several scores. Choose among its scorers with scorer=NAME: "
-            f"{', '.join(scores)}."
+            f"{place}: It is not clear which score to read. Choose among its scorers with "
+            f"scorer=NAME: {', '.join(scores)}."
         )
     score = scores[name]
     value = score.value
@@ -284,7 +285,7 @@ def _verdict(sample: _Sample, reply: str, options: LoadOptions, place: str) -> d
             key := options.get("score_key", next(iter(value)) if len(value) == 1 else "")
         ) not in value:
             raise InputError(
-                f"{place}: The score has several parts. Choose one with score_key=NAME: "
+                f"{place}: The score is a dictionary. Choose the part to read with score_key=NAME: "
                 f"{', '.join(value)}."
             )
         value = value[key]

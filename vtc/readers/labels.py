@@ -92,8 +92,8 @@ def _check_for_blanks(rows: Rows, stated: dict[int, dict[str, Any]]) -> None:
             if agrees and (name := next((n for n in blank if n in theirs), None)):
                 raise InputError(
                     f"{rows.source.place(row)}: {name!r} is empty here, and {theirs[name]!r:.60} "
-                    f"at {rows.source.place(other)}. Fill it in, or give all rows the same with "
-                    f"{name}=VALUE."
+                    f"at {rows.source.place(other)}. Fill it in. `vtc score` can also give all "
+                    f"rows the same, with {name}=VALUE."
                 )
 
 

@@ -32,15 +32,15 @@ def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
     if draw.instance not in edition.instances:
         raise InputError(
             f"{place}: The {edition.name} edition of {edition.task} has no instance "
-            f"{draw.instance!r}. Its ids look like {next(iter(edition.instances))!r}. Check "
-            "edition=, or map your ids with ids=FILE."
+            f"{draw.instance!r}. Its ids look like {next(iter(edition.instances))!r}. With `vtc "
+            "score`, check edition=, or map your ids with ids=FILE."
         )
     instance = edition.instances[draw.instance]
     if draw.instance_fingerprint not in (None, instance.fingerprint):
         raise InputError(
             f"{place}: The draw's fingerprint of instance {draw.instance!r} is not that of the "
-            f"{edition.name} edition here, so the model was asked something else. Put the edition "
-            "that it was drawn on in $VTC_DATA."
+            f"{edition.name} edition here, so the model was asked something else. Use the edition "
+            "that it was drawn on, or draw again."
         )
     return instance
 

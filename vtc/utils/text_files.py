@@ -87,7 +87,7 @@ def read_bytes(file: File) -> bytes:
         if (size := size + len(part)) > MAX_DOCUMENT_BYTES:
             raise InputError(
                 f"{file}: The file is longer than {MAX_DOCUMENT_BYTES:,} bytes, which is the "
-                "limit. Split it, or save it as JSON Lines."
+                "limit. If it holds draws, save it as JSON Lines."
             )
     return b"".join(parts)
 

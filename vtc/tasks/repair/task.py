@@ -89,7 +89,8 @@ class RepairTask(Task):
         def draw(instance: Instance, random: Random) -> Submission:
             if not (fixes := self._environment(instance).known_fixes()):
                 raise Unavailable(
-                    f"The image of {instance.id} holds no known fix. Leave it out of instances=."
+                    f"The image of {instance.id} holds no known fix. Name the others with "
+                    "instances=[...]."
                 )
             return Submission(random.choice(fixes))
 
