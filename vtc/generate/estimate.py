@@ -8,6 +8,7 @@ from vtc.generate.plan import PlannedRun
 from vtc.generate.store import stored_draws
 from vtc.records.draws import DEFAULT_EDITION
 from vtc.records.editions import is_prepared
+from vtc.utils.console import counted
 
 _ESTIMATES = ("draws_left", "input_tokens", "output_tokens", "hours", "cost")
 
@@ -32,7 +33,9 @@ def describe_runs(
             | {"draws": draws, "max_tokens": cap, "token_ceiling": draws * cap * (messages // 2)}
         )
     draws, tokens = (sum(row[key] for row in rows) for key in ("draws", "token_ceiling"))
-    heading = [f"{len(rows)} runs, {draws:,} draws, at most {tokens:,} output tokens"]
+    heading = [
+        f"{counted(len(rows), 'run')}, {counted(draws, 'draw')}, at most {tokens:,} output tokens"
+    ]
     rests = [_rest(run) if estimate else None for run in runs]
     if any(rests):
         unknown = [dict.fromkeys(_ESTIMATES) | {"draws_left": row["draws"]} for row in rows]
