@@ -18,6 +18,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = ROOT.parent / "shared"
+SLOW_MARKS = {"slow", "container", "real_data", "vllm"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow tests")
+
+
+def runs_slow_tests(config):
+    return bool(config.getoption("--slow") or os.environ.get("VTC_NO_SKIPS"))
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        return "shared" in item.fixturenames or SLOW_MARKS & {m.name for m in item.iter_markers()}
+
+    if not runs_slow_tests(config):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not runs_slow_tests(config):
+        terminalreporter.write_line(
+            "The slow tests were skipped, with all that need Docker, vLLM or the data in "
+            "../shared. Add --slow to run them."
+        )
 
 
 @pytest.fixture(scope="session")

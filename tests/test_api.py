@@ -74,6 +74,7 @@ def test_coverage_imports_only_what_it_needs(tmp_path):
     assert after.isdisjoint({"hydra", "matplotlib", "pandas", "pydantic", "rich", "vtc.release"})
 
 
+@pytest.mark.slow
 def test_it_works_in_threads(generating):
     def work(n):
         planned = api.generate(*generating, f"temperature={n}", dry_run=True).rows
@@ -98,6 +99,7 @@ def test_it_works_under_a_running_event_loop(generating):
     assert asyncio.run(main()) == (1, 1)
 
 
+@pytest.mark.slow
 def test_it_works_inside_a_hydra_program_and_leaves_it_working(generating, tmp_path):
     (tmp_path / "own").mkdir()
     (tmp_path / "own/generate.yaml").write_text("size: 3\n")
@@ -116,6 +118,7 @@ main()
     assert printed.splitlines()[-2:] == ["1.0 5", "3 1.2"]
 
 
+@pytest.mark.slow
 def test_it_works_in_a_jupyter_kernel_without_ipywidgets(generating, tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

@@ -317,12 +317,9 @@ def test_an_offline_service_has_no_network_no_privileges_and_no_toolchain(clone)
 
 
 def test_the_suite_passes_on_the_image_s_python_and_says_what_it_skipped(clone):
-    # These mostly start and wait for processes, and the host runs them.
-    # One test of each SDK is enough.
-    slow = ["scoring", "test_one_file_task.py", "analysis/test_layout.py"]
-    slow += [f"generate/test_{name}.py" for name in ("resuming", "studies", "pilots")]
-    ignored = (f"--ignore=tests/{path}" for path in slow)
-    out = clone.run("test", *ignored, "-k", "not works_on_each_task").stdout
+    assert "need Docker, vLLM or the data in ../shared" in clone.run("test").stdout
+    # The judge's confinement and the image's own compiler decide verdicts, so none is left out.
+    out = clone.run("test", "--slow", "tests/bugs", "tests/repair/test_containers.py").stdout
     for reason in ("needs the third-party data in ../shared", "needs a Docker engine"):
         assert reason in out
     assert "needs g++" not in out

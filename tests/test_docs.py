@@ -39,6 +39,7 @@ def runs_something(page):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if runs_something(page) and page.stem != "replication"],

@@ -197,7 +197,7 @@ def test_scoring_rejects_a_selection_that_was_not_in_the_pool(vtc, tmp_path):
 
 def test_a_draw_without_a_trace_is_the_user_s_error_and_no_zero(vtc, tmp_path):
     result = score(vtc, tmp_path, None)
-    assert (result.code, "the field 'queries' is missing" in result.err) == (2, True)
+    assert (result.code, "The field 'queries' is missing" in result.err) == (2, True)
 
 
 def write_domain(folder, domain, **changed):

@@ -57,6 +57,7 @@ BOMBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_limit_refuses_under_a_memory_cap(tmp_path, name):
     make, message = BOMBS[name]
@@ -193,6 +194,7 @@ def read_every_way(path, errors):
     return raw, found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEEDS)
 def test_a_changed_record_is_read_or_refused(tmp_path, name):
     chance, path, results = random.Random(0), tmp_path / name, set()
@@ -203,6 +205,7 @@ def test_a_changed_record_is_read_or_refused(tmp_path, name):
     assert len(results) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.csv", "a.eval", "a.jsonl.gz"])
 def test_changed_bytes_are_read_or_refused(tmp_path, name):
     path = tmp_path / name

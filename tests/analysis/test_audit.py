@@ -21,6 +21,7 @@ from vtc.settings.options import Bootstrap
 PAPER = ROOT / "artifact/paper"
 
 
+@pytest.mark.slow
 def test_the_paper_agrees_with_itself_within_rounding(vtc):
     result = vtc("verify", "--paper", "--format=json")
     rows = {row["check"]: row for row in result.rows}
@@ -40,6 +41,7 @@ def test_the_tables_are_the_published_ones(shared):
     assert len(tables) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "old", "new", "disagreeing"),
     [
@@ -167,6 +169,7 @@ def shift_all(main, _):
         cell["quality"] += 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_instance")
 @pytest.mark.parametrize(
     ("change", "failing"),

@@ -81,7 +81,7 @@ def test_configurations_are_never_pooled(coverage, other):
 TWO = scored_draws([["x"], []])
 REFUSED = {
     "instance 'a' has 1": TWO[:1],
-    "line 3: duplicate: draw 0 of instance 'a'": TWO + TWO[:1],
+    "line 3: This row is a duplicate: draw 0 of instance 'a'": TWO + TWO[:1],
     "'n' (own) has no draws of 'b'": (
         TWO + scored_draws([[], []], "b") + scored_draws([[], []], model="n")
     ),
@@ -121,7 +121,7 @@ def test_a_folder_with_an_unscored_draw_is_refused(vtc, tmp_path):
         write_jsonl(tmp_path / "raw.jsonl", draws)
         result = vtc("coverage", ".")
         assert result.code == code
-    assert "raw.jsonl, line 2: this draw has no score" in result.err
+    assert "raw.jsonl, line 2: This draw has no score" in result.err
 
 
 def test_files_of_one_name_are_not_one_model(vtc, tmp_path):

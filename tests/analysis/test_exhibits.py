@@ -45,6 +45,7 @@ def close(expected):
     return pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "metrics"),
     [
@@ -226,6 +227,7 @@ def test_columns_and_metrics_are_the_paper_s(folder, table):
     )
 
 
+@pytest.mark.slow
 def test_the_same_draws_give_the_same_bytes(synthetic, folder, tmp_path):
     settings = (f"release={synthetic[0]}", f"out={tmp_path}", f"bootstrap.resamples={RESAMPLES}")
     for name in ("figure3", "tables"):

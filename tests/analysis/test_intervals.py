@@ -185,6 +185,7 @@ def test_rank_leaves_out_a_task_with_too_few_draws_and_a_pilot_narrows_only_its_
         vtc.rank(draws, k=5)
 
 
+@pytest.mark.slow
 def test_the_reference_regrets_of_the_printed_table_are_in_the_audit():
     rows = [r for r in api.verify(paper=True).rows if r["check"].startswith("reference regrets")]
     assert [row["actual"] for row in rows[:5]] == [

@@ -61,6 +61,7 @@ def tables(synthetic):
     ]
 
 
+@pytest.mark.slow
 def test_every_table_fits_80_columns_and_loses_no_number(tables):
     for table in tables:
         text = api.render(table)
@@ -176,6 +177,7 @@ def within(figure, artist):
     return figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 16, 100])
 def test_any_number_of_configurations_gives_a_whole_legend(count):
     figure = api.coverage(many_models(count)).figure()
@@ -189,6 +191,7 @@ def test_any_number_of_configurations_gives_a_whole_legend(count):
     assert panel.bbox.height / figure.dpi > 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, each in EXHIBITS.items() if each.is_figure])
 def test_a_figure_has_a_page_s_width_embedded_fonts_and_no_title(name, synthetic, tmp_path):
     api.reproduce(name, release=synthetic[0], out=tmp_path)

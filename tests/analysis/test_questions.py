@@ -81,7 +81,7 @@ def test_a_comparison_says_what_it_rests_on(compare):
 
 def test_a_side_with_several_configurations_needs_a_choice(compare):
     both = STEADY + VARIED
-    assert "choose one configuration with a.model=" in compare(both, both).err
+    assert "Choose one configuration with a.model=" in compare(both, both).err
     assert (
         compare(both, both, "a.model=steady", "b.model=varied").rows == compare(STEADY, VARIED).rows
     )

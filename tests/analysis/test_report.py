@@ -78,6 +78,7 @@ def open_instance(page, index=0):
     return follow(page, page.locator("#details tbody a").nth(index))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
 def test_a_number_leads_to_its_evidence_and_text_stays_text(report, scored, tmp_path, released):
     if released:
@@ -100,6 +101,7 @@ def test_a_number_leads_to_its_evidence_and_text_stays_text(report, scored, tmp_
     assert page.title() == "Validated Task Coverage"
 
 
+@pytest.mark.slow
 def test_details_show_the_measure_that_was_clicked(report, scored):
     page = report(scored)
     for index, (measure, value) in enumerate([("Quality", "0.040"), ("VTC@20", "0.800")]):
@@ -113,6 +115,7 @@ def test_details_show_the_measure_that_was_clicked(report, scored):
 STEADY_AND_VARIED = [*draws_of("steady", STEADY), *draws_of("varied", VARIED)]
 
 
+@pytest.mark.slow
 def test_the_first_screen_has_the_findings_and_the_reader_picks_the_curves(report):
     page = report(STEADY_AND_VARIED)
     card = page.locator(".cards article")
@@ -137,6 +140,7 @@ def test_the_first_screen_has_the_findings_and_the_reader_picks_the_curves(repor
     assert sentence in page.locator(".difference + p").inner_text()
 
 
+@pytest.mark.slow
 def test_a_link_outlasts_a_reload_and_a_rebuilt_report(report, page):
     view = open_instance(report(STEADY_AND_VARIED), 3)
     address, shown = page.url, view.inner_text()
@@ -149,6 +153,7 @@ def test_a_link_outlasts_a_reload_and_a_rebuilt_report(report, page):
     assert view.inner_text() == shown
 
 
+@pytest.mark.slow
 def test_the_reference_release_works_on_a_phone_and_back_returns_to_the_same_place(report, page):
     page.set_viewport_size({"width": 390, "height": 700})
     report(ROOT / "artifact/reference")
@@ -171,6 +176,7 @@ def test_the_reference_release_works_on_a_phone_and_back_returns_to_the_same_pla
     )
 
 
+@pytest.mark.slow
 def test_what_is_left_out_for_size_is_named_and_can_be_had(report, monkeypatch):
     monkeypatch.setattr(replies, "MAX_CHARACTERS", 20_000)
     draws = [row | {"output": f"{'x' * 5000} end"} for row in draws_of("m", ["ab"] * 4)][::-1]
@@ -181,6 +187,7 @@ def test_what_is_left_out_for_size_is_named_and_can_be_had(report, monkeypatch):
     assert view.locator("pre").all_inner_texts() == [draws[0]["output"]] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["no RDKit", "only the first 0"])
 def test_without_its_picture_an_outcome_s_text_stands(report, scored, monkeypatch, reason):
     def lacking(*_):
@@ -195,6 +202,7 @@ def test_without_its_picture_an_outcome_s_text_stands(report, scored, monkeypatc
     assert reason in view.inner_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edition", ["paper", None])
 def test_a_restricted_edition_shows_only_numbers(report, tmp_path, edition):
     labels = {"task": "diagnosis", "edition": edition, "output": "planted", "prompt": "planted"}

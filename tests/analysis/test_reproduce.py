@@ -79,6 +79,7 @@ def test_a_name_stays_text_in_every_format(vtc, tmp_path, style, shown):
     assert "\x1b" not in result.out + result.err
 
 
+@pytest.mark.slow
 def test_the_wheel_reproduces_a_table_without_any_extra(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)

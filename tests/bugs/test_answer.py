@@ -225,6 +225,7 @@ def test_the_output_of_an_input_that_cannot_be_run_is_no_input(first):
     assert extract_inputs(f"{first}\nOutput:\n```70```\nInput:\n```2```") == ["2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", ["the ", "a, ", "one/", "the or ", "output for the ", "x\n"])
 def test_eight_megabytes_of_labels_are_read_quickly(piece):
     block = f"{piece * (300 // len(piece))}!\n```\nprint(1)\n```\n"

@@ -52,6 +52,7 @@ def frozen(name="p"):
     return find_edition("bugs", "own").instances[name].data
 
 
+@pytest.mark.slow
 def test_the_sample_is_rebuilt_as_it_is_bundled(vtc):
     result = vtc("prepare", "bugs", "edition=sample", "--format=json")
     # One class for each program, but for the two that its comments say look alike.
@@ -157,8 +158,8 @@ def test_an_interrupted_run_goes_on_where_it_was(prepare_rows, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "setting", "message"),
     [
-        ([row(), row()], "instances=[p]", "row 2: a second problem is named 'p'"),
-        ([row()], "instances=[q]", "the source has no problem 'q'"),
+        ([row(), row()], "instances=[p]", "row 2: A second problem is named 'p'"),
+        ([row()], "instances=[q]", "The source has no problem 'q'"),
         ([row()], "edition=paper", "is not the pinned valid and test splits"),
         ([row()], "source=nowhere", "neither a file nor a folder"),
         ([{"name": "p"}], "instances=[p]", "lacks the columns description"),
@@ -178,7 +179,7 @@ def test_a_bad_source_is_refused(prepare_rows, rows, setting, message):
 def test_another_kind_of_file_is_refused(vtc, tmp_path):
     (tmp_path / "p.parquet").write_text("name,description\n" * 9)
     result = vtc("prepare", "bugs", "edition=own", "source=p.parquet")
-    assert (result.code, "p.parquet: not a Parquet file" in result.err) == (2, True)
+    assert (result.code, "p.parquet: This is not a Parquet file" in result.err) == (2, True)
 
 
 def test_the_paper_edition_downloads_two_splits_at_the_pinned_revision(

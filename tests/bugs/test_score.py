@@ -101,6 +101,7 @@ def exposed_bugs(instance, outcomes):
     return [re.search("// (.*)", classes[name][0])[1] for name in outcomes]
 
 
+@pytest.mark.slow
 def test_a_model_s_reply_goes_from_generate_to_a_verified_release(vtc, stub, tmp_path):
     stub.reply = lambda n, _: completion(as_reply([["341", "0"], ["121"]][n % 2]))
     model = ("model=openai-api/local/stub", f"base_url={stub.address}", "connections=1")
@@ -151,6 +152,7 @@ def test_the_bound_holds_at_every_k_of_every_configuration(tmp_path):
     assert api.verify(release=tmp_path / "r", rescore=True).rows[-1]["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_scores_are_equal_on_an_idle_and_a_loaded_machine(tmp_path):
     # On the first input the references use some CPU time, and one program runs out of it.
     inputs = [["999999999989"], ["49", "561"], ["2", "1000003"]]

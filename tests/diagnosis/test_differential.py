@@ -280,6 +280,7 @@ def written(names, chance):
     return chance.choice(["\n", "\n\n"]).join(items)
 
 
+@pytest.mark.slow
 def test_whatever_surrounds_a_list_its_first_seven_names_come_back():
     chance = random.Random(0)
     for _ in range(2_000):
@@ -302,6 +303,7 @@ def test_no_mixture_of_replies_raises():
         assert len(diagnoses(chance.choice(["", "\n"]).join(parts))) <= 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "piece",
     [

@@ -66,13 +66,17 @@ def test_cases_are_read_as_people_save_them(prepare_cases, name, content):
     ("content", "setting", "message"),
     [
         ("1,Pain,,C0000001", "instances=[1]", "the vocabulary has no concept C0000001"),
-        ("1,Pain, and sweat,MI,x", "instances=[1]", "line 2: more cells than the header"),
+        (
+            "1,Pain, and sweat,MI,x",
+            "instances=[1]",
+            "line 2: This row has more cells",
+        ),
         ('1,"Pain,MI,', "instances=[1]", "unexpected end of data"),
-        ("1,,MI,", "instances=[1]", "line 2: a case needs either 'text' or 'report'"),
+        ("1,,MI,", "instances=[1]", "line 2: A case needs either 'text' or 'report'"),
         ("1,Pain,,", "instances=[1]", "needs 'targets' or 'diagnoses'"),
-        ("1,Pain,MI,\n1,Pain,MI,", "instances=[1]", "line 3: a second case"),
+        ("1,Pain,MI,\n1,Pain,MI,", "instances=[1]", "line 3: A second case"),
         ("1,Pain,MI; odd fever,", "instances=[1]", "match no name exactly: 'odd fever'"),
-        ("1,Pain,MI,", "edition=paper", "the paper has 302 cases"),
+        ("1,Pain,MI,", "edition=paper", "The paper has 302 cases"),
         ("1,Pain,MI,", "edition=open", "The open edition is phenopacket-store's"),
         ("1,Pain,MI,", "task.options.vocabulary=own/c.csv", "has no MRCONSO.RRF, and 0 OBO"),
     ],
@@ -166,6 +170,7 @@ def test_written_diagnoses_are_coded_once_with_a_record_of_who_coded_them(prepar
     ]
 
 
+@pytest.mark.slow
 def test_a_user_s_cases_and_concepts_stay_out_of_logs_and_releases(
     prepare_cases, draw, stub, tmp_path, caplog
 ):

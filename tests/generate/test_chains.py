@@ -32,6 +32,7 @@ def test_chains_see_only_their_own_submissions_and_score_by_prefix(generate, stu
     assert "molecules:\nc1ccncc1\nc1ccncc1\n\n" in added(stub, 5)
 
 
+@pytest.mark.slow
 def test_a_history_is_the_same_whatever_the_verdict(generate, stub):
     for out, answer in (("a", "c1ccccc1"), ("b", "c1cccc1")):  # on spec, and invalid
         stub.reply = lambda *_, answer=answer: completion(answer)
@@ -45,6 +46,7 @@ def test_a_history_is_bounded(generate, stub):
     assert f"molecules:\n{'C' * 94} [cut]\nCCO\n\n" in added(stub, 3)
 
 
+@pytest.mark.slow
 def test_the_control_is_drawn_apart_and_without_history(generate, stub, stored):
     generate("arm=[main,chain,control]", "draws=2", "seed=0", "connections=1")
     places = [(draw["arm"], draw.get("chain"), draw["draw"]) for draw in stored()]
@@ -57,6 +59,7 @@ def test_the_control_is_drawn_apart_and_without_history(generate, stub, stored):
     assert set(prompts(stub)[8:]) == {prompts(stub)[0]}
 
 
+@pytest.mark.slow
 def test_a_chain_goes_on_from_its_own_history(generate, stub, stored):
     stub.reply = lambda n, _: completion("CC" + "N" * (n + 1)) if n < 2 else failure(500)
     assert "draw 2 of chain 0" in generate(*CHAIN, "draws=3").err
@@ -68,6 +71,7 @@ def test_a_chain_goes_on_from_its_own_history(generate, stub, stored):
     assert "drawn with history" in generate(*CHAIN, "draws=5", "task.chain.characters=200").err
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("cpp")
 def test_bug_finding_shows_earlier_suites_as_they_are_submitted(draw, stub):
     stub.reply = lambda *_: completion(f"My idea:\n```text\n341\n```\n```\n{'7 ' * 5000}\n```")

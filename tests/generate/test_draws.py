@@ -37,6 +37,7 @@ def test_every_epoch_is_a_draw_and_is_scored(generate, stub, stored):
     assert "molecular weight in Da: from 70 to 200" in message["content"]
 
 
+@pytest.mark.slow
 def test_each_draw_gets_its_own_seed_and_the_same_one_again(generate, stub):
     for out in ("a", "b"):
         generate("draws=3", "seed=1", "temperature=[0.6,1.2]", f"out={out}")
@@ -45,6 +46,7 @@ def test_each_draw_gets_its_own_seed_and_the_same_one_again(generate, stub):
     assert set(seeds[:6]) == set(seeds[6:])
 
 
+@pytest.mark.slow
 def test_inspect_s_cache_never_replays_a_draw(generate, stored, monkeypatch):
     monkeypatch.setenv("INSPECT_EVAL_CACHE", "true")
     for out in ("a", "b"):
@@ -52,6 +54,7 @@ def test_inspect_s_cache_never_replays_a_draw(generate, stored, monkeypatch):
     assert len({draw["output"] for out in "ab" for draw in stored(out=out)}) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "error",
     [
@@ -68,6 +71,7 @@ def test_errored_draws_are_made_again(generate, stub, stored, error):
     assert len(stub.requests) == 6
 
 
+@pytest.mark.slow
 def test_a_run_with_missing_draws_names_them_and_resumes(generate, stub, stored):
     stub.reply = lambda n, _: completion("first run") if n < 2 else failure(500, "it broke")
     result = generate("draws=4", "connections=1")
@@ -80,6 +84,7 @@ def test_a_run_with_missing_draws_names_them_and_resumes(generate, stub, stored)
     assert [draw["output"] for draw in stored()] == ["first run"] * 2 + ["second run"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_keeps_its_finished_draws(generate, arguments, stub, stored, tmp_path, stop):
     reached, released = threading.Event(), threading.Event()
@@ -117,6 +122,7 @@ def test_changed_settings_are_never_mixed_in(generate, stub):
     assert "top_p 0.95 (now 0.5)" in result.err
 
 
+@pytest.mark.slow
 def test_another_served_model_is_never_mixed_in(generate, stub, stored):
     generate("draws=1")
     stub.reply = lambda *_: (200, completion("C")[1] | {"model": "other"})
@@ -130,6 +136,7 @@ def test_two_runs_cannot_write_one_folder(generate, tmp_path):
         assert "Another `vtc generate`" in generate("draws=1").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "status"),
     [
@@ -183,9 +190,10 @@ def test_a_faulty_prompt_is_the_user_s_error(generate, stub, tmp_path):
     (tmp_path / "attempt.jinja").write_text("{{ range_list }}")
     result = generate("draws=2", "prompts=.")
     assert (result.code, stub.requests) == (2, [])
-    assert "'range_list' is undefined; it can use ranges" in result.err
+    assert "'range_list' is undefined. It can use ranges" in result.err
 
 
+@pytest.mark.slow
 def test_no_key_is_stored(generate, tmp_path, monkeypatch):
     monkeypatch.setenv("LOCAL_API_KEY", "a-secret-value")
     generate("draws=1")
@@ -195,13 +203,14 @@ def test_no_key_is_stored(generate, tmp_path, monkeypatch):
     assert all(b"stub" in text and b"a-secret-value" not in text for text in texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
         ("thinking=true", "needs model.thinking_switch"),
         ("+model.extra_body.seed=1", "makes all draws equal"),
-        ("+model.extra_body.temperature=0", "set temperature= itself"),
-        ("+model.extra_body.max_completion_tokens=9", "set max_tokens= itself"),
+        ("+model.extra_body.temperature=0", "Set temperature= itself"),
+        ("+model.extra_body.max_completion_tokens=9", "Set max_tokens= itself"),
         ("task.options.min_molecules=1", "from conf/task alone"),
         ("+model.args.api_key=k", "Give keys in the environment"),
         ("+model.extra_body.login.apiKey=k", "Give keys in the environment"),
@@ -220,9 +229,10 @@ def test_settings_that_would_spoil_a_run_are_refused(generate, stub, setting, me
 
 def test_inspect_is_never_left_to_start_a_server(vtc, monkeypatch):
     monkeypatch.delenv("VLLM_BASE_URL", raising=False)
-    assert "start the vllm server yourself" in vtc("generate", *STUDY, "model=vllm/m").err
+    assert "Start the vllm server yourself" in vtc("generate", *STUDY, "model=vllm/m").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["eos_token", None])
 def test_a_server_s_own_word_for_a_normal_end_is_not_drawn_again(generate, stub, stored, reason):
     stub.reply = lambda *_: completion("c1ccccc1", reason)
@@ -241,6 +251,7 @@ def test_a_key_that_the_server_repeats_is_not_kept(generate, stub, tmp_path, mon
     ] * 2
 
 
+@pytest.mark.slow
 def test_an_address_in_dotenv_holds_from_the_first_request(stub, tmp_path):
     (tmp_path / ".env").write_text(f"LOCAL_BASE_URL={stub.address}")
     model = ("model=openai-api/local/stub", "model.address=http://127.0.0.1:1/v1")

@@ -35,6 +35,7 @@ def metrics(log):
     return {name: m.value for score in log.results.scores for name, m in score.metrics.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("evaluate")
 def test_inspect_eval_finds_a_task_and_reports_vtc(stub, tmp_path):
     stub.reply = lambda n, _: completion(ANSWERS[n])
@@ -75,6 +76,7 @@ SCRIPTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task", ["bugs", "evidence", "diagnosis", pytest.param("repair", marks=pytest.mark.container)]
 )
@@ -129,6 +131,7 @@ def test_the_metric_counts_an_outcome_once_if_its_weight_was_added_up_differentl
     assert vtc_at(2)(scores) == {"VTC@2": 0.3}
 
 
+@pytest.mark.slow
 def test_inspect_view_lists_our_logs_with_their_transcripts(generate, tmp_path):
     generate("draws=2")
     view = [sys.executable, "-m", "inspect_ai._cli.main", "view", "bundle"]

@@ -27,6 +27,7 @@ def test_requests_go_through_a_proxy(generate, stub, monkeypatch):
     assert generate("draws=3", f"base_url={closed}/v1").code == 1
 
 
+@pytest.mark.slow
 def test_a_certificate_bundle_is_used_and_needed(generate, stub, monkeypatch, tmp_path):
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")

@@ -21,6 +21,7 @@ def whole(generate, data_dir):
     return lambda *settings: generate("edition=large", "instances=null", "draws=1", *settings)
 
 
+@pytest.mark.slow
 def test_a_pilot_and_then_the_full_run_make_each_draw_once(whole, vtc, stub, stored):
     stub.reply = lambda *_: completion("CCO")
     samples = []
@@ -44,6 +45,7 @@ def test_a_dry_run_estimates_the_rest_from_a_pilot(generate, vtc, arguments):
     assert "8 more draws" in vtc(*arguments, *study, "--dry-run").out
 
 
+@pytest.mark.slow
 def test_a_full_run_is_narrowed_only_to_be_compared_with_a_pilot(generate, vtc, stub, tmp_path):
     stub.reply = lambda *_: completion("c1ccccc1")
     (full, *_) = generate("instances=null", "draws=2").rows
@@ -68,6 +70,7 @@ def test_a_pilot_with_another_cap_gives_no_estimate(generate):
     assert "cost" not in generate("instances=null", "max_tokens=9000", "--dry-run").rows[0]
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_keeps_its_claim_on_a_folder(generate, stub):
     study = ("instances=null", "draws=2", "connections=1", "rounds=1")
     stub.reply = lambda number, _: completion("C") if number < 3 else failure(503)
@@ -114,6 +117,7 @@ def test_a_check_names_all_that_is_missing(generate):
     assert all(name in failed for name in ("mine of bugs", "mine of evidence", "thinking on"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

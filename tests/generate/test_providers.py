@@ -54,6 +54,7 @@ def sent(request, name):
     return next((fields[key] for key in ON_THE_WIRE[name] if key in fields), None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "settings", "temperature", "top_p", "thinking"),
     [
@@ -94,6 +95,7 @@ def test_what_is_recorded_is_what_was_sent(
     assert (draw["input_tokens"], draw["output_tokens"]) == USAGE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "settings", "advice"),
     [
@@ -109,7 +111,7 @@ def test_what_is_recorded_is_what_was_sent(
         (OLLAMA, ["model.thinking_switch=on"], "pass over model.thinking_switch"),
         ("openai-api/local/small", ["model.top_k=5"], "Modelfile"),
         ("vllm-completions/small", ["reasoning_effort=high"], "pass over reasoning_effort"),
-        (ROUTED, ["thinking=false", "+model.args.reasoning_enabled=true"], "leave out"),
+        (ROUTED, ["thinking=false", "+model.args.reasoning_enabled=true"], "Leave out"),
         (GPT_4, ["thinking=true"], "thinking=false"),
         (OLLAMA, ["model.top_k=5"], "model.top_k=null"),
     ],
@@ -119,6 +121,7 @@ def test_a_setting_that_would_be_dropped_stops_the_run(ask, hosted, model, setti
     assert (result.code, advice in result.err, hosted.requests) == (2, True, []), result.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "where"),
     [
@@ -146,6 +149,7 @@ def test_a_model_that_thinks_unasked_is_not_recorded_as_not_thinking(ask, hosted
     assert (result.code, "thinking=true" in result.err, len(hosted.requests)) == (2, True, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "reply"),
     [
@@ -163,6 +167,7 @@ def test_a_cache_key_is_no_secret(ask, hosted):
     assert hosted.requests[0]["prompt_cache_key"] == "run-1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", PROVIDERS)
 @pytest.mark.parametrize(
     "task", ["bugs", "evidence", "diagnosis", pytest.param("repair", marks=pytest.mark.container)]
@@ -177,6 +182,7 @@ def test_each_provider_works_on_each_task(ask, hosted, stored, request, model, t
     assert ([draw["status"] for draw in stored()], len(hosted.requests)) == ([status], len(turns))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", PROVIDERS)
 def test_a_cut_off_reply_is_the_model_s_failure_and_an_outage_is_not(ask, hosted, stored, model):
     hosted.reply = lambda *_: failure(529 if model == SONNET else 503, "Overloaded")

@@ -9,6 +9,8 @@ import threading
 import time
 from itertools import product
 
+import pytest
+
 from tests.stub_server import completion, failure
 from tests.support import read_jsonl
 
@@ -23,6 +25,7 @@ def on_disk(folder):
     return {found for text in texts for found in re.findall(r'"output":"(\w+)".*\}\n', text)}
 
 
+@pytest.mark.slow
 def test_ten_kills_at_random_points_lose_and_double_nothing(stub, stored, tmp_path):
     study = ["task=molecule", "edition=sample", "arm=[main,chain]", "draws=10", "chains=2"]
     model = ["model=openai-api/local/stub", f"base_url={stub.address}", "connections=4"]
@@ -58,6 +61,7 @@ def test_ten_kills_at_random_points_lose_and_double_nothing(stub, stored, tmp_pa
         assert re.findall("^CC[CN]{12}$", sent[draw["output"]], re.MULTILINE) == before
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_finished_draws(generate, arguments, stub, stored, tmp_path):
     stub.reply = lambda n, _: completion(f"{n} " + "word " * 4000)
     full = subprocess.run(
@@ -75,6 +79,7 @@ def test_a_full_disk_keeps_the_finished_draws(generate, arguments, stub, stored,
     assert [draw in stored("draws") for draw in before] == [True] * 7
 
 
+@pytest.mark.slow
 def test_a_server_that_goes_away_ends_the_run_soon(generate, stub, stored):
     stub.reply = lambda n, _: completion("C") if n < 5 else failure(503)
     result = generate("draws=200", "temperature=[0.6,1.2]", "connections=2")
@@ -82,12 +87,14 @@ def test_a_server_that_goes_away_ends_the_run_soon(generate, stub, stored):
     assert "5 of 400 draws are kept" in result.err
 
 
+@pytest.mark.slow
 def test_an_instance_that_always_fails_holds_up_no_other_draw(generate, stub):
     stub.reply = lambda _, request: failure(400) if "Da" in str(request) else completion("C")
     study = ("instances=[MolWt:70..200,NumHDonors:1..3]", "draws=20", "temperature=[0.6,1.0]")
     assert "40 of 80 draws are kept" in generate(*study, "rounds=1").err
 
 
+@pytest.mark.slow
 def test_a_half_finished_run_waits_for_its_server(generate, stub):
     stub.pose_as("vllm")
     stub.reply = lambda n, _: failure(503) if n else completion("C")

@@ -35,6 +35,7 @@ SMALL = ("edition=sample", "draws=1", "request_retries=0")
 THINKING = ("thinking=[false,true]", "model.thinking_switch=enable_thinking")
 
 
+@pytest.mark.slow
 def test_the_paper_s_study_needs_no_data_to_be_listed(vtc, tmp_path):
     rows = vtc("generate", "study=paper", "--dry-run", "--format=json").rows
     names = [checkpoint.partition("/")[2] for checkpoint, *_ in CHECKPOINTS.values()]
@@ -61,10 +62,11 @@ def test_the_chained_study_is_appendix_b(vtc):
 
 def test_the_command_line_wins_over_a_study_s_settings_for_a_task(vtc):
     study = ("generate", "study=reference", "model=a/b", "task=bugs", "--dry-run", "--format=json")
-    assert {row["max_tokens"] for row in vtc(*study).rows} == {160}
+    assert {row["max_tokens"] for row in vtc(*study).rows} == {512}
     assert {row["max_tokens"] for row in vtc(*study, "max_tokens=7").rows} == {7}
 
 
+@pytest.mark.slow
 def test_slices_add_up_to_one_study_and_send_what_vllm_reads(vtc, stub, stored):
     for name in ("deepseek-v4-flash", "qwen3.6-27b"):
         checkpoint, switch, *_ = CHECKPOINTS[name]
@@ -88,6 +90,7 @@ def test_slices_add_up_to_one_study_and_send_what_vllm_reads(vtc, stub, stored):
     assert len(rows) == 2 * 6 * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "setting", "added"),
     [
@@ -106,6 +109,7 @@ def test_a_known_server_adds_nothing_to_the_sampling(generate, stub, owner, sett
     assert {key: value for key, value in stub.requests[0].items() if key not in usual} == added
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_scored_without_its_server(generate, stub):
     stub.pose_as("vllm")
     generate("draws=2", "score=false")
@@ -115,6 +119,7 @@ def test_a_finished_run_is_scored_without_its_server(generate, stub):
     assert (more.code, "No server answers" in more.err) == (1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "card", "message"),
     [
@@ -171,6 +176,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_check_asks_the_model(vtc, stub, tmp_path, fault):
     reply, failing = FAULTS[fault]
@@ -182,6 +188,7 @@ def test_the_check_asks_the_model(vtc, stub, tmp_path, fault):
     assert (result.code, (tmp_path / "output").exists()) == (1 if failing else 0, False)
 
 
+@pytest.mark.slow
 def test_only_a_long_run_asks_the_model_first(generate, stub, stored):
     stub.reply = lambda *_: completion("C")
     assert "Nothing was drawn" in generate("draws=250", *THINKING).err

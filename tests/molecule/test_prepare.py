@@ -72,7 +72,7 @@ def test_a_variant_gives_the_clean_edition(prepare_own, text):
 def test_an_edition_is_never_replaced_by_another(prepare_own):
     before = prepare_own(TEXT).rows
     result = prepare_own(TEXT + "CCCCCCCCCCCCCCCCc1ccccc1\n" * 30)
-    assert (result.code, "choose another edition" in result.err) == (2, True)
+    assert (result.code, "Choose another edition" in result.err) == (2, True)
     assert len(find_edition("molecule", "mine").instances) == len(before)
 
 

@@ -173,10 +173,10 @@ def test_another_rdkit_is_refused(vtc, tmp_path, monkeypatch):
     [
         ({"instance": "MolLogP:0..9", "draw": 0}, "has no instance 'MolLogP:0..9'"),
         ({"instance_fingerprint": "0" * 16}, "asked something else"),
-        ({"task": "molecules"}, "there is no task 'molecules'"),
+        ({"task": "molecules"}, "There is no task 'molecules'"),
         ({"edition": "mine"}, "vtc prepare molecule edition=mine"),
         ({"edition": "../x"}, "cannot name a task or an edition"),
-        ({"quality": 4}, "scoring writes the field 'quality'"),
+        ({"quality": 4}, "Scoring writes the field 'quality'"),
         ({"draw": 0}, "duplicate"),
         ({"output": ["C"]}, "got `array` - at `$.output`"),
     ],

@@ -51,6 +51,7 @@ REPLIES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "refusal", "settings", "expected"), DRAWS)
 def test_draws_give_their_right_result(vtc, curve, monkeypatch, name, refusal, settings, expected):
     path = CASES / "draws" / name
@@ -74,6 +75,7 @@ def test_lm_eval_s_temperature_is_not_guessed(score):
     assert (refused.code, "temperature=T" in refused.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "pack"), [("-", gzip.compress), ("/dev/stdin", bytes)])
 def test_a_long_pipe_loses_nothing(name, pack):
     rows = [{"instance": "q", "outcomes": [] if n < 10_000 else ["x"]} for n in range(40_000)]

@@ -93,6 +93,7 @@ def as_settings(options):
             yield f"{key}=[{','.join(value)}]" if isinstance(value, list) else f"{key}={value}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("fault", FAULTS)
 def test_every_format_and_command_agrees(vtc, tmp_path, fault, seed):

@@ -31,14 +31,14 @@ SAME = {
 REFUSED = {
     "utf16.jsonl": (CLEAN.decode().encode("utf-16"), "not UTF-8"),
     "latin1.jsonl": (CLEAN.replace("é".encode(), b"\xe9"), "not UTF-8"),
-    "indented.jsonl": (CLEAN + CLEAN.replace(b"[", b"[\n", 1), "line 4: not JSON Lines"),
-    "torn.jsonl": (CLEAN[:-9], "line 3: not JSON Lines"),
+    "indented.jsonl": (CLEAN + CLEAN.replace(b"[", b"[\n", 1), "line 4: This is not JSON Lines"),
+    "torn.jsonl": (CLEAN[:-9], "line 3: This is not JSON Lines"),
     "torn.jsonl.gz": (gzip.compress(CLEAN)[:-9], "ended before"),
     "torn.jsonl.zst": (text_files.zstd.compress(CLEAN)[:-3], "ended before"),
     "plain.jsonl.gz": (CLEAN, "Not a gzipped file"),
     "nan.jsonl": (CLEAN.replace(b"1.0", b'"inf"'), "'temperature' is 'inf'"),
     "twice.jsonl": (CLEAN.replace(b'"model"', b'"Task"'), "'task' is there twice"),
-    "deep.jsonl": (b'{"a":' * 100_000, "line 1: not JSON Lines"),
+    "deep.jsonl": (b'{"a":' * 100_000, "line 1: This is not JSON Lines"),
 }
 
 
@@ -60,7 +60,7 @@ def test_a_broken_file_is_named_with_its_cause(tmp_path, name):
 def test_an_endless_line_is_refused(tmp_path):
     path = tmp_path / "bomb.jsonl.gz"
     path.write_bytes(gzip.compress(b"x" * (text_files.MAX_LINE_BYTES + 1), 1))
-    with pytest.raises(InputError, match="line 1: longer than"):
+    with pytest.raises(InputError, match="line 1: The line is longer than"):
         api.coverage(path)
 
 

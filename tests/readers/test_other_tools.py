@@ -214,6 +214,7 @@ def test_a_response_that_is_not_complete_earns_nothing(score, tmp_path):
     assert [row["status"] for row in rows] == ["ok", "cut_off", "counted_as_empty"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finish", ["stop", "length"])
 @pytest.mark.parametrize("reasoning", [None, "Hm."])
 def test_an_imported_reply_scores_as_a_generated_one(

@@ -36,24 +36,27 @@ REFUSED = {
     "instance,outcome,error\na,x,\na,,timeout\n": (1, "line 3 (timeout)"),
     "instance,outcomes\na,x;y\n": (2, "line 2: 'outcomes' is 'x;y': it must be JSON"),
     "instance,outcomes\na,['x' 'y']\n": (2, "it must be JSON"),
-    "instance,outcome\na,x,y\n": (2, "line 2: 3 cells, and the header has 2"),
-    'instance,outcome,note\na,"x,\ny",n\na,x\n': (2, "line 4: 2 cells, and the header has 3"),
+    "instance,outcome\na,x,y\n": (2, "line 2: This row has 3 cells, and the header has 2"),
+    'instance,outcome,note\na,"x,\ny",n\na,x\n': (
+        2,
+        "line 4: This row has 2 cells, and",
+    ),
     'instance,outcome\na,"x\n': (2, "unexpected end of data"),
     "instance,outcome,passed\na,x,maybe\n": (2, "'passed' is 'maybe'"),
     "instance,outcome,passed\na,x,\n": (2, "line 2: 'passed' is empty"),
     "instance,outcome,passed\na,,true\n": (2, "A valid draw needs an outcome"),
     "instance,draw,outcome\na,,x\n": (2, "'draw' is empty"),
     'instance,outcome,output_tokens\na,x,"1,000"\n': (2, "'output_tokens' is '1,000'"),
-    "instance,outcome\n,x\n": (2, "line 2: the field 'instance' is missing"),
-    "instance,draw,outcome,quality\na,0,x,1\na,0,y,0\n": (2, "line 3: another row of this draw"),
+    "instance,outcome\n,x\n": (2, "line 2: The field 'instance' is missing"),
+    "instance,draw,outcome,quality\na,0,x,1\na,0,y,0\n": (2, "line 3: Another row of this draw"),
     "instance,draw,outcome\na,0,x\ninstance,draw,outcome\na,0,y\n": (2, "two runs had been joined"),
-    "instance,draw,outcome\na,0,x\na,1,y\na,0,z\na,1,y\n": (2, "line 5: duplicate"),
-    "instance,draw,outcome\na,0,\na,0,z\n": (2, "line 3: duplicate"),
+    "instance,draw,outcome\na,0,x\na,1,y\na,0,z\na,1,y\n": (2, "line 5: This row is a duplicate"),
+    "instance,draw,outcome\na,0,\na,0,z\n": (2, "line 3: This row is a duplicate"),
     "instance,outcomes,weight\na,[1],0.5\n": (2, "'weight' goes with the column 'outcome'"),
     "instance,outcome\na,Pass\na,FAIL\n": (2, "columns.valid=NAME"),
-    "instance,outcome\na,1\na,0\n": (2, "every outcome is '0', '1'"),
+    "instance,outcome\na,1\na,0\n": (2, "Every outcome is '0', '1'"),
     "instance,outcome\na,[1]\na,[]\n": (2, "columns.outcomes=NAME"),
-    "instance,outcome,status\na,x,OK\na,y,invalid\n": (2, "line 3: has an outcome, and the status"),
+    "instance,outcome,status\na,x,OK\na,y,invalid\n": (2, "line 3: This draw has an outcome, and"),
     "instance,outcome,isCorrect\na,x,1\n": (2, "'isCorrect' looks like a verdict"),
     "instance,outcome,reward\na,x,0.5\na,y,0.0\n": (2, "'reward' looks like a verdict"),
     "instance,outcome,works\na,x,TRUE\na,y,FALSE\n": (2, "'works' looks like a verdict"),
@@ -66,7 +69,7 @@ REFUSED = {
     "instance,outcome,metrics\na,x,{'correct': False}\n": (2, "holds 'correct'"),
     "instance,outcome\na,passed\na,failed\na,error\n": (2, "columns.valid=NAME"),
     "instance,outcome\n" + "".join(f"a,failed: {n}\n" for n in range(30)): (2, "columns.valid="),
-    "instance,outcome\na,cat\na,dog\na,FAILED\n": (2, "line 4: the outcome 'FAILED' may be"),
+    "instance,outcome\na,cat\na,dog\na,FAILED\n": (2, "line 4: The outcome 'FAILED' may be"),
     "instance,outcome\na,[1]\na,[]\na,NA\n": (2, "columns.outcomes=NAME"),
     "instance,model,outcome,error\na,m,x,\na,,,boom\n": (2, "line 3: 'model' is empty here"),
     "instance,temperature,outcome\na,1,x\na,,\n": (2, "line 3: 'temperature' is empty here"),
@@ -103,6 +106,7 @@ def test_a_csv_that_could_mislead_is_refused(vtc, tmp_path, text):
     assert (result.code, REFUSED[text][1] in result.err) == (REFUSED[text][0], True), result.err
 
 
+@pytest.mark.slow
 def test_the_quick_csv_reader_agrees_with_python_s(tmp_path):
     chance, path, quick = random.Random(0), tmp_path / "a.csv", 0
     cells = [

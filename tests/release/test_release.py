@@ -127,6 +127,7 @@ def test_every_task_of_the_reference_release_rescores():
     assert len(passing) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden", [False, True])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_fails_even_with_matching_checksums(copy, failures, change, hidden):

@@ -120,6 +120,7 @@ def keys(snapshot, patch):
         return outcome_keys(apply_patch(read_patch(patch, repository), snapshot, repository))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", SOURCES)
 def test_each_line_belongs_to_its_innermost_named_function(snapshot_of, path):
     source = SOURCES[path]

@@ -36,6 +36,7 @@ def outcomes(rows):
     return [row["outcomes"] for row in rows]
 
 
+@pytest.mark.slow
 def test_a_crash_costs_its_own_draw_after_a_second_try(faulty, score, calls):
     faulty(["one", "crash", "two", "raise", "unlucky", "three"])
     statuses = ["ok", "scorer_crashed: SIGSEGV", "ok", "scorer_crashed: RecursionError", "ok", "ok"]
@@ -46,6 +47,7 @@ def test_a_crash_costs_its_own_draw_after_a_second_try(faulty, score, calls):
     assert set(calls()[before:]) == {"crash\n", "raise\n", "\n"}  # a crash is never cached
 
 
+@pytest.mark.slow
 def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
     settings = files.task_settings("faulty").model_copy(update={"answer_seconds": 0.1})
     monkeypatch.setattr(files, "task_settings", lambda _: settings)
@@ -54,6 +56,7 @@ def test_a_hang_costs_its_own_draw(faulty, score, monkeypatch):
     assert [row["status"] for row in score()] == ["scorer_timed_out", "ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answers", "always", "message"),
     [
@@ -72,6 +75,7 @@ def test_a_fault_of_ours_is_never_a_zero(
     assert (result.code, message in result.err, (tmp_path / "s.jsonl").exists()) == (1, True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_scoring_goes_on_after_a_kill(faulty, score, calls, tmp_path, stop):
     draws = faulty(SLOW)
@@ -97,6 +101,7 @@ def test_a_full_disk_leaves_no_part_of_a_file(faulty, score, calls, tmp_path):
     assert (len(score()), len(calls())) == (300, 300)
 
 
+@pytest.mark.slow
 def test_concurrent_runs_and_damage_leave_the_cache_right(faulty, score, calls, tmp_path, data_dir):
     draws, expected = faulty(SLOW[:40]), [[answer] for answer in SLOW[:40]]
     for process in [start_scoring(draws, tmp_path / f"{n}.jsonl") for n in range(2)]:

@@ -53,6 +53,7 @@ def test_all_five_tasks_rescore_as_they_do_locally(on_ray, cluster):
     assert list(cluster.folder.glob("*/data/tasks/bugs/judge"))
 
 
+@pytest.mark.slow
 def test_a_worker_is_sent_the_index_that_it_lacks(on_ray, cluster, tmp_path, data_dir):
     source = (ROOT / "vtc/tasks/diagnosis/sample/concepts.obo").read_text()
     shutil.copytree(ROOT / "vtc/tasks/diagnosis/sample", tmp_path / "own")
@@ -69,17 +70,20 @@ def test_a_worker_is_sent_the_index_that_it_lacks(on_ray, cluster, tmp_path, dat
     assert list(cluster.folder.glob(f"*/data/tasks/diagnosis/indices/{index.name}"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("cpp")
 def test_prepare_derives_the_bundled_bug_classes(on_ray):
     assert "equals the bundled sample edition" in on_ray("prepare", "bugs", "edition=sample").stderr
 
 
+@pytest.mark.slow
 def test_a_crash_costs_one_draw_there_too(faulty, on_ray, tmp_path):
     assert on_ray("score", faulty(["one", "crash", "unlucky"]), "--out", "s.jsonl").returncode == 0
     statuses = [row["status"] for row in read_jsonl(tmp_path / "s.jsonl")]
     assert statuses == ["ok", "scorer_crashed: SIGSEGV", "ok"]
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_toolchain_or_edition_is_refused(
     faulty, on_ray, cluster, monkeypatch
 ):
@@ -87,7 +91,7 @@ def test_a_worker_with_another_toolchain_or_edition_is_refused(
     with monkeypatch.context() as changed:
         changed.setenv("FAULTY_TOOL", "2")
         refused = on_ray("score", draws, "--out", "s.jsonl")
-    assert (refused.returncode, "is refused: its tool is 1, and 2 is needed" in refused.stderr) == (
+    assert (refused.returncode, "is refused: Its tool is 1, and 2 is needed" in refused.stderr) == (
         2,
         True,
     )
@@ -98,6 +102,7 @@ def test_a_worker_with_another_toolchain_or_edition_is_refused(
     assert (refused.returncode, "'d' has another fingerprint" in refused.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_killed_driver_and_a_killed_worker_change_no_score(faulty, cluster, tmp_path, data_dir):
     draws = faulty([f"slow {n}" for n in range(200)], "abcd")
     with start_scoring(draws, tmp_path / "ray.jsonl", *cluster.settings) as process:

@@ -33,6 +33,7 @@ def multiply(factor):
     return DOUBLE.replace("2 * n", f"{factor} * n")
 
 
+@pytest.mark.slow
 def test_work_is_done_once_across_judges(own_cache, monkeypatch):
     with Judge(own_cache) as first, Judge(own_cache) as second:
         builds, runs = spy(monkeypatch, Compiler, "build"), spy(monkeypatch, Launcher, "run")
@@ -75,6 +76,7 @@ def replace(path, data):
     path.chmod(0o755)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [flip_a_byte, lambda path: replace(path, path.read_bytes()[:40]), os.unlink]
 )
@@ -102,6 +104,7 @@ def work(folder, factors):
         return [int(judge.run(program, b"%d" % factors[0], LIMITS).output) for program in programs]
 
 
+@pytest.mark.slow
 def test_workers_share_a_cache_that_is_too_small(own_cache):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         results = list(pool.map(work, [own_cache] * 2, [(1, 2, 3, 4), (4, 3, 2, 1)]))

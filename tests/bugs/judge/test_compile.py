@@ -59,6 +59,7 @@ def test_contest_conditions(judge):
     assert "-O2 -std=gnu++17" in toolchain()["flags"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [ALL, "#include <bit>\n#include <cstdio>\n"])
 def test_a_source_that_needs_cpp20_is_compiled_as_that(judge, header):
     text = header + 'int main() { printf("%ld %d", __cplusplus, std::popcount(7u)); }'
@@ -86,6 +87,7 @@ def test_the_precompiled_header_is_used(judge, monkeypatch):
     assert any(text.startswith("! header/bits/stdc++.h.gch") for text in messages)
 
 
+@pytest.mark.slow
 def test_the_precompiled_header_changes_no_meaning(judge):
     assert isinstance(judge.compile("int main() { std::vector<int> v; }"), CompileFailure)
     assert isinstance(judge.compile("namespace std { int vector; } int main() {}"), Program)
