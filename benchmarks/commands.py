@@ -127,11 +127,12 @@ def compose(*arguments: str) -> list[str]:
     return ["docker", "compose", "--file", str(ROOT / "compose.yaml"), *arguments]
 
 
-def times_of(case: Case) -> list[float]:
-    def process(*command: str) -> None:
-        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-            sys.exit(f"{command} failed:\n{done.stderr}")
+def process(*command: str) -> None:
+    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
 
+
+def times_of(case: Case) -> list[float]:
     def timed(job: Callable[..., object], *arguments: str) -> float:
         for folder in (NEW, "data"):
             shutil.rmtree(folder, ignore_errors=True)
@@ -151,7 +152,9 @@ def main(given: argparse.Namespace, work: Path, address: str) -> None:
     data = str(work / "data")
     os.environ.update(VTC_DATA=data, VTC_DATA_DIR=data, VTC_OUTPUT=str(work / "output"))
     os.environ["VTC_NETWORK"] = "host"
-    subprocess.run(compose("build", "--quiet", "molecule", *OWN_SERVICES), check=True)
+    Path("output").mkdir()
+    for service in ("molecule", *OWN_SERVICES):
+        process(*compose("run", "--rm", "--build", service, "--help"))
     molecules = zinc.load(given.zinc, work).smiles
     for size in SIZES:
         write_inputs(size, molecules, getattr(given, size.public_set))
