@@ -163,7 +163,8 @@ def main(given: argparse.Namespace, work: Path, address: str) -> None:
     for small, large in zip(*(cases(size, address) for size in SIZES), strict=True):
         if not given.commands or small.name in given.commands:
             shutil.rmtree(NEW, ignore_errors=True)
-            small.call()
+            with redirect_stderr(StringIO()):
+                small.call()
             cells = (f"{seconds:.2f}" for each in (small, large) for seconds in times_of(each))
             print(f"| `{small.name}` | {' | '.join(cells)} |", flush=True)
 

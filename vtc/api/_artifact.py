@@ -10,7 +10,13 @@ from vtc.errors import InputError
 from vtc.executor import Executor
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
-from vtc.paper.exhibits import GROUPS, find_exhibit, make_exhibits, write_exhibits
+from vtc.paper.exhibits import (
+    GROUPS,
+    find_exhibit,
+    make_exhibits,
+    start_loading_figures,
+    write_exhibits,
+)
 from vtc.paper.opening import open_study
 from vtc.paper.study import Study
 from vtc.readers import Data, load
@@ -58,6 +64,8 @@ def reproduce(
     if data is not None and "release" in chosen:
         raise InputError("Name the draws either as files or with release=, not both.")
     out = Path(chosen.get("out", "output/exhibits"))
+    if exhibit.lower() == "all":
+        start_loading_figures()
     draws = load(chosen.get("release", reference_release()) if data is None else data, chosen)
     study = open_study(draws, chosen)
     if found:
@@ -86,6 +94,7 @@ def report(data: Data, out: PathName, *settings: str, **options: Unpack[ReportOp
     chosen, path = parse_options(ReportOptions, settings, options), Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {path} must end in .html.")
+    start_loading_figures()
     study = open_study(draws := load(data, chosen), chosen)
     made = make_exhibits(GROUPS["all"], study)
     write_report(path, draws, study, made, chosen.get("replies", ()))

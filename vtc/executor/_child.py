@@ -114,6 +114,16 @@ def isolated(work: Callable[[], Result], seconds: float | None = None) -> Result
     return reply  # type: ignore[no-any-return]
 
 
+def warm_up(work: Callable[[], object]) -> None:
+    """Has a process do `work` in the background, so that a later call finds its imports done."""
+
+    def try_it() -> None:
+        with suppress(VtcError):  # the later call will meet it again, and say so
+            isolated(work)
+
+    threading.Thread(target=try_it, daemon=True).start()
+
+
 def interrupt(threads: set[threading.Thread]) -> None:
     """Ends these threads' calls of `isolated`, and refuses their further ones."""
     with _lock:

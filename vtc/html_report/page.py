@@ -5,7 +5,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from markupsafe import Markup
 from vtc.analysis.ranking import Ranking, rivals_among
 from vtc.analysis.scope import describe_group, describe_scope, failed_self_tests
 from vtc.errors import InputError
-from vtc.executor import isolated
 from vtc.html_report import links
 from vtc.html_report.details import Pictures, packed, run_details, svg_address
 from vtc.html_report.replies import Replies, collect_replies
@@ -54,9 +53,9 @@ def write_report(
             f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has. Name instances "
             "of these draws."
         )
-    # Drawing the figures takes as long as all the rest, so another core does it.
+    # Drawing the figures takes longer than all the rest, so other processes do it.
     with ThreadPoolExecutor(1) as pool:
-        figures = pool.submit(isolated, partial(svg_figures, exhibits, files))
+        figures = pool.submit(svg_figures, exhibits, files)
         content = _content(draws, study, exhibits, named)
         shown = [_exhibit(name, result, figures.result()) for name, result in exhibits.items()]
     write_text(path, _template().render(content, exhibits=shown))

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vtc.analysis.scope import failed_self_tests
 from vtc.errors import InputError
+from vtc.executor import Executor, warm_up
 from vtc.paper import configuration_tables, figure_data, task_tables
 from vtc.paper.configuration_tables import chains_and_controls
 from vtc.paper.robustness_table import robustness_table
@@ -15,6 +17,7 @@ from vtc.paper.study import Study
 from vtc.report.formats import Format, render
 from vtc.report.series import MAX_PANELS, Series
 from vtc.report.table import Table
+from vtc.settings.compose import paper_tasks
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import tracked
 
@@ -145,15 +148,34 @@ def write_exhibits(made: Mapping[str, Table | InputError], folder: Path) -> None
                 path.unlink(missing_ok=True)
 
 
+def start_loading_figures() -> None:
+    """Has another process import matplotlib while the draws are being read."""
+    warm_up(_load_figures)
+
+
+def _load_figures() -> None:
+    import_module("vtc.paper.figures")
+    paper_tasks()  # for their titles
+
+
 def svg_figures(made: Mapping[str, Table | InputError], folder: Path | None) -> dict[str, bytes]:
     """Returns each figure as SVG. With a folder, it also writes all the exhibits' files there."""
+    figures = {n: table for n, table in made.items() if isinstance(table, Table) and table.draw}
+    drawn = Executor().run(partial(_svg_figure, folder), figures.items())
+    images = {name: image for (name, _), image in drawn}
+    if folder:
+        write_exhibits({name: each for name, each in made.items() if name not in figures}, folder)
+    return images
+
+
+def _svg_figure(folder: Path | None, figure: tuple[str, Table]) -> bytes:
     from vtc.report.drawing import as_bytes  # late, since matplotlib is slow to import
 
-    figures = {n: table for n, table in made.items() if isinstance(table, Table) and table.draw}
+    name, table = figure
     if folder is None:
-        return {name: as_bytes(table.figure(), "svg") for name, table in figures.items()}
-    write_exhibits(made, folder)
-    return {name: (folder / f"{name}.svg").read_bytes() for name in figures}
+        return as_bytes(table.figure(), "svg")
+    EXHIBITS[name].write(table, folder)
+    return (folder / f"{name}.svg").read_bytes()
 
 
 def write_text(path: Path, text: str) -> None:

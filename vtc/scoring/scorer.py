@@ -1,15 +1,13 @@
 """Gives pending draws their verdicts. Equal submissions to an instance are scored once."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import Self
 
-from vtc.errors import InputError, VtcError
-from vtc.executor import Executor, isolated
+from vtc.errors import InputError
+from vtc.executor import Executor, warm_up
 from vtc.records.draws import Draw, Submission, Verdict
 from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import SCORER_FAILURE_PREFIX, Batch, BatchScorer, SharedFile
@@ -84,7 +82,7 @@ class EditionScorer:
         """Has workers load the toolchain while the draws are still being read."""
         if executor.kind == "local" and not self._task.spreads_itself:
             for _ in range(min(executor.cores, MAX_WARMED_WORKERS)):
-                Thread(target=_try, args=[partial(_load, self._task)], daemon=True).start()
+                warm_up(partial(_load, self._task))
 
     def score(self, pending: PendingDraws, executor: Executor) -> None:
         targets = [t for t in pending.targets if t[:2] == (self.edition.task, self.edition.name)]
@@ -175,11 +173,6 @@ class EditionScorer:
         for folder in set(folders) - self._shared.keys():
             self._shared[folder] = [_share(file, executor) for file in folder.iterdir()]
         return {f.relative_to(self._task.workspace).as_posix(): self._shared[f] for f in folders}
-
-
-def _try(work: Callable[[], None]) -> None:
-    with suppress(VtcError):  # scoring will meet it again, and say so
-        isolated(work)
 
 
 def _load(task: Task) -> None:
