@@ -1,4 +1,8 @@
-"""The whole `vtc coverage` command beside a polars script, and how `compare` and `mix` grow."""
+"""The whole `vtc coverage` command beside a polars script, and how `compare` and `mix` grow.
+
+The command makes all its checks and intervals, and the script none. The real draws are CRUXEval's.
+The script is slower on JSON Lines too, so both comparisons are given.
+"""
 
 import json
 from collections.abc import Iterator

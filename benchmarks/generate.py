@@ -1,6 +1,7 @@
 """`vtc generate` beside bare Inspect, against a stub server with a fixed latency.
 
-Times are those of whole commands, with their start-up.
+Times are those of whole commands, with their start-up. On evidence, vtc also runs its real search,
+where bare Inspect's tool returns fixed text. The limit is Inspect's work for each sample.
 """
 
 import asyncio

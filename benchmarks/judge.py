@@ -1,4 +1,8 @@
-"""The judge beside plain tools. The bubblewrap row needs `bwrap` and user namespaces."""
+"""The judge beside plain tools. The bubblewrap row needs `bwrap` and user namespaces.
+
+The precompiled header saves a fixed time, so a source with many templates gains less. The real
+programs are one from each problem of the edition.
+"""
 
 import multiprocessing
 import shutil

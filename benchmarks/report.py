@@ -1,4 +1,7 @@
-"""Opens the HTML report of a made-up study of the paper's size in Chromium."""
+"""Opens the HTML report of a made-up study of the paper's size in Chromium.
+
+The page counts as open once its curves are drawn.
+"""
 
 import shutil
 from collections.abc import Iterator

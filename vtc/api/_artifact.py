@@ -10,13 +10,8 @@ from vtc.errors import InputError
 from vtc.executor import Executor
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
-from vtc.paper.exhibits import (
-    GROUPS,
-    find_exhibit,
-    make_exhibits,
-    start_loading_figures,
-    write_exhibits,
-)
+from vtc.paper.exhibits import GROUPS, find_exhibit, make_exhibits, write_exhibits
+from vtc.paper.figure_files import start_loading_figures
 from vtc.paper.opening import open_study
 from vtc.paper.study import Study
 from vtc.readers import Data, load
@@ -76,13 +71,12 @@ def reproduce(
 
     made = make_exhibits(group or (), study)
     rows = [_outcome(name, result, out) for name, result in made.items()]
-    if exhibit.lower() != "all":
-        write_exhibits(made, out)
-    else:
+    if exhibit.lower() == "all":
         from vtc.html_report.page import write_report
 
         write_report(out / "report.html", draws, study, made, chosen.get("replies", ()), files=out)
         rows.append({"exhibit": "report", "made": True, "details": str(out / "report.html")})
+    write_exhibits(made, out)
     heading = [study.origin, *describe_scope(study.runs)]
     return Table(rows, heading, notes=failed_self_tests(study.runs))
 

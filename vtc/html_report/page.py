@@ -20,7 +20,8 @@ from vtc.html_report import links
 from vtc.html_report.details import Pictures, packed, run_details, svg_address
 from vtc.html_report.replies import Replies, collect_replies
 from vtc.html_report.sections import MAX_REFERENCES, Section
-from vtc.paper.exhibits import EXHIBITS, svg_figures, write_text
+from vtc.paper.exhibits import EXHIBITS, write_text
+from vtc.paper.figure_files import svg_figures
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
 from vtc.readers import DrawTable
@@ -46,16 +47,17 @@ def write_report(
 ) -> None:
     """Writes the page, with the instances that are `named` in full.
 
-    If `files` is a folder, the exhibits' own files are written there meanwhile.
+    If `files` is a folder, the figures' images are written there meanwhile.
     """
     if unknown := set(named).difference(*(run.instances for run in study.runs)):
         raise InputError(
             f"replies= names {some(map(repr, sorted(unknown)))}, which no draw has. Name instances "
             "of these draws."
         )
+    drawn = {n: table for n, table in exhibits.items() if isinstance(table, Table) and table.draw}
     # Drawing the figures takes longer than all the rest, so other processes do it.
     with ThreadPoolExecutor(1) as pool:
-        figures = pool.submit(svg_figures, exhibits, files)
+        figures = pool.submit(svg_figures, drawn, files)
         content = _content(draws, study, exhibits, named)
         shown = [_exhibit(name, result, figures.result()) for name, result in exhibits.items()]
     write_text(path, _template().render(content, exhibits=shown))

@@ -3,26 +3,22 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from vtc.analysis.scope import failed_self_tests
 from vtc.errors import InputError
-from vtc.executor import Executor, warm_up
 from vtc.paper import configuration_tables, figure_data, task_tables
 from vtc.paper.configuration_tables import chains_and_controls
+from vtc.paper.figure_files import IMAGE_FILES, draw, write_images
+from vtc.paper.headings import task_title
 from vtc.paper.robustness_table import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
-from vtc.report.series import MAX_PANELS, Series
+from vtc.report.series import MAX_PANELS
 from vtc.report.table import Table
-from vtc.settings.compose import paper_tasks
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import tracked
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLE_FILES = {
     "txt": Format.TABLE,
@@ -31,7 +27,6 @@ TABLE_FILES = {
     "csv": Format.CSV,
     "json": Format.JSON,
 }
-IMAGE_FILES = ("pdf", "svg", "png")
 
 
 class Exhibit(NamedTuple):
@@ -58,32 +53,25 @@ class Exhibit(NamedTuple):
         shown = {row["task"] for row in table.rows if self.needs_draws}
         notes = failed_self_tests(run for run in study.runs if run.configuration.task in shown)
         table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
-        return (
-            replace(table, draw=partial(_draw, self.name, table, study.series))
-            if self.is_figure
-            else table
-        )
+        if not self.is_figure:
+            return table
+        titles = {task: task_title(task) for task in shown}
+        return replace(table, draw=partial(draw, self.name, table, study.series, titles))
 
     def files(self, folder: Path) -> list[Path]:
         endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
         return [folder / f"{self.name}.{ending}" for ending in endings]
 
     def write(self, table: Table, folder: Path) -> list[Path]:
-        files = self.files(folder)
         if self.is_figure:
-            from vtc.report.drawing import save
+            write_images(self.name, table, folder)
+        self.write_rows(table, folder)
+        return self.files(folder)
 
-            save(table.figure(), files[: len(IMAGE_FILES)])
-        for path in files:
+    def write_rows(self, table: Table, folder: Path) -> None:
+        for path in self.files(folder):
             if style := TABLE_FILES.get(path.suffix[1:]):
                 write_text(path, render(table, style))
-        return files
-
-
-def _draw(name: str, table: Table, order: list[Series]) -> "Figure":
-    from vtc.paper.figures import draw  # late, since matplotlib is slow to import
-
-    return draw(name, table, order)
 
 
 def _chained(measure: str) -> Callable[[Study], Table]:
@@ -139,43 +127,13 @@ def make_exhibits(exhibits: Sequence[Exhibit], study: Study) -> dict[str, Table 
 
 
 def write_exhibits(made: Mapping[str, Table | InputError], folder: Path) -> None:
-    """Writes the files of the exhibits that the draws support, and removes those of the others."""
+    """Writes the rows of the exhibits that the draws support, and removes the others' files."""
     for name, table in tracked(made.items(), "Writing", len(made), "exhibits"):
         if isinstance(table, Table):
-            EXHIBITS[name].write(table, folder)
+            EXHIBITS[name].write_rows(table, folder)
         else:
             for path in EXHIBITS[name].files(folder):  # they would pass for this study's
                 path.unlink(missing_ok=True)
-
-
-def start_loading_figures() -> None:
-    """Has another process import matplotlib while the draws are being read."""
-    warm_up(_load_figures)
-
-
-def _load_figures() -> None:
-    import_module("vtc.paper.figures")
-    paper_tasks()  # for their titles
-
-
-def svg_figures(made: Mapping[str, Table | InputError], folder: Path | None) -> dict[str, bytes]:
-    """Returns each figure as SVG. With a folder, it also writes all the exhibits' files there."""
-    figures = {n: table for n, table in made.items() if isinstance(table, Table) and table.draw}
-    drawn = Executor().run(partial(_svg_figure, folder), figures.items())
-    images = {name: image for (name, _), image in drawn}
-    if folder:
-        write_exhibits({name: each for name, each in made.items() if name not in figures}, folder)
-    return images
-
-
-def _svg_figure(folder: Path | None, figure: tuple[str, Table]) -> bytes:
-    from vtc.report.drawing import as_bytes  # late, since matplotlib is slow to import
-
-    name, table = figure
-    if folder is None:
-        return as_bytes(table.figure(), "svg")
-    EXHIBITS[name].write(table, folder)
-    return (folder / f"{name}.svg").read_bytes()
 
 
 def write_text(path: Path, text: str) -> None:

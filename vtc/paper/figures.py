@@ -1,27 +1,26 @@
 """Draws the paper's Figures 1 to 3 from their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 from matplotlib.figure import Figure
 
 from vtc import stats
-from vtc.paper.headings import task_title
 from vtc.report.drawing import GREY, LineStyles, Row, figure_style, label, panels
 from vtc.report.figures import PANEL_HEIGHT, curves, grouped, name_panel, start_at_zero
 from vtc.report.series import Series
 from vtc.report.table import Table
 
 
-def draw(name: str, table: Table, order: Sequence[Series]) -> Figure:
+def draw(name: str, table: Table, order: Sequence[Series], titles: Mapping[str, str]) -> Figure:
     if name == "figure1":
-        return curves(table, order, task_title)
+        return curves(table, order, titles.__getitem__)
     chosen = {"figure2": _rank_changes, "figure3": _quality_and_vtc}[name]
     with figure_style():
-        return chosen(table, LineStyles(table.rows, order))
+        return chosen(table, LineStyles(table.rows, order), titles)
 
 
-def _rank_changes(table: Table, looks: LineStyles) -> Figure:
+def _rank_changes(table: Table, looks: LineStyles, titles: Mapping[str, str]) -> Figure:
     """Shows the configurations that are in the Top-5 by either measure, with their true ranks."""
     leading = [row for row in table.rows if min(row["quality_rank"], row["vtc_rank"]) <= stats.TOP]
     tasks = grouped(leading, itemgetter("task"))
@@ -43,11 +42,11 @@ def _rank_changes(table: Table, looks: LineStyles) -> Figure:
             side.spines[:].set_visible(False)
         panel.set_xticks([0, 1], ["Quality", f"VTC@{rows[0]['k']}"], fontsize=7)
         panel.set_xlim(-0.08, 1.08)
-        name_panel(panel, task_title(task), len(tasks))
+        name_panel(panel, titles[task], len(tasks))
     return figure
 
 
-def _quality_and_vtc(table: Table, looks: LineStyles) -> Figure:
+def _quality_and_vtc(table: Table, looks: LineStyles, titles: Mapping[str, str]) -> Figure:
     tasks = grouped(table.rows, itemgetter("task"))
     figure, axes = panels(len(tasks), PANEL_HEIGHT)
     for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
@@ -60,7 +59,7 @@ def _quality_and_vtc(table: Table, looks: LineStyles) -> Figure:
         for row in rows:
             dot: Row = {"marker": "o", "markersize": 2.5} | looks.of(row) | {"linestyle": ""}
             panel.plot(row["quality"], row["vtc"], **dot)
-        name_panel(panel, task_title(task), len(tasks))
+        name_panel(panel, titles[task], len(tasks))
         panel.set(xlabel="One-draw quality", ylabel=f"VTC@{rows[0]['k']}")
         start_at_zero(panel, [row["vtc"] for row in rows], [row["quality"] for row in rows])
     looks.legend(figure, [("from the lowest to the highest T", {"marker": "4", "markevery": [-1]})])
