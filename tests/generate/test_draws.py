@@ -17,7 +17,7 @@ from tests.support import serving
 THINKING = ("thinking=true", "model.thinking_switch=enable_thinking")
 
 
-def test_every_epoch_is_a_draw_and_is_scored(generate, stub, stored):
+def test_every_draw_is_stored_and_scored(generate, stub, stored):
     stub.reply = lambda n, _: completion(["c1ccccc1", "C1CCCCC1", "Cc1ccccc1", "no"][n])
     result = generate("draws=4", "temperature=0.6")
     assert [(row["k"], row["vtc"]) for row in result.rows] == [

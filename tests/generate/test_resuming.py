@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from itertools import product
 
 import pytest
@@ -100,3 +101,21 @@ def test_a_half_finished_run_waits_for_its_server(generate, stub):
     stub.reply = lambda n, _: failure(503) if n else completion("C")
     generate("draws=2")
     assert "No server answers" in generate("draws=2", "base_url=http://127.0.0.1:1/v1").err
+
+
+@pytest.mark.slow
+def test_a_resumed_run_asks_for_all_that_it_lacks_at_once(generate, stub, stored):
+    study = ("instances=[MolWt:70..200,NumHDonors:1..3]", "draws=3", "connections=5")
+    stub.reply = lambda n, _: failure(400) if n else completion("C")
+    assert "1 of 6 draws are kept" in generate(*study, "rounds=1").err
+
+    everyone = threading.Barrier(5, timeout=20)
+
+    def reply_when_all_have_asked(*_):
+        with suppress(threading.BrokenBarrierError):
+            everyone.wait()
+        return completion("C")
+
+    stub.reply = reply_when_all_have_asked
+    generate(*study)
+    assert (len(stored()), everyone.broken) == (6, False)

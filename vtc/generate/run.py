@@ -217,7 +217,7 @@ def _fill(job: _Job, bar: DrawingBar) -> tuple[str | None, bool]:
             bar.add()
     elif job.missing:
         from vtc.generate.chat import root_cause
-        from vtc.generate.epochs import Drawing
+        from vtc.generate.drawing import Drawing
 
         drawing = Drawing(
             job.source, store, bar, pilot_of, transcripts=not job.edition.is_restricted

@@ -1,12 +1,11 @@
-"""Makes a store's missing draws as the epochs of an Inspect task.
+"""Makes a store's missing draws as the samples of one Inspect task.
 
 Draws are stored by the solver, never read back from a log: a log can say "success" while
-errored epochs are absent from it, and its summaries shorten long replies.
+errored samples are absent from it, and its summaries shorten long replies.
 """
 
 import gc
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -27,7 +26,9 @@ from vtc.utils.console import DrawingBar, notice
 # After this many failures in a row the server is taken to be gone, and a round sends no more.
 _FAILURES_IN_A_ROW = 16
 
-Epochs = dict[str, list[list[Slot]]]  # by instance. An epoch is one draw, or the rest of one chain
+# By id. A sample is one draw, or the rest of one chain. Inspect's epochs would not do, because all
+# of a task's instances have equally many, and a resumed run's instances lack different numbers.
+Samples = dict[str, list[Slot]]
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Drawing:
     _failures: list[str] = field(default_factory=list, init=False)  # instances, since the last draw
     _called_a_tool: set[bool] = field(default_factory=set, init=False)
     _thought: set[bool] = field(default_factory=set, init=False)
-    _epochs_left: int = field(default=0, init=False)
+    _samples_left: int = field(default=0, init=False)
     _fatal: Exception | None = field(default=None, init=False)
 
     @property
@@ -59,28 +60,21 @@ class Drawing:
         with without_overhead(), nullcontext() if self.transcripts else without_logging():
             while rounds and (before := self.store.missing()):
                 self._failures.clear()
-                self._round(_as_epochs(before))
+                self._round(_as_samples(before))
                 if self.store.missing() == before:
                     rounds = 0 if self.server_is_gone else rounds - 1
         self._warn_about_misconfiguration()
 
-    def _round(self, epochs: Epochs) -> None:
-        by_count: defaultdict[int, list[str]] = defaultdict(list)
-        for name, members in epochs.items():
-            by_count[len(members)].append(name)
-        self._epochs_left = sum(map(len, epochs.values()))
+    def _round(self, samples: Samples) -> None:
+        self._samples_left = len(samples)
         configuration, settings = self.store.configuration, self.sampler.run.settings
         logs = inspect_ai.eval(
-            [
-                inspect_ai.Task(
-                    dataset=[Sample(input=name, id=name) for name in names],
-                    solver=_draw(self, epochs),
-                    epochs=count,
-                    name=configuration.task,
-                    metadata=configuration._asdict(),
-                )
-                for count, names in by_count.items()
-            ],
+            inspect_ai.Task(
+                dataset=[Sample(input=name, id=name) for name in samples],
+                solver=_draw(self, samples),
+                name=configuration.task,
+                metadata=configuration._asdict(),
+            ),
             model=self.sampler.open_model(self.bar.retry),
             log_dir=str(settings.out / "logs"),
             log_samples=self.transcripts,
@@ -88,7 +82,6 @@ class Drawing:
             log_header_only=True,
             fail_on_error=False,
             max_samples=settings.connections,
-            max_tasks=1,
             score=False,
             display="none",
             log_level="error",
@@ -101,15 +94,15 @@ class Drawing:
             raise Incomplete(
                 f"Inspect failed: {failed.message}\nThe same command goes on from here."
             )
-        if len(logs) < len(by_count) or any(log.status == "cancelled" for log in logs):
+        if not logs or any(log.status == "cancelled" for log in logs):
             raise KeyboardInterrupt  # Inspect has caught the real one
 
-    async def run_epoch(self, state: TaskState, slots: list[Slot]) -> None:
+    async def run_sample(self, state: TaskState, slots: list[Slot]) -> None:
         for slot in slots:
             if not await self._attempt(state, slot):
                 break
-        self._epochs_left -= 1
-        if not self._epochs_left:  # Inspect leaves the connections open, past the end of its loop
+        self._samples_left -= 1
+        if not self._samples_left:  # Inspect leaves the connections open, past the end of its loop
             await get_model().api.aclose()
 
     async def _attempt(self, state: TaskState, slot: Slot) -> bool:
@@ -183,19 +176,23 @@ class Drawing:
             )
 
 
-def _as_epochs(missing: Sequence[Slot]) -> Epochs:
-    grouped: dict[str, dict[int, list[Slot]]] = {}
-    for slot in missing:
-        epoch = slot.draw if slot.chain is None else slot.chain
-        grouped.setdefault(slot.instance, {}).setdefault(epoch, []).append(slot)
-    return {name: list(epochs.values()) for name, epochs in grouped.items()}
+def _as_samples(missing: Sequence[Slot]) -> Samples:
+    """The instances take turns, so that a problem with any of them shows early."""
+
+    def number(slot: Slot) -> int:
+        return slot.draw if slot.chain is None else slot.chain
+
+    samples: Samples = {}
+    for slot in sorted(missing, key=number):
+        samples.setdefault(f"{slot.instance} #{number(slot)}", []).append(slot)
+    return samples
 
 
-def _draw(drawing: Drawing, epochs: Epochs) -> Solver:
+def _draw(drawing: Drawing, samples: Samples) -> Solver:
     @solver(name="vtc_draw")
     def draw() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            await drawing.run_epoch(state, epochs[str(state.sample_id)][state.epoch - 1])
+            await drawing.run_sample(state, samples[str(state.sample_id)])
             return state
 
         return solve
