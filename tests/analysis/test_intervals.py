@@ -185,6 +185,25 @@ def test_rank_leaves_out_a_task_with_too_few_draws_and_a_pilot_narrows_only_its_
         vtc.rank(draws, k=5)
 
 
+def test_a_pilot_of_chains_narrows_its_control_but_no_table_or_mix_of_the_main_arm(tmp_path):
+    instances = ["aaaa"] * 2 + ["abcd"] * 10
+    main = [*draws_of("m", instances), *draws_of("n", STEADY)]
+    chained = draws_of("m", ["abab"] * 2, arm="chain", chain=0, pilot_of=12)
+    chained += draws_of("m", instances, arm="control")
+    file = write_jsonl(tmp_path / "s.jsonl", main + chained)
+
+    def values(table, metric):
+        rows = api.reproduce(table, release=file).rows
+        return [row["value"] for row in rows if row["metric"] == metric]
+
+    assert values("table10", "vtc") == [(2 * 1 + 10 * 4) / 12, 1]
+    assert (values("table5", "vtc_chain"), values("table5", "vtc_iid")) == ([2], [1])
+    assert vtc.mix(file, k=2).rows == vtc.mix(main, k=2).rows
+    assert "This is a pilot of own (chain arm), on 2 of its 12 instances" in (
+        vtc.coverage(file).heading
+    )
+
+
 @pytest.mark.slow
 def test_the_reference_regrets_of_the_printed_table_are_in_the_audit():
     rows = [r for r in api.verify(paper=True).rows if r["check"].startswith("reference regrets")]

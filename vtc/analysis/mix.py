@@ -14,6 +14,7 @@ import numpy as np
 from vtc import stats
 from vtc.analysis.curves import Rows, paired_estimates
 from vtc.analysis.runs import Chances, Integers, ScoredRun, check_outcomes_match
+from vtc.analysis.scope import on_shared_instances
 from vtc.errors import InputError
 from vtc.stats import Array
 from vtc.utils.console import notice, some
@@ -28,7 +29,7 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
     """Of each task and edition that has enough of them, the models' runs in the main arm."""
     main = (r for r in runs if r.configuration.arm == "main" and not r.configuration.is_baseline)
     tasks, small = [], []
-    for (task, _), group in groupby(main, lambda run: run.configuration[:2]):
+    for (task, _), group in groupby(on_shared_instances(main), lambda run: run.configuration[:2]):
         if len(members := list(group)) >= 2 and len(members[0].instances) >= MIN_INSTANCES:
             tasks.append(members)
         else:

@@ -1,5 +1,6 @@
 """Which instances a result rests on: pilots, exclusions and failed self-tests."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
@@ -66,13 +67,22 @@ def _listed(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _describe_pilots(runs: list[ScoredRun]) -> list[str]:
-    """Names a task if all of its runs are pilots, and otherwise each pilot."""
-    mixed = {run.configuration.task for run in runs if not _is_pilot(run)}
+    """Names a pilot by its task or its arm if all runs there are alike, and otherwise in full."""
+    groups = {run.configuration[:3]: run.configuration for run in runs}.values()
+    sizes: defaultdict[object, set[int | None]] = defaultdict(set)
+    for run in runs:
+        for key in (run.configuration[:1], run.configuration[:3]):
+            sizes[key].add(len(run.names) if _is_pilot(run) else None)
+
+    def name(pilot: Configuration) -> str:
+        if len(sizes[pilot[:1]]) == 1:
+            return pilot.task
+        return describe_group(pilot, groups) if len(sizes[pilot[:3]]) == 1 else str(pilot)
+
     lines = (
-        f"This is a pilot of {run.configuration if task in mixed else task}, "
+        f"This is a pilot of {name(run.configuration)}, "
         f"on {len(run.names)} of its {run.provenance.pilot_of} instances"
         for run in filter(_is_pilot, runs)
-        for task in [run.configuration.task]
     )
     return list(dict.fromkeys(lines))
 

@@ -232,7 +232,7 @@ def mix(data: Data, /, *settings: str, k: Budgets, **options: Unpack[MixOptions]
     if not (ks := _budgets(k, None)[0]):
         raise InputError("A mix needs a k. Give the number of attempts, as in --k 10.")
     seed = bootstrap_of(chosen).seed
-    tasks = mixable(on_shared_instances(runs_of(load(data, chosen))))
+    tasks = mixable(runs_of(load(data, chosen)))
     jobs = tracked(product(tasks, ks), "Searching", len(tasks) * len(ks), "mixes")
     rows = [row for runs, each in jobs for row in mix_rows(runs, each, seed)]
     method = "The mix and the best single configuration are chosen on half of the instances."

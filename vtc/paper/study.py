@@ -39,7 +39,13 @@ class Study:
     stated_layouts: Mapping[str, TaskLayout] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "runs", on_shared_instances(self.runs))
+        # No table sets the main arm against the others, so a pilot of chains leaves it whole.
+        main = [run for run in self.runs if run.configuration.arm == "main"]
+        chained = [run for run in self.runs if run.configuration.arm != "main"]
+        narrowed = {
+            run.configuration: run for runs in (main, chained) for run in on_shared_instances(runs)
+        }
+        object.__setattr__(self, "runs", [narrowed[run.configuration] for run in self.runs])
 
     @property
     def bootstrap(self) -> Bootstrap:
