@@ -17,7 +17,7 @@ from vtc.analysis.runs import Chances, Integers, ScoredRun, check_outcomes_match
 from vtc.analysis.scope import on_shared_instances
 from vtc.errors import InputError
 from vtc.stats import Array
-from vtc.utils.console import notice, some
+from vtc.utils.console import counted, notice, some
 
 Shares = tuple[int, ...]  # attempts, for each run
 
@@ -33,7 +33,8 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
         if len(members := list(group)) >= 2 and len(members[0].instances) >= MIN_INSTANCES:
             tasks.append(members)
         else:
-            small.append(f"{task} has {len(members)} and {len(members[0].instances)}")
+            instances = counted(len(members[0].instances), "instance")
+            small.append(f"{task} has {counted(len(members), 'configuration')} and {instances}")
     needs = f"A mix needs 2 configurations and {MIN_INSTANCES} instances"
     if not tasks:
         raise InputError(f"{needs}, but {some(small) or 'no model has draws in the main arm'}.")

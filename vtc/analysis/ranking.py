@@ -87,7 +87,7 @@ class Ranking:
             f"costs {loss:.3f}, or {loss / vtc.max():.1%} of the best VTC@{self.k}. A perfect "
             f"choice costs 0, and a random one {float(stats.random_regret(vtc)):.1%}."
         ]
-        if len(vtc) > stats.TOP and not stats.is_top_tied(quality):
+        if len(vtc) > stats.TOP and not stats.is_top_tied(quality, vtc):
             sentences.append(
                 f"The {stats.TOP} with the best quality fall short of the best by "
                 f"{float(stats.top_regret(quality, vtc)):.1%} on average, and include "

@@ -90,12 +90,12 @@ class Drawing:
         )
         if self._fatal:
             raise self._fatal
-        if failed := next((log.error for log in logs if log.status == "error"), None):
+        if not logs or logs[0].status == "cancelled":
+            raise KeyboardInterrupt  # Inspect has caught the real one
+        if failed := logs[0].error:
             raise Incomplete(
                 f"Inspect failed: {failed.message}\nThe same command goes on from here."
             )
-        if not logs or any(log.status == "cancelled" for log in logs):
-            raise KeyboardInterrupt  # Inspect has caught the real one
 
     async def run_sample(self, state: TaskState, slots: list[Slot]) -> None:
         for slot in slots:

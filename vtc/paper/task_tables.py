@@ -119,7 +119,7 @@ def describe_regrets(results: Tasks, selectors: Sequence[str]) -> list[str]:
         f"{task_title(task)} by {selector.replace('vtc_at_1', 'VTC@1')}"
         for task, (_, values) in results.items()
         for selector in selectors
-        if values["vtc"].any() and stats.is_top_tied(values[selector])
+        if stats.is_top_tied(values[selector], values["vtc"])
     ]
     caution = "A tie crosses fifth place, so the order of the names decides these regrets"
     return [meaning, *lines, *[f"{caution}: {', '.join(ties)}."] * bool(ties)] if lines else []

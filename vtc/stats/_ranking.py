@@ -39,10 +39,13 @@ def top_regret(selector: Array, target: Array) -> Array:
     return _if_defined(ratio(shortfall, best), selector, target)
 
 
-def is_top_tied(selector: Array) -> bool:
-    """Tells whether only the order of equal values decides which are in one selector's Top-5."""
+def is_top_tied(selector: Array, target: Array) -> bool:
+    """Tells whether another order of one selector's equal values would change its `top_regret`."""
     ordered = selector[rank_order(selector)]
-    return len(ordered) > TOP and bool(difference(ordered[TOP - 1], ordered[TOP]) == 0)
+    if len(ordered) <= TOP or difference(ordered[TOP - 1], ordered[TOP]) != 0:
+        return False
+    tied = target[difference(selector, ordered[TOP]) == 0]
+    return bool(difference(tied.max(), tied.min()) > 0)
 
 
 def random_regret(target: Array) -> Array:
