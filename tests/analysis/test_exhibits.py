@@ -2,9 +2,10 @@
 
 import csv
 import json
-from itertools import product
+from itertools import permutations, product
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from tests.analysis.synthetic import CHAINED, CONFIGURATIONS, MODELS, TASKS, interval, resamples
@@ -280,3 +281,17 @@ def test_an_exhibit_that_cannot_be_made_says_what_is_missing(vtc, tmp_path):
         "figure3",
     ]
     assert ("quality" in lacking["figure2"], (tmp_path / "table3.md").exists()) == (True, False)
+
+
+def test_a_tie_is_named_only_if_another_order_gives_another_regret():
+    generator, seen = np.random.default_rng(0), set()
+    for _ in range(30):
+        qualities, coverages = generator.integers(1, 3, (2, 6)).tolist()
+        covered_by_five = {
+            sum(coverages[n] for n in sorted(order, key=lambda n: -qualities[n])[:5])
+            for order in permutations(range(6))
+        }
+        notes = api.reproduce("table2", data=study_of(qualities, coverages)).notes
+        seen.add(is_named := "A tie crosses fifth place" in notes[-1])
+        assert is_named == (len(covered_by_five) > 1)
+    assert seen == {False, True}

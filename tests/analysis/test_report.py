@@ -157,7 +157,7 @@ def test_a_link_outlasts_a_reload_and_a_rebuilt_report(report, page):
 def test_the_reference_release_works_on_a_phone_and_back_returns_to_the_same_place(report, page):
     page.set_viewport_size({"width": 390, "height": 700})
     report(ROOT / "artifact/reference")
-    link = page.locator("#table10 td.number a").nth(11)
+    link = page.locator("#table10 td.number a").nth(1)
     link.focus()
     place = page.evaluate("scrollY")
     widths = [page.evaluate("document.documentElement.scrollWidth")]

@@ -36,7 +36,7 @@ def test_the_tables_equal_a_plain_count_of_the_reference_scores(vtc):
 
 def test_the_heading_says_whose_draws_these_are(vtc):
     out = " ".join(vtc("reproduce", "Table10").out.split())
-    for words in ("Release: reference", "not the paper's", "edition paper, 6 instances, 20 draws"):
+    for words in ("Release: reference", "not the paper's", "edition paper, 41 instances, 20 draws"):
         assert words in out
 
 

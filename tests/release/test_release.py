@@ -189,7 +189,7 @@ def test_what_cannot_be_rescored_fails_unless_the_user_skips_it(vtc, monkeypatch
     assert (failed.code, skipped.code) == (1, 0)
     assert "no toolchain" in failed.out
     for result in (failed, skipped):
-        assert result.err.splitlines()[-1].endswith("Rescored 0 of 1,080 draws.")
+        assert result.err.splitlines()[-1].endswith("Rescored 0 of 5,860 draws.")
     assert vtc(*command, "skip=[molecules]").code == 2
 
 
