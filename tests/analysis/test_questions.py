@@ -136,7 +136,7 @@ def test_what_cannot_answer_the_question_is_left_out_by_name(vtc):
     release = ROOT / "artifact/reference"
     mixed = vtc("mix", release, "--k=5", "--format=json")
     assert {row["task"] for row in mixed.rows} == {"molecule"}
-    assert "repair has 3 configurations and 3 instances" in mixed.err
+    assert "repair has 6 configurations and 3 instances" in mixed.err
     priced = vtc("coverage", release, "--tokens=100", "--format=json")
     assert {row["arm"] for row in priced.rows} == {"main", "control"}
     assert "Chains and baselines" in priced.err
