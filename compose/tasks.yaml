@@ -41,6 +41,8 @@ services:
       - type: bind
         source: ${DOCKER_SOCKET:-/var/run/docker.sock}
         target: /var/run/docker.sock
+        # Compose would otherwise put a folder where a missing socket belongs.
+        bind: {create_host_path: false}
     secrets: [ca_bundle]
     # SELinux keeps a confined container from the socket, and neither it nor the host's CA bundle
     # may be relabelled.

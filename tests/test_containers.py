@@ -293,6 +293,13 @@ def test_the_repair_service_validates_patches_from_inside_its_container(clone):
     assert (clone.output / "repair").stat().st_uid == OWNER[0]
 
 
+def test_a_missing_docker_socket_is_named_and_no_folder_takes_its_place(clone, tmp_path):
+    missing = tmp_path / "docker.sock"
+    done = clone.run("repair", "--version", code=1, DOCKER_SOCKET=str(missing))
+    assert str(missing) in done.stderr
+    assert not missing.exists()
+
+
 def test_an_edition_goes_from_prepare_to_generate_to_reproduce(clone, stub):
     (clone.output / "own.smi").write_text("".join(f"{'C' * n}c1ccccc1\n" for n in range(20)))
     anything = ("task.options.min_molecules=1", "task.options.min_scaffolds=1")
