@@ -84,7 +84,8 @@ def test_selinux_confines_all_but_repair_and_every_folder_has_a_label(project, m
 
 @pytest.mark.container
 @pytest.mark.parametrize("name", [*SERVICES, "vllm"])
-def test_podman_compose_asks_podman_for_what_docker_compose_would_run(project, name, tmp_path):
+@pytest.mark.usefixtures("project")  # for Docker, and to unset the variables
+def test_podman_compose_asks_podman_for_what_docker_compose_would_run(name, tmp_path, monkeypatch):
     if not shutil.which("podman-compose"):
         pytest.skip("needs podman-compose")
     podman, log = tmp_path / "podman", tmp_path / "log"
@@ -92,6 +93,10 @@ def test_podman_compose_asks_podman_for_what_docker_compose_would_run(project, n
         f'#!/bin/sh\necho "$* " >>{log}\n[ "$1" != --version ] || echo podman version 5.8.2\n'
     )
     podman.chmod(0o755)
+    socket = tmp_path / "docker.sock"
+    socket.touch()
+    monkeypatch.setenv("DOCKER_SOCKET", str(socket))
+    project = read_project()
     service = project["services"][name]
     profiles = [f"--profile={each}" for each in service.get("profiles", [])]
     command = ["podman-compose", NO_ENV_FILE, f"--podman-path={podman}", *profiles, "run", name]
