@@ -78,6 +78,26 @@ def test_the_three_identities(smiles, molecule, scaffold, rings):
     assert keys(smiles) == (Chem.CanonSmiles(molecule), scaffold, rings)
 
 
+@pytest.mark.parametrize(
+    ("smiles", "scaffold"),
+    [
+        ("FS1(F)C=CC=C1", "c1ccsc1"),
+        ("CP1(C)(C)C=CC=C1", "c1cc[pH]c1"),
+        ("CC1=CC(C)=CC1=SC", "[SH]=C1C=CC=C1"),
+        ("C1CC1=[C](C)C", "C=C1CC1"),
+        ("C1CC1=[C@](C)C", "C=C1CC1"),
+        ("C[N+]1(C)CCCC1", "C1CC[NH2+]C1"),
+        ("[O-][n+]1ccccc1", "c1cc[nH+]cc1"),
+        ("CC1CCS(=O)(=O)C1", "O=S1(=O)CCCC1"),
+        ("C1CC1[C]1CC1", "C1CC1[C]1CC1"),
+    ],
+)
+def test_unusual_atoms_and_needless_brackets_give_one_scaffold_in_any_spelling(smiles, scaffold):
+    in_brackets = Chem.MolToSmiles(Chem.MolFromSmiles(smiles), allHsExplicit=True)
+    found = {keys(each) for each in [smiles, in_brackets, *spellings(smiles, 5)]}
+    assert [each[1] for each in found] == [Chem.CanonSmiles(scaffold)]
+
+
 def test_mirror_images_are_two_molecules_with_one_scaffold():
     left, right = keys("C1CC1[C@H]1CCCO1"), keys("C1CC1[C@@H]1CCCO1")
     assert left[0] != right[0]

@@ -1,4 +1,4 @@
-"""All that is asked of RDKit: validity, descriptors, and a molecule's three identities."""
+"""Asks RDKit whether a molecule is valid, and for its descriptors, scaffold and ring systems."""
 
 import re
 from functools import lru_cache
@@ -33,6 +33,11 @@ _SMILES_ALPHABET = re.compile(r"[A-Za-z0-9\[\]()=#$:/\\@+\-%.*~<>]+")
 _ATOM_MAP = re.compile(r":\d+(?=\])")
 _STEREO_OR_ISOTOPE = re.compile(r"@+(?:(?:TH|AL|SP|TB|OH)\d*)?|[/\\]|(?<=\[)\d+")
 _DUMMY_OR_QUERY = re.compile(r"[*~]|\[\d*#0+(?!\d)")
+_IN_BRACKETS = re.compile(r"\[[^\]]*\]")
+# A bond with a direction, or an atom in brackets other than a chiral C, NH, or a charged N or O.
+_UNUSUAL = re.compile(r"[<>/\\]|\[(?!(?:C@@?H?|nH|[Nn]H?\d?\+|[NnO]-)\])")
+# These elements have several valences, apart from the sulfur of a sulfonyl group.
+_UNSETTLED = re.compile(rf"[BPIbp]|S(?!\(=O\)\(=O\))|{_UNUSUAL.pattern}")
 _LINK = Chem.MolFromSmarts("*!@*")
 _RING_CLOSURE = re.compile(r"\d(?![^\[]*\])")
 
@@ -81,43 +86,45 @@ def measure(mol: Mol, descriptor: str) -> float:
 
 
 def identify(mol: Mol, smiles: str, *, with_ring_system: bool = False) -> Identity:
-    """Returns the keys of a molecule.
-
-    `mol` is `parse(smiles)`.
-    """
+    """Returns the keys of a molecule. `mol` is `parse(smiles)`."""
     molecule = Chem.MolToSmiles(mol)
     if not mol.GetRingInfo().NumRings():
         return Identity(molecule, ACYCLIC, ACYCLIC)
-    flat = _STEREO_OR_ISOTOPE.sub("", molecule)
-    # What is in brackets changes how side chains are cut, so start from the canonical spelling.
-    if flat != molecule or "[" in smiles or "[" in molecule:
-        mol = Chem.MolFromSmiles(flat) or mol
-    core = Chem.MurckoDecompose(mol)
-    core.ClearComputedProps()
-    core.UpdatePropertyCache(strict=False)
-    Chem.FastFindRings(core)
-    written = Chem.MolToSmiles(core, isomericSmiles=False)
-    return Identity(molecule, *_scaffold_keys(written, with_ring_system))
+    # An atom in brackets has a fixed number of hydrogens, which changes how side chains are cut.
+    # So a molecule with needless or unusual ones is first read again from its canonical spelling.
+    theirs, ours = (sorted(_IN_BRACKETS.findall(t.replace("@", ""))) for t in (smiles, molecule))
+    if is_unusual := theirs != ours or _UNUSUAL.search(molecule):
+        mol = Chem.MolFromSmiles(_STEREO_OR_ISOTOPE.sub("", molecule)) or mol
+    scaffold = core = Chem.MolToSmiles(_with_rings(Chem.MurckoDecompose(mol)), isomericSmiles=False)
+    if is_unusual or _UNSETTLED.search(core):
+        # Reading it again settles aromaticity and hydrogens that the side chains had decided.
+        scaffold = Chem.MolToSmiles(_read_core(core))
+    return Identity(molecule, scaffold, _ring_systems(core) or scaffold if with_ring_system else "")
 
 
 @lru_cache(maxsize=1 << 16)
-def _scaffold_keys(core: str, with_ring_system: bool) -> tuple[str, str]:
-    """The scaffold and, from it alone, its ring systems: so these are never the finer count."""
-    # Reading it again settles aromaticity and hydrogens that the side chains had decided.
-    mol = Chem.MolFromSmiles(core)
-    if mol is None:
-        mol = Chem.MolFromSmiles(core, sanitize=False)
-        mol.UpdatePropertyCache(strict=False)
-        Chem.FastFindRings(mol)
-    scaffold = Chem.MolToSmiles(mol)
-    if not with_ring_system:
-        return scaffold, ""
+def _ring_systems(core: str) -> str | None:
+    """Returns a core's rings without the links between them, or None if it has no links."""
+    mol = _read_core(core)
     # Walking the bonds from Python takes several times as long as this search.
     pairs = mol.GetSubstructMatches(_LINK, maxMatches=MAX_SMILES_CHARACTERS)
-    if links := [mol.GetBondBetweenAtoms(*pair).GetIdx() for pair in pairs]:
-        pieces = Chem.MolToSmiles(Chem.FragmentOnBonds(mol, links, addDummies=False)).split(".")
-        return scaffold, ".".join(sorted(filter(_RING_CLOSURE.search, pieces)))
-    return scaffold, scaffold
+    if not (links := [mol.GetBondBetweenAtoms(*pair).GetIdx() for pair in pairs]):
+        return None
+    pieces = Chem.MolToSmiles(Chem.FragmentOnBonds(mol, links, addDummies=False)).split(".")
+    return ".".join(sorted(filter(_RING_CLOSURE.search, pieces)))
+
+
+def _read_core(smiles: str) -> Mol:
+    """Reads a molecule without its side chains, which need not be a valid molecule."""
+    return Chem.MolFromSmiles(smiles) or _with_rings(Chem.MolFromSmiles(smiles, sanitize=False))
+
+
+def _with_rings(mol: Mol) -> Mol:
+    """Works out the hydrogens and the rings of a molecule that has not been sanitised."""
+    mol.ClearComputedProps()
+    mol.UpdatePropertyCache(strict=False)
+    Chem.FastFindRings(mol)
+    return mol
 
 
 def picture(smiles: str) -> str | None:

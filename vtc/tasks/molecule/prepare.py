@@ -86,7 +86,7 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
 
 
 def _describe_all(smiles: list[str], executor: Executor) -> tuple[Pool, list[str]]:
-    """The valid molecules, and the SMILES that are not."""
+    """Returns the valid molecules, and the SMILES that are not valid."""
     chunks = [smiles[start : start + _CHUNK] for start in range(0, len(smiles), _CHUNK)]
     rows: list[tuple[list[float], str]] = []
     invalid: list[str] = []

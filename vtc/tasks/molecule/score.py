@@ -1,4 +1,4 @@
-"""From a reply to its verdict."""
+"""Turns a reply into its verdict."""
 
 from collections.abc import Sequence
 
