@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from json.encoder import encode_basestring_ascii
 from operator import attrgetter
 
 from vtc.analysis.curves import Rows, curve_rows
@@ -14,7 +13,7 @@ from vtc.paper.study import Study
 from vtc.records.draws import CONFIGURATION_FIELDS, Configuration, Draw, ScoredDraw
 from vtc.records.labels import SIZE_COLUMNS
 from vtc.report.series import Series
-from vtc.utils.fingerprint import fingerprint, text_fingerprint
+from vtc.utils.fingerprint import fingerprint
 
 DRAW_FINGERPRINT = "draw_fingerprint"
 # Fixed by each release format, so that none can be dropped unnoticed.
@@ -108,6 +107,4 @@ class Versions:
 
 def content_fingerprint(draw: Draw) -> str:
     """Ties a score to the very reply that it was given for."""
-    if draw.trace is None and draw.answer is None and draw.output is not None:
-        return text_fingerprint(f"[{encode_basestring_ascii(draw.output)},null,null]")  # quicker
     return fingerprint([draw.output, draw.trace, draw.answer])

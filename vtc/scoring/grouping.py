@@ -26,11 +26,11 @@ Groups = dict[str, str]  # each outcome's group, which is named after its first 
 
 class _Job(NamedTuple):
     target: Target
-    outcomes: dict[int, list[str]]  # of each configuration, in the order in which they are grouped
+    outcomes: list[list[str]]  # of each configuration, in the order in which they are grouped
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.outcomes.values()))
+        return sum(map(len, self.outcomes))
 
 
 def group_outcomes(
@@ -38,7 +38,7 @@ def group_outcomes(
 ) -> dict[str, str]:
     """Gives each draw its outcomes' groups. Returns why it failed for any instances, by name."""
     refusals = {}
-    largest: tuple[_Job, dict[int, Groups]] | None = None  # it shows a memory or chance best
+    largest: tuple[_Job, list[Groups]] | None = None  # it shows a memory or chance best
     done = executor.supervise(partial(_group_apart, settings), _jobs(pending, targets))
     for job, groups in tracked(done, "Grouping", len(targets), "instances"):
         if isinstance(groups, str):
@@ -48,9 +48,8 @@ def group_outcomes(
             largest = job, groups
         verdicts = pending.verdicts(job.target)
         try:
-            for number, answers in pending.answers_by_configuration(job.target).items():
-                own = {name: verdicts[name] for name in answers}
-                pending.set_grouped(job.target, number, _grouped(own, groups[number]))
+            for draws, own in zip(pending.by_configuration(job.target), groups, strict=True):
+                pending.amend(_grouped({each.row: verdicts[each.digest] for each in draws}, own))
         except Incomplete as reason:
             refusals[job.target.instance] = str(reason)
     if largest and _group_apart(settings, largest[0], 1, fresh=True) != largest[1]:
@@ -63,18 +62,18 @@ def group_outcomes(
 
 
 def _jobs(pending: PendingDraws, targets: Sequence[Target]) -> Iterator[_Job]:
-    """The most frequent outcomes come first, and equally frequent ones in the order of names."""
+    """Yields each instance's outcomes by falling frequency, and then in the order of names."""
     for target in targets:
-        verdicts, outcomes = pending.verdicts(target), {}
-        for configuration, answers in pending.answers_by_configuration(target).items():
-            counts = Counter(name for answer in answers for name in set(verdicts[answer].outcomes))
-            outcomes[configuration] = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+        verdicts, outcomes = pending.verdicts(target), []
+        for draws in pending.by_configuration(target):
+            counts = Counter(name for each in draws for name in set(verdicts[each.digest].outcomes))
+            outcomes.append(sorted(sorted(counts), key=counts.__getitem__, reverse=True))
         yield _Job(target, outcomes)
 
 
 def _group_apart(
     settings: TaskSettings, job: _Job, cores: int, fresh: bool = False
-) -> dict[int, Groups] | str:
+) -> list[Groups] | str:
     seconds = settings.answer_seconds * (1 + job.size)
     try:
         return isolated(partial(_group_each, settings, job), seconds, fresh=fresh)
@@ -82,11 +81,11 @@ def _group_apart(
         return f"its outcomes could not be grouped: {reason}"
 
 
-def _group_each(settings: TaskSettings, job: _Job) -> dict[int, Groups]:
+def _group_each(settings: TaskSettings, job: _Job) -> list[Groups]:
     task = cast(FileTask, load_task(settings))
     same = cache(partial(task.same, job.target.instance))
     with explaining_errors(task):
-        return {number: groups_of(outcomes, same) for number, outcomes in job.outcomes.items()}
+        return [groups_of(outcomes, same) for outcomes in job.outcomes]
 
 
 def groups_of(outcomes: Sequence[str], same: Callable[[str, str], bool]) -> Groups:
@@ -100,16 +99,16 @@ def groups_of(outcomes: Sequence[str], same: Callable[[str, str], bool]) -> Grou
     return groups
 
 
-def _grouped(verdicts: dict[str, Verdict], groups: Groups) -> dict[str, Verdict]:
+def _grouped(verdicts: dict[int, Verdict], groups: Groups) -> dict[int, Verdict]:
     """Replaces each outcome by its group, which has the weight of its first member."""
     weights = weights_of(verdicts.values())
     has_weights = any(
         isinstance(each.outcomes, dict) and each.outcomes for each in verdicts.values()
     )
     found = {}
-    for answer, verdict in verdicts.items():
+    for row, verdict in verdicts.items():
         names = sorted({groups[each] for each in verdict.outcomes})
-        found[answer] = verdict._replace(
+        found[row] = verdict._replace(
             outcomes={name: weights[name] for name in names} if has_weights else names,
             units=verdict.units | {UNGROUPED: list(verdict.outcomes)},
             grouped_as={each: groups[each] for each in verdict.outcomes} or None,

@@ -5,7 +5,6 @@ import pickle
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -34,13 +33,9 @@ CREATE TABLE draws (
 CREATE TABLE verdicts (
     target INTEGER, digest TEXT, verdict BLOB, PRIMARY KEY (target, digest)
 ) WITHOUT ROWID;
-CREATE TABLE groups (
-    target INTEGER, configuration INTEGER, digest TEXT, grouped BLOB,
-    PRIMARY KEY (target, configuration, digest)
-) WITHOUT ROWID;
-CREATE TABLE measures (row INTEGER PRIMARY KEY, measures BLOB);
+CREATE TABLE amended (row INTEGER PRIMARY KEY, own_verdict BLOB);
 """
-_NO_CHAIN = -1
+NO_CHAIN = -1
 _reply_of = itemgetter(
     *map(Draw.__struct_fields__.index, (*REPLY_FIELDS, "stop_reason", "settings"))
 )
@@ -50,6 +45,15 @@ class Target(NamedTuple):
     task: str
     edition: str
     instance: str
+
+
+class Entry(NamedTuple):
+    """A pending draw without its record. `digest` names its answer."""
+
+    row: int
+    chain: int
+    draw: int
+    digest: str
 
 
 class Scored(NamedTuple):
@@ -109,17 +113,13 @@ class PendingDraws:
                 seen.add(name)
                 yield name, _submission(record)
 
-    def sets(self, target: Target) -> Iterator[tuple[int, list[Submission]]]:
-        """Yields each configuration's independent draws from 0 on, after the row of the first."""
-        query = "SELECT configuration, draw, rowid FROM draws WHERE target=? AND chain=? ORDER BY 1"
-        found = self._database.execute(query, [self.targets[target], _NO_CHAIN]).fetchall()
-        for _, members in groupby(found, itemgetter(0)):
-            rows = {number: row for _, number, row in members}
-            unbroken: list[Submission] = []
-            while row := rows.get(len(unbroken)):
-                unbroken.append(self._submission_at(row))
-            if unbroken:
-                yield rows[0], unbroken
+    def by_configuration(self, target: Target) -> list[list[Entry]]:
+        """Returns an instance's draws, with a list for each configuration."""
+        query = "SELECT configuration, rowid, chain, draw, digest FROM draws WHERE target = ?"
+        found: dict[int, list[Entry]] = {}
+        for configuration, *entry in self._database.execute(query, [self.targets[target]]):
+            found.setdefault(configuration, []).append(Entry(*entry))
+        return list(found.values())
 
     def set_verdicts(self, target: Target, verdicts: dict[str, Verdict]) -> None:
         number = self.targets[target]
@@ -132,37 +132,19 @@ class PendingDraws:
         rows = self._database.execute(query, [self.targets[target]])
         return {name: Verdict(*pickle.loads(verdict)) for name, verdict in rows}
 
-    def answers_by_configuration(self, target: Target) -> dict[int, list[str]]:
-        """Returns the digest of each draw's answer, under the number of its configuration."""
-        query = "SELECT configuration, digest FROM draws WHERE target = ? ORDER BY 1"
-        rows = self._database.execute(query, [self.targets[target]])
-        return {n: [name for _, name in members] for n, members in groupby(rows, itemgetter(0))}
-
-    def set_grouped(self, target: Target, configuration: int, verdicts: dict[str, Verdict]) -> None:
-        """Replaces some answers' verdicts in the draws of one configuration."""
-        key = self.targets[target], configuration
-        rows = ((*key, name, pickle.dumps(tuple(each))) for name, each in verdicts.items())
-        self._database.executemany("INSERT INTO groups VALUES (?, ?, ?, ?)", rows)
-
-    def set_measures(self, row: int, measures: dict[str, float]) -> None:
-        self._database.execute("INSERT INTO measures VALUES (?, ?)", (row, pickle.dumps(measures)))
+    def amend(self, verdicts: dict[int, Verdict]) -> None:
+        """Gives some draws, by their rows, another verdict than that of their answer."""
+        rows = ((row, pickle.dumps(tuple(each))) for row, each in verdicts.items())
+        self._database.executemany("INSERT INTO amended VALUES (?, ?)", rows)
 
     def scored(self) -> Iterator[Scored]:
         """Yields the draws with their verdicts, in the order in which they were added."""
-        for destination, record, stored, measures in self._database.execute(
-            "SELECT destination, record, COALESCE(grouped, verdict), measures FROM draws "
+        for destination, record, stored in self._database.execute(
+            "SELECT destination, record, COALESCE(own_verdict, verdict) FROM draws "
             "LEFT JOIN verdicts USING (target, digest) "
-            "LEFT JOIN groups USING (target, configuration, digest) "
-            "LEFT JOIN measures ON row = draws.rowid ORDER BY draws.rowid"
+            "LEFT JOIN amended ON row = draws.rowid ORDER BY draws.rowid"
         ):
-            verdict = Verdict(*pickle.loads(stored)) if stored else None
-            if verdict and measures:
-                verdict = verdict._replace(set_measures=pickle.loads(measures))
-            yield Scored(destination, _draw(record), verdict)
-
-    def _submission_at(self, row: int) -> Submission:
-        query = "SELECT record FROM draws WHERE rowid = ?"
-        return _submission(self._database.execute(query, [row]).fetchone()[0])
+            yield Scored(destination, _draw(record), stored and Verdict(*pickle.loads(stored)))
 
 
 @contextmanager
@@ -187,7 +169,7 @@ def digest(submission: Submission) -> str:
 
 
 def _position(chain: int | None, draw: int) -> tuple[int, int]:
-    return _NO_CHAIN if chain is None else chain, draw
+    return NO_CHAIN if chain is None else chain, draw
 
 
 def _packed(draw: Draw) -> bytes:

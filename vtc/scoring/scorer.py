@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,7 @@ from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import Batch, BatchScorer, SharedFile
 from vtc.scoring.grouping import group_outcomes
 from vtc.scoring.health import Health
-from vtc.scoring.pending import PendingDraws, Target
+from vtc.scoring.pending import NO_CHAIN, PendingDraws, Target
 from vtc.scoring.repeatability import find_unrepeatable
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.answers import check_takes_several
@@ -32,6 +33,7 @@ _PART_BYTES = 1 << 26
 
 
 def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
+    """Returns a draw's instance, or raises if the edition lacks it or has another version."""
     if draw.instance not in edition.instances:
         raise InputError(
             f"{place}: The {edition.name} edition of {edition.task} has no instance "
@@ -50,7 +52,7 @@ def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
 
 @dataclass
 class EditionScorer:
-    """Creating one raises `Unavailable` if this machine lacks the task's toolchain."""
+    """Scores the draws of one edition. Creating one raises `Unavailable` without a toolchain."""
 
     settings: TaskSettings
     edition: Edition
@@ -99,23 +101,39 @@ class EditionScorer:
                 warm_up(partial(_load, self._task))
 
     def score(self, pending: PendingDraws, executor: Executor) -> None:
+        """Gives this edition's pending draws their verdicts, or notes why not in `refusals`."""
         targets = [t for t in pending.targets if t[:2] == (self.edition.task, self.edition.name)]
         executor = with_equal_workers(executor, self.settings, self.edition)
         scorer = BatchScorer(
             self.settings, self.edition.name, self.reuse_verdicts, self.wants_units
         )
         self._give_verdicts(scorer, pending, targets, executor)
-        if not (self._task.is_built_in or self.settings.cell_tolerance):
-            scored = [target for target in targets if target.instance not in self.refusals]
-            if reason := find_unrepeatable(scorer, self.edition, pending, scored):
-                self.refusals |= dict.fromkeys((target.instance for target in scored), reason)
+        # Each of the further steps is for the instances that the one before has not refused.
+        scored = partial(self._not_refused, targets)
+        if not (self._task.is_built_in or self.settings.cell_tolerance) and (
+            reason := find_unrepeatable(scorer, self.edition, pending, scored())
+        ):
+            self.refusals |= dict.fromkeys((target.instance for target in scored()), reason)
         if self.groups_outcomes:
-            scored = [target for target in targets if target.instance not in self.refusals]
-            self.refusals |= group_outcomes(self.settings, pending, scored, executor)
+            self.refusals |= group_outcomes(self.settings, pending, scored(), executor)
         if type(self._task).measure_set is not Task.measure_set:
-            for row, submissions in (pair for target in targets for pair in pending.sets(target)):
-                if measures := self._task.measure_set(submissions):
-                    pending.set_measures(row, measures)
+            for target in scored():
+                self._measure_sets(pending, target)
+
+    def _not_refused(self, targets: list[Target]) -> list[Target]:
+        return [target for target in targets if target.instance not in self.refusals]
+
+    def _measure_sets(self, pending: PendingDraws, target: Target) -> None:
+        """Gives draw 0 of each configuration the measures of the independent draws from it on."""
+        answers, verdicts = dict(pending.answers(target)), pending.verdicts(target)
+        for draws in pending.by_configuration(target):
+            numbered = {each.draw: each for each in draws if each.chain == NO_CHAIN}
+            unbroken = [numbered[n] for n in takewhile(numbered.__contains__, count())]
+            if unbroken and (
+                found := self._task.measure_set([answers[d.digest] for d in unbroken])
+            ):
+                first = unbroken[0]
+                pending.amend({first.row: verdicts[first.digest]._replace(set_measures=found)})
 
     def _give_verdicts(
         self, scorer: BatchScorer, pending: PendingDraws, targets: list[Target], executor: Executor

@@ -9,12 +9,7 @@ _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 def fingerprint(value: object) -> str:
     """Returns the first 16 hex digits of the SHA-256 of compact JSON with sorted keys."""
-    return text_fingerprint(_canonical_json(value))
-
-
-def text_fingerprint(text: str) -> str:
-    """Returns the fingerprint of a value that is such JSON already."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_canonical_json(value).encode()).hexdigest()[:16]
 
 
 def file_sha256(path: Path) -> str:
