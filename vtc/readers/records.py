@@ -5,15 +5,18 @@ and each now gets the configuration, number and outcomes that the table decided 
 """
 
 import json
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import chain, compress
 from typing import Any
+
+import numpy as np
 
 from vtc.errors import InputError
 from vtc.readers.cells import as_nested, bad_cell, parse_cell, reply_of
 from vtc.readers.column_names import RECORDED, ColumnNames, plain_name
 from vtc.readers.source import Fields, Source
-from vtc.readers.table import KEY, DrawTable
+from vtc.readers.table import DrawTable
 from vtc.records import draws
 from vtc.records.draws import NOT_SCORED, OUTCOMES, VERDICT_FIELDS, Draw, ScoredDraw
 from vtc.thinking import mark_cut_off_thinking
@@ -72,6 +75,7 @@ def scored_draws(table: DrawTable) -> Iterator[tuple[str, ScoredDraw]]:
 
 
 def _treat_as_generated(draw: Draw) -> None:
+    """Gives an imported draw the stop reason and the mark of cut-off thinking that ours have."""
     # vLLM's own `stop_reason` is the token that ended a reply, so its `finish_reason` comes first.
     if reason := draw.extra.pop("finish_reason", None) or draw.stop_reason:
         word = reason.lower().removeprefix("finishreason.")  # as Google's SDK prints it
@@ -90,16 +94,18 @@ def _records(table: DrawTable, decided: set[str]) -> Iterator[tuple[str, Fields,
         | ({"pilot_of": provenance.pilot_of} if "limit" in table.options else {})
         for configuration, provenance in zip(table.configurations, table.provenance, strict=True)
     ]
-    kept = enumerate(row for source in table.sources for row in _translated(source, table, decided))
+    every = chain.from_iterable(_translated(each, table, decided) for each in table.sources)
+    # The other rows are excluded, or have joined an earlier row.
+    kept = compress(every, np.bincount(table.draws["row"].drop_nulls()))
     for settled in table.draws.iter_rows(named=True, buffer_size=_ROWS_AT_ONCE):
         if settled["row"] is None:
             fingerprint, settings, *_ = table.provenance[settled["configuration"]]
             place = f"the missing {table.key(settled)}"
             fields = {"settings_fingerprint": fingerprint, "settings": settings}
         else:
-            # The rows in between are excluded, or have joined an earlier row.
-            place, fields = next(found for row, found in kept if row == settled["row"])
-        fields |= labels[settled["configuration"]] | {name: settled[name] for name in KEY[1:]}
+            place, fields = next(kept)
+        fields |= labels[settled["configuration"]]
+        fields.update(instance=settled["instance"], chain=settled["chain"], draw=settled["draw"])
         yield place, fields, settled
 
 
@@ -107,29 +113,28 @@ def _translated(source: Source, table: DrawTable, decided: set[str]) -> PlacedOb
     """Yields a source's rows with their fields under our names and types."""
     names = ColumnNames(source, table.options)
 
-    @cache
-    def ours(name: str) -> list[str]:
-        """Returns our names for a field.
-
-        A field of the user's own keeps its name, unless that is one of ours.
-        """
+    def ours(name: str) -> Collection[str]:
+        """Returns our names for a field. A user's own keeps its name, unless that is ours too."""
         if found := RECORDED.intersection(names.ours(name)):
-            return list(found - decided)
+            return found - decided
         has_become_outcomes = plain_name(name) in decided.intersection(names.ours(name))
         return [] if has_become_outcomes or plain_name(name) in RECORDED else [name]
 
+    @lru_cache  # most rows have the same fields
+    def renamings(*theirs: str) -> list[tuple[str, str]]:
+        return [(name, each) for name in theirs for each in ours(name)]
+
     assert table.kept
-    for place, theirs in source.kept_objects(table.kept):
+    for place, row in source.kept_objects(table.kept):
         fields = {}
-        for name, value in theirs.items():
-            for each in ours(name):
-                try:
-                    typed = _typed(each, value, source) if each in RECORDED else value
-                except ValueError as error:
-                    cause = bad_cell(name, value, error, each in names.chosen)
-                    raise InputError(f"{place}: {cause}") from error
-                if typed is not None or each not in RECORDED:
-                    fields[each] = typed
+        for name, each in renamings(*row):
+            try:
+                typed = _typed(each, row[name], source) if each in RECORDED else row[name]
+            except ValueError as error:
+                cause = bad_cell(name, row[name], error, each in names.chosen)
+                raise InputError(f"{place}: {cause}") from error
+            if typed is not None or each not in RECORDED:
+                fields[each] = typed
         yield place, fields
 
 
