@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -25,11 +25,12 @@ from benchmarks.measure import seconds_of
 from vtc import api
 from vtc.records.editions import find_edition
 from vtc.tasks.molecule import zinc
-from vtc.utils.jsonl import write_objects
+from vtc.utils.jsonl import read_objects, write_objects
 
 ROOT = Path(__file__).resolve().parents[1]
 NEW = "output/new"  # Everything that a command writes goes here, and is removed before the next.
 OWN_SERVICES = ("reproduce", "generate", "prepare")
+OWN_TASK = "def outcomes(instance, reply):\n    return reply.split()[-1:]\n"
 WRAPPINGS = ("{}", "Here is one:\n\n```\n{}\n```\nIt meets the ranges.", "SMILES: **{}**")
 
 
@@ -66,11 +67,34 @@ def made_up_draws(size: Size) -> Iterator[dict[str, object]]:
                 }
 
 
+def with_labels(draws: Iterable[dict[str, object]]) -> Iterator[dict[str, object]]:
+    """Turns the temperatures into checkpoints, and gives each draw a level and a length."""
+    for draw in draws:
+        level = ("easy", "hard", "harder")[len(str(draw["instance"])) % 3]
+        step = {"step": 100 if draw.pop("temperature") == 0.3 else 200, "level": level}
+        yield draw | step | {"output_tokens": len(str(draw["output"]))}
+
+
+def batch_results(requests: Path, molecules: list[str]) -> Iterator[dict[str, object]]:
+    """Answers each exported request with a molecule, as OpenAI's Batch API would."""
+    for (_, request), smiles in zip(read_objects(requests), molecules, strict=False):
+        choice = {"index": 0, "message": {"role": "assistant", "content": smiles}}
+        body = {"model": "stub", "choices": [choice | {"finish_reason": "stop"}]}
+        yield {"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}}
+
+
+def study_of(size: Size) -> tuple[str, ...]:
+    draws = f"draws={size.requests // 3}"
+    return "task=molecule", "edition=sample", draws, "model=openai-api/local/stub"
+
+
 def write_inputs(size: Size, molecules: list[str], public: Path) -> None:
     folder, random = Path("output", size.name), Random(1)
     shutil.copytree(public, folder / "public")
     write_objects(folder / "draws.jsonl", made_up_draws(size))
     api.release(folder / "draws.jsonl", folder / "release")
+    write_objects(folder / "steps.jsonl", with_labels(made_up_draws(size)))
+    (folder / "words.py").write_text(OWN_TASK)
     chosen = random.sample(molecules, size.molecules)
     (folder / "pool.smi").write_text("\n".join(chosen))
     prompts = list(find_edition("molecule", "paper").instances)[:10]
@@ -82,6 +106,8 @@ def write_inputs(size: Size, molecules: list[str], public: Path) -> None:
     write_objects(folder / "replies.jsonl", replies)
     api.score(folder / "replies.jsonl", folder / "scored.jsonl")
     api.release(folder / "scored.jsonl", folder / "molecules")
+    api.generate(*study_of(size), "model.server=vllm", export=folder / "requests.jsonl")
+    write_objects(folder / "results.jsonl", batch_results(folder / "requests.jsonl", chosen))
 
 
 def cases(size: Size, address: str) -> Iterator[Case]:
@@ -89,7 +115,7 @@ def cases(size: Size, address: str) -> Iterator[Case]:
         return Case(name, [name.split()[0], *arguments], call)
 
     def with_out(name: str, first: str, out: str, *settings: str) -> Case:
-        function = getattr(api, name)
+        function = getattr(api, name.split()[0])
         return case(
             name, first, "--out", out, *settings, call=lambda: function(first, out, *settings)
         )
@@ -101,6 +127,8 @@ def cases(size: Size, address: str) -> Iterator[Case]:
     draws, release = f"{folder}/draws.jsonl", f"release={folder}/release"
     yield plain("coverage", draws)
     yield plain("rank", draws)
+    steps = (f"{folder}/steps.jsonl", "labels=[step]", "by=level")
+    yield plain("rank labels= by= tokens=", *steps, "tokens=200")
     sides = ("a.model=a", "a.temperature=0.3", "b.model=b", "b.temperature=0.9")
     yield plain("compare", draws, draws, *sides)
     yield case("mix", draws, "--k", "10", call=lambda: api.mix(draws, k=10))
@@ -111,15 +139,20 @@ def cases(size: Size, address: str) -> Iterator[Case]:
     yield plain("verify", release)
     yield with_out("fetch", size.public_set, NEW, f"source={folder}/public")
     yield with_out("score", f"{folder}/replies.jsonl", f"{NEW}/scored.jsonl")
+    replies, results = (f"{folder}/{name}.jsonl" for name in ("replies", "results"))
+    yield with_out("score task=FILE", replies, f"{NEW}/scored.jsonl", f"task={folder}/words.py")
+    requests = f"requests={folder}/requests.jsonl"
+    yield with_out("score requests=", results, f"{NEW}/scored.jsonl", requests)
     scored = f"release={folder}/molecules"
     yield case(
         "verify --rescore", "--rescore", scored, call=lambda: api.verify(scored, rescore=True)
     )
     support = ("task.options.min_molecules=10", "task.options.min_scaffolds=2")
     yield plain("prepare", "molecule", "edition=own", f"source={folder}/pool.smi", *support)
-    model = ("model=openai-api/local/stub", f"base_url={address}", "check=false")
-    study = ("task=molecule", "edition=sample", f"draws={size.requests // 3}", f"out={NEW}")
-    yield plain("generate", *study, *model)
+    served = (*study_of(size), f"base_url={address}", "check=false", f"out={NEW}")
+    yield plain("generate", *served)
+    yield plain("generate method=list", *served, "method=list")
+    yield plain("generate --export", *study_of(size), "model.server=vllm", f"export={NEW}/a.jsonl")
     yield plain("doctor")
 
 

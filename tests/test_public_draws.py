@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import shutil
 from itertools import permutations
 from pathlib import Path
@@ -127,3 +128,17 @@ def test_a_download_is_pinned_and_checked(vtc, shared, file_server, monkeypatch,
     assert vtc("fetch", "game24", "--out", "g").code == 0
     for name in ("manifest.json", "scores.jsonl.gz"):
         assert (tmp_path / "g" / name).read_bytes() == (fetched / "game24" / name).read_bytes()
+
+
+def test_models_names_a_method_that_an_earlier_fetch_made_part_of_the_model(vtc, tmp_path):
+    answers = {"gpt-4": ["a", "a"], "gpt-4+cot": ["a", "b"], "other": [None, None]}
+    draws = [{"model": m, "instance": "q", "outcome": o} for m in answers for o in answers[m]]
+    api.release(draws, tmp_path / "earlier")
+
+    def coverages(models):
+        done = vtc("coverage", tmp_path / "earlier", "k=2", f"models={models}", "--format=json")
+        return {row["model"]: row["vtc"] for row in json.loads(done.out)}
+
+    assert coverages("[gpt-4+cot]") == {"gpt-4+cot": 2}
+    assert coverages("[gpt-4]") == {"gpt-4": 1}
+    assert coverages("[gpt-4*]") == {"gpt-4": 1, "gpt-4+cot": 2}

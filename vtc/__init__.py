@@ -1,4 +1,4 @@
-"""Validated Task Coverage: how many distinct valid outcomes k attempts give.
+"""Measures Validated Task Coverage, which is how many distinct valid outcomes k attempts give.
 
     import vtc
     table = vtc.coverage("draws.csv", k=[1, 5, 20])

@@ -1,4 +1,4 @@
-"""The failures that a user is told about in one message. A model's failure is a status instead."""
+"""Defines the failures that end a command. A model's failure is a draw's status instead."""
 
 
 class VtcError(Exception):
@@ -8,7 +8,7 @@ class VtcError(Exception):
 
 
 class InputError(VtcError):
-    """A file or a setting that the user has to change."""
+    """The user has to change a file or a setting."""
 
     exit_code = 2
 

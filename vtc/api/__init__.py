@@ -1,4 +1,4 @@
-"""The commands as functions. Each takes its settings as keywords or as `key=value` text.
+"""Offers each command as a function, whose settings are keywords or `key=value` text.
 
 Bad input raises `vtc.errors.InputError`; every failure that is explained is a `VtcError`.
 """

@@ -1,4 +1,4 @@
-"""Rewards for training a model on coverage."""
+"""Gives rewards for training a model on coverage."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def coverage_rewards(group: Iterable[Any], *, k: int) -> list[float]:
     """Gives each of one prompt's replies the coverage that it adds to k - 1 others, on average.
 
-    A member of `group` is a verdict, a list of outcomes, or a map from outcomes to weights.
+    Args:
+        group: A verdict for each reply, or its list of outcomes, or a map from those to weights.
+        k: The number of attempts whose coverage is rewarded. It is at most the number of replies.
     """
     members = list(group)
     _check_k(k, len(members))
@@ -65,10 +67,16 @@ def _weights(outcomes: Any) -> dict[str, float]:
 def trl_reward(
     task: "LoadedTask", config: Any, *, k: int, method: str | None = None
 ) -> Callable[..., list[float]]:
-    """Returns a reward function for TRL's `GRPOTrainer`, whose `GRPOConfig` is `config`.
+    """Returns a reward function that TRL's `GRPOTrainer` takes as it is.
 
-    The dataset needs the columns "prompt" and "instance". TRL tells a reward function neither the
-    size of a group nor the limit on tokens, so both are read from `config`.
+    The trainer's dataset needs the columns "prompt" and "instance".
+
+    Args:
+        task: The task that scores the completions, from `load_task`.
+        config: The trainer's `GRPOConfig`. TRL tells a reward function neither the size of a group
+            nor the limit on tokens, so both are read from here.
+        k: The number of attempts whose coverage is rewarded. It is at most the size of a group.
+        method: The method that the prompts were made with, if they ask for several answers.
     """
     size = config.num_generations
     _check_k(k, size)

@@ -31,7 +31,7 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from vtc.executor._child impor
 
 
 class ChildFailed(Incomplete):
-    """`reason` is a signal's or an exception's name, or None if the time ran out."""
+    """A worker failed. `reason` names its signal or exception, or is None if its time ran out."""
 
     def __init__(self, reason: str | None, details: str = "") -> None:
         super().__init__(reason, details)

@@ -18,7 +18,7 @@ Supervisor = Callable[[Job, int], Result]
 
 
 class Executor(BaseModel):
-    """Results come with their jobs, in the order in which they finish. Jobs are taken lazily."""
+    """Takes jobs as it needs them, and yields each with its result as soon as it is finished."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -1,4 +1,4 @@
-"""Jobs on a Ray cluster that is already running."""
+"""Runs jobs on a Ray cluster that is already running."""
 
 import logging
 import os
@@ -61,7 +61,7 @@ def on_cluster(
 
 @contextmanager
 def _connected(address: str | None) -> Iterator[None]:
-    """The connection lasts as long as the process, so that Ray keeps its workers warm."""
+    """Connects for as long as the process lasts, so that Ray keeps its workers warm."""
     if not ray.is_initialized():
         address = address or os.environ.get("RAY_ADDRESS") or "auto"
         try:
@@ -78,7 +78,7 @@ def _connected(address: str | None) -> Iterator[None]:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray would try a dead address for a quarter of an hour."""
+    """Refuses a dead address at once, since Ray would try it for a quarter of an hour."""
     if address != "auto":
         host, _, port = address.rpartition("://")[2].rpartition(":")
         socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
@@ -95,7 +95,7 @@ def _join(address: str) -> None:
 
 
 def _nodes(least_cores: int = 1) -> dict[str, int]:
-    """The cores of each node that can take a job."""
+    """Returns the cores of each node that can take a job."""
     alive = (node for node in ray.nodes() if node["Alive"])  # type: ignore[no-untyped-call]
     cores = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
     if not (able := {name: count for name, count in cores.items() if count >= least_cores}):
@@ -106,7 +106,7 @@ def _nodes(least_cores: int = 1) -> dict[str, int]:
 
 
 def _admit_all(admit: Check, nodes: dict[str, int]) -> None:
-    """Each job checks its node too. This makes a refusal certain, and early."""
+    """Checks every node before the first job, so that a refusal is certain and comes early."""
     remote = ray.remote(_on_worker)
     pinned = (NodeAffinitySchedulingStrategy(name, soft=True) for name in nodes)
     asked = [
@@ -118,7 +118,7 @@ def _admit_all(admit: Check, nodes: dict[str, int]) -> None:
 
 
 def _on_worker(admit: Check | None, supervisor: Any, job: Any, cores: int) -> Any:
-    """Our errors are returned, since Ray would wrap them in a traceback."""
+    """Runs one job. It returns our errors, since Ray would wrap them in a traceback."""
     try:
         if admit:
             admit()

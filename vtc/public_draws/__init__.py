@@ -1,1 +1,1 @@
-"""Other people's published draws, made into releases."""
+"""Makes releases from other people's published draws."""

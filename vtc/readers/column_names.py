@@ -60,7 +60,7 @@ def chosen_paths(options: LoadOptions) -> dict[str, str]:
 
 
 class ColumnNames:
-    """What the settings make of one source's column names."""
+    """Applies the settings to one source's column names."""
 
     def __init__(self, source: Source, options: LoadOptions) -> None:
         self.chosen = source.paths | chosen_paths(options)

@@ -55,7 +55,7 @@ def _as_series(values: list[Any]) -> pl.Series:
 
 
 class Column(NamedTuple):
-    """A column as its different texts and each row's index among them.
+    """Holds a column as its different texts and each row's index among them.
 
     Most columns repeat themselves, so each text is parsed and checked only once.
     """

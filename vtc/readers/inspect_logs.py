@@ -1,4 +1,4 @@
-"""Inspect AI's logs, read without Inspect."""
+"""Reads Inspect AI's logs without importing Inspect."""
 
 import struct
 import zipfile
@@ -44,7 +44,7 @@ def read_archive(path: File, options: LoadOptions, scored: bool) -> PlacedObject
 
 
 def _member(file: IO[bytes], info: zipfile.ZipInfo) -> Any:
-    """zipfile reads zstd only from Python 3.14 on, and then without a bound on the size."""
+    """Reads one JSON file of a log. zipfile would unpack zstd without a bound on the size."""
     if max(info.file_size, info.compress_size) > MAX_MEMBER_BYTES:
         raise ValueError(f"{info.filename!r} is larger than {MAX_MEMBER_BYTES:,} bytes")
     file.seek(info.header_offset + 26)

@@ -1,4 +1,4 @@
-"""The one rule for draws that are missing or have an error, in every format and every command.
+"""Applies one rule to draws that are missing or have an error, in every format and command.
 
 Draw numbers run from 0 or from 1 without gaps, and equally far in all instances of a configuration.
 People often log only their successes, so a draw that is silently left out would flatter its model.

@@ -130,7 +130,7 @@ def _answers(
 def _check_for_other_meanings(
     rows: Rows, texts: pl.Series, has_verdicts: bool, options: ScoredOptions
 ) -> str:
-    """Any text is an outcome, so a column of verdicts or of lists would look like successes.
+    """Refuses a column of verdicts or of lists, whose every cell would look like a success.
 
     Returns a pattern for the outcomes that are still in doubt.
     """

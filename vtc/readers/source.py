@@ -1,4 +1,4 @@
-"""What every format comes down to: rows, in batches, that are read once."""
+"""Defines what every format is read as: batches of rows, which can be read once."""
 
 import pickle
 from bisect import bisect_right
@@ -21,7 +21,7 @@ _ROWS_IN_A_BATCH = 2000
 
 
 class Batch(NamedTuple):
-    """Some rows, as JSON objects or as a frame."""
+    """Holds some rows, as JSON objects or as a frame."""
 
     rows: list[Fields] | pl.DataFrame
     place: Place
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
 @dataclass(kw_only=True)
 class Source:
-    """One file, or one table in memory."""
+    """Stands for one file, or for one table in memory."""
 
     name: str
     batches: Iterator[Batch]

@@ -1,4 +1,4 @@
-"""The one table of draws that every command works from."""
+"""Defines the one table of draws that every command works from."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,7 +30,7 @@ def by_configuration(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
 
 
 class Provenance(NamedTuple):
-    """How a configuration's draws were made and scored."""
+    """Says how a configuration's draws were made and scored."""
 
     settings_fingerprint: str | None
     settings: dict[str, Any] | None
@@ -42,13 +42,13 @@ class Provenance(NamedTuple):
 
     @property
     def whole_size(self) -> int:
-        """The number of instances that the whole run of a pilot has, after any exclusions."""
+        """Returns how many instances the whole run of a pilot has, after any exclusions."""
         return self.pilot_of - len(self.excluded)
 
 
 @dataclass
 class DrawTable:
-    """Draws without their replies. `vtc.readers.records` gives those, if they were kept."""
+    """Holds draws without their replies. `vtc.readers.records` gives those, if they were kept."""
 
     options: LoadOptions
     draws: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -73,7 +73,7 @@ class DrawTable:
 
     @cached_property
     def instances(self) -> dict[int, pl.Series]:
-        """Each configuration's instances, in the order of their names."""
+        """Returns each configuration's instances, in the order of their names."""
         pairs = self.draws.select("configuration", "instance")
         _, first_rows = group_rows([each.to_physical().to_numpy() for each in pairs])
         ordered = pairs[first_rows].sort(pairs.columns)
@@ -81,7 +81,7 @@ class DrawTable:
 
     @property
     def size(self) -> int:
-        """The number of rows in all sources."""
+        """Returns the number of rows in all sources."""
         return sum(source.size for source in self.sources)
 
     def place(self, row: int) -> str:

@@ -1,1 +1,1 @@
-"""Draws, scored draws and editions, and their files."""
+"""Defines draws, scored draws and editions, and how they are stored."""

@@ -1,4 +1,4 @@
-"""One attempt of a model, before and after scoring. docs/formats.md describes each field."""
+"""Defines a draw, before and after scoring. docs/formats.md describes each field."""
 
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
@@ -39,7 +39,7 @@ Outcomes = list[str] | dict[str, NonNegative]
 
 
 class Variant(NamedTuple):
-    """A model and its labels, whatever the task: a row of Table 10."""
+    """Names a model and its labels whatever the task, as a row of Table 10 does."""
 
     model: str
     thinking: bool
@@ -76,7 +76,7 @@ class Variant(NamedTuple):
 
 
 class Configuration(NamedTuple):
-    """Whose draws are pooled into one curve."""
+    """Says whose draws are pooled into one curve."""
 
     task: str
     edition: str | None
@@ -146,7 +146,7 @@ class DrawKey(NamedTuple):
 
 
 class Submission(NamedTuple):
-    """All that a scorer sees of a draw."""
+    """Holds all that a scorer sees of a draw."""
 
     output: str
     trace: Any = None
@@ -175,7 +175,7 @@ def answers_asked(settings: dict[str, Any] | None) -> int:
 
 
 class Verdict(NamedTuple):
-    """What a scorer says of a submission. `status` is "ok" or the reason for no credit."""
+    """Holds what a scorer says of a submission. `status` is "ok" or the reason for no credit."""
 
     status: str
     quality: float
@@ -197,7 +197,7 @@ def _always_written(default: Value) -> Value:
 
 
 class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """One attempt. This is the only definition of its fields and their types."""
+    """Records one attempt. This is the only definition of its fields and their types."""
 
     version: int = _always_written(DRAW_FORMAT)
     task: Name
@@ -254,7 +254,7 @@ class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def task_edition(self) -> tuple[str, str]:
-        """The task and edition to score it against."""
+        """Returns the task and the edition to score it against."""
         return self.task, self.edition or DEFAULT_EDITION
 
     @property
@@ -284,7 +284,7 @@ class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 class ScoredDraw(Draw, kw_only=True):
-    """A draw with the fields that scoring adds."""
+    """Records a draw together with the fields that scoring adds."""
 
     status: str | None = None
     quality: Number | None = None

@@ -1,4 +1,4 @@
-"""An edition: a named, fingerprinted set of a task's instances, in one JSON Lines file."""
+"""Reads and writes editions. An edition is a named, fingerprinted set of a task's instances."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _FILE_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
 class Instance(BaseModel):
-    """`data` is all that attempts and scores depend on; `facts` only describe it to people."""
+    """Holds a problem. Attempts and scores depend on `data`, while `facts` only describe it."""
 
     id: str
     data: dict[str, Any]
@@ -53,7 +53,7 @@ class Edition:
 
     @property
     def is_restricted(self) -> bool:
-        """Whether its content is licensed, and so stays out of logs and releases."""
+        """Tells whether its content is licensed, and so stays out of logs and releases."""
         return bool(self.provenance.get("restricted"))
 
     def select(self, ids: Sequence[str] | None) -> list[Instance]:

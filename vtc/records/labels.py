@@ -1,4 +1,4 @@
-"""A configuration's own labels, such as a checkpoint's step or a prompting method."""
+"""Handles a configuration's own labels, such as a checkpoint's step or a prompting method."""
 
 import re
 from collections.abc import Mapping

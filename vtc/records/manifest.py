@@ -1,4 +1,4 @@
-"""A release's manifest."""
+"""Defines and reads a release's manifest."""
 
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -25,7 +25,7 @@ InnerPath = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")]
 
 
 class EditionEntry(BaseModel):
-    """The instances of an edition that the draws use."""
+    """Describes those instances of an edition that the draws use."""
 
     task: str
     edition: str
@@ -43,7 +43,7 @@ class EditionEntry(BaseModel):
 
 
 class TaskLayout(BaseModel):
-    """What the tables take from a task's settings, which another machine may not have."""
+    """Keeps what the tables take from a task's settings, which another machine may not have."""
 
     position: int
     granularities: dict[str, str]

@@ -1,4 +1,4 @@
-"""The rule for pilots. A pilot is a run on a random sample of the instances of a larger run."""
+"""Chooses and recognises pilots, which are runs on a random sample of a larger run's instances."""
 
 from collections.abc import Collection, Set
 from fractions import Fraction

@@ -1,1 +1,1 @@
-"""Releases: draws, scores and results frozen with their provenance, and their checks."""
+"""Makes and checks releases, which freeze draws, scores and results with their provenance."""

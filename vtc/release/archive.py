@@ -1,4 +1,4 @@
-"""One folder for deposit, which runs with no registry and no network."""
+"""Writes one folder for deposit, which runs with no registry and no network."""
 
 import gzip
 import json
@@ -129,7 +129,7 @@ def _describe_images(images: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _pack(path: Path, files: Mapping[str, Path]) -> None:
-    """With no owner and no time, so that equal files give equal bytes."""
+    """Packs files with no owner and no time, so that equal files give equal bytes."""
     with (
         path.open("wb") as file,
         gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,

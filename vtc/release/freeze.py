@@ -143,7 +143,7 @@ def _key_order(table: DrawTable) -> NDArray[np.uint32]:
 
 
 class _UsedInstances:
-    """The instances that rescoring will need, so that it never has to derive them again."""
+    """Gathers the instances that rescoring will need, so that it never has to derive them again."""
 
     def __init__(self) -> None:
         self._needs_edition = cache(needs_edition)

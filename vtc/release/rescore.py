@@ -103,7 +103,7 @@ class Rescoring:
 def _edition_of(
     task: str, edition: str | None, folder: Path, carried: Sequence[Edition]
 ) -> Edition:
-    """A release carries the edition of all its raw draws, unless its maker lacked the task."""
+    """Returns the edition that a release carries. If its maker lacked the task, it has none."""
     for each in carried:
         if (each.task, each.name) == (task, edition or DEFAULT_EDITION):
             return each
@@ -121,7 +121,7 @@ def _not_rescored(name: str, task: str, draws: int, reason: str) -> Check:
 
 @dataclass
 class _Comparison:
-    """One edition's stored scores, which wait in `pending` with their replies."""
+    """Compares one edition's stored scores, which wait in `pending`, with their new verdicts."""
 
     name: str
     scorer: EditionScorer

@@ -1,4 +1,4 @@
-"""What a release states about its scores. `release` writes it and `verify` derives it again."""
+"""Derives what a release states about its scores. `release` writes it, and `verify` checks it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -55,7 +55,7 @@ def _narrowed_to_pilots(runs: Sequence[ScoredRun]) -> list[ScoredRun]:
 
 
 def _tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
-    """A table that the draws cannot support, for want of draws or of its task, has no rows."""
+    """Returns the rows of some tables. One that the draws cannot support has none."""
     tables: dict[str, Rows] = {}
     for name in names:
         try:
@@ -69,7 +69,7 @@ def _tables(study: Study, names: Iterable[str]) -> dict[str, Rows]:
 
 
 class Versions:
-    """What each configuration was drawn and scored with, gathered while its scores pass by."""
+    """Gathers what each configuration was drawn and scored with, while its scores pass by."""
 
     def __init__(self) -> None:
         self._versions: defaultdict[Configuration, set[tuple[str, Items]]] = defaultdict(set)

@@ -1,1 +1,1 @@
-"""The score stage: spreads each task's scorer over the cores."""
+"""Scores draws, by spreading each task's scorer over the cores."""

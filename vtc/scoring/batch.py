@@ -129,7 +129,7 @@ def _bisect_failures(
 
 
 def _gets_through(attempt: Attempt, control: Submission) -> bool:
-    """Never raises, since an error about a made-up answer would hide the real one."""
+    """Tells whether the scorer survives an answer. An error about a made-up one is never raised."""
     try:
         return not isinstance(attempt([control]), ChildFailed)
     except VtcError as error:

@@ -17,7 +17,7 @@ MIN_SELF_TESTS_TO_STOP_EARLY = 20  # so that a few bad instances in a row stop n
 
 @dataclass
 class Health:
-    """What has gone wrong while one edition is scored."""
+    """Keeps track of what has gone wrong while one edition is scored."""
 
     task: str
     draws: int

@@ -13,7 +13,7 @@ from vtc.utils.console import some
 
 
 class ScoredReply(dict[str, Any]):
-    """A verdict as a row that `vtc.coverage` reads. Its fields are also attributes."""
+    """Holds a verdict as a row that `vtc.coverage` reads. Its fields are also attributes."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:

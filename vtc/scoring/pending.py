@@ -1,4 +1,4 @@
-"""Draws while they are scored. They wait on disk, so memory does not grow with their number."""
+"""Keeps draws on disk while they are scored, so that memory does not grow with their number."""
 
 import hashlib
 import pickle
@@ -48,7 +48,7 @@ class Target(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A pending draw without its record. `digest` names its answer."""
+    """Identifies a pending draw without its record. `digest` names its answer."""
 
     row: int
     chain: int

@@ -1,1 +1,1 @@
-"""Small helpers that know nothing about draws: files, JSON, hashes and the console."""
+"""Holds small helpers for files, JSON, hashes and the console, which know nothing about draws."""

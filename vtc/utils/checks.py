@@ -1,4 +1,4 @@
-"""One line of a check's result."""
+"""Defines one line of a check's result."""
 
 import json
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Progress and notices. They go to standard error, because standard output holds results."""
+"""Shows progress and notices on standard error, because standard output holds results."""
 
 import shutil
 import sys
@@ -89,7 +89,7 @@ def tracked(
 
 
 class DrawingBar:
-    """Progress that also counts tokens and retries. The bar estimates the time left."""
+    """Shows progress together with the tokens and the retries so far."""
 
     def __init__(self, bar: "tqdm[NoReturn]") -> None:
         self._bar = bar

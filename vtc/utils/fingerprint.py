@@ -1,4 +1,4 @@
-"""Content hashes. They are stored in users' files, so their definition never changes."""
+"""Hashes content. The hashes are stored in users' files, so their definition never changes."""
 
 import hashlib
 import json

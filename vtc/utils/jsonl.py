@@ -1,4 +1,4 @@
-"""JSON Lines files, plain or compressed."""
+"""Reads and writes JSON Lines files, plain or compressed."""
 
 import gzip
 import json

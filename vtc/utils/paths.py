@@ -1,4 +1,4 @@
-"""Where the bundled files and the user's data are."""
+"""Says where the bundled files and the user's data are."""
 
 import os
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Molecule design: distinct scaffolds of molecules within given property ranges."""
+"""Molecule design counts the distinct scaffolds of molecules within given property ranges."""

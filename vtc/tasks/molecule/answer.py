@@ -20,7 +20,7 @@ MAX_REPLY_CHARACTERS = 100_000
 
 
 class NoCredit(Exception):
-    """Its argument is the draw's status."""
+    """A reply earns nothing. The exception's argument is the draw's status."""
 
 
 # No group here is possessive: Python before 3.11.5, as in Debian 12, matches those wrongly.
@@ -109,7 +109,7 @@ def _json_values(text: str) -> list[str]:
 
 
 def _meant_as_smiles(words: list[str]) -> list[str]:
-    """Failing a well-spelled one, one like `CCOOH`: a molecule from the prose must not step in."""
+    """Returns the SMILES among some words, or else misspelled ones, so that prose is not read."""
     words = [word for word in words if _has_capital_or_ring(word) and _ATOMS.search(word)]
     spelled = [word for word in words if _is_plain_smiles(word)]
     return spelled or [word for word in words if _is_plain_smiles(word.replace("H", ""))]
@@ -151,7 +151,7 @@ def _answers(text: str) -> list[str]:
 
 
 def _is_broken_up(words: list[str], answer: str) -> bool:
-    """Whether the answer touches more SMILES symbols across a space, as in `CC(C) C(=O)O`."""
+    """Tells whether the answer goes on after a space, as in `CC(C) C(=O)O`."""
     return any(
         _is_plain_smiles(other) and _ATOMS.search(other) and not other.isalpha()
         for pair in pairwise(words)
@@ -162,7 +162,7 @@ def _is_broken_up(words: list[str], answer: str) -> bool:
 
 
 def _unwrap(word: str) -> str:
-    """Without quotes, code and bold marks, and the punctuation of the sentence around it."""
+    """Removes quotes, code and bold marks, and the punctuation of the sentence around a word."""
     word = word.rstrip(",;:!?").removesuffix(".").strip("`'\"")
     for opening, closing in (("**", "**"), ("(", ")"), ('["', '"]')):
         if word.startswith(opening) and word.endswith(closing):
@@ -171,14 +171,14 @@ def _unwrap(word: str) -> str:
 
 
 def _is_candidate(word: str) -> bool:
-    """A SMILES, or one misspelled like `c1ccccc1COOH`. A formula such as C6H12O6 is neither."""
+    """Tells a SMILES, even one misspelled like `c1ccccc1COOH`, from a formula such as C6H12O6."""
     return _stands_out(word) or (
         _stands_out(word.replace("H", "")) and not _FORMULA.fullmatch(word)
     )
 
 
 def _stands_out(word: str) -> bool:
-    """Whether a word among others is a SMILES, unlike "I", "NO", "CO2", "IC50" or "cocoon"."""
+    """Tells whether a word among others is a SMILES, unlike "I", "CO2", "IC50" or "cocoon"."""
     if not (_is_plain_smiles(word) and _has_capital_or_ring(word) and _ATOMS.match(word)):
         return False
     atoms = _ATOMS.findall(word)

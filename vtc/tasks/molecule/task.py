@@ -1,4 +1,4 @@
-"""The molecule task. RDKit is imported only where it is needed, so drawing works without it."""
+"""Defines the molecule task. RDKit is imported late, so that drawing works without it."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -53,7 +53,7 @@ def _read(path: Path) -> Molecules:
 
 
 def _lines_in_archive(path: Path) -> list[str]:
-    """The pinned zinc.txt.gz is, despite its name, a tar archive of one file."""
+    """Returns the lines of the pinned zinc.txt.gz, which is a tar archive despite its name."""
     if not path.is_file() or file_sha256(path) != ARCHIVE_SHA256:
         return []
     with tarfile.open(path) as archive:
