@@ -13,7 +13,6 @@ from tests.stub_server import completion, tool_calls
 from tests.support import read_jsonl, write_jsonl
 from vtc import api
 from vtc.records.editions import find_edition
-from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.evidence import prepare, selfbleu
 from vtc.tasks.evidence.corpus import Corpus, write_corpus
 
@@ -54,7 +53,7 @@ def test_fewer_than_two_answers_have_no_diversity():
 
 
 def corpus_of(documents, workspace):
-    return Corpus(find_folder(workspace, write_corpus(workspace, documents)))
+    return Corpus(write_corpus(workspace, documents))
 
 
 def test_the_pool_is_interleaved_by_rank_without_repeats(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import Stemmer
 
+from tests.diagnosis.store import write_store
 from tests.support import read_jsonl
 from vtc.tasks.common import bm25
 
@@ -31,8 +32,7 @@ def assert_equals_bm25s(texts, queries, folder):
         assert list(ours.ranked(query)) == sorted(matching, key=lambda n: (-scores[n], n))
 
 
-def test_scores_are_bm25s_s_own_and_ties_go_by_position(tmp_path, monkeypatch):
-    monkeypatch.setattr(bm25, "_CHUNK", 64)
+def test_scores_are_bm25s_s_own_and_ties_go_by_position(tmp_path):
     chance = random.Random(0)
     words = [
         "Running",
@@ -73,19 +73,20 @@ def test_single_letters_count_in_names_only(tmp_path):
 
 @pytest.mark.real_data
 @pytest.mark.parametrize(
-    ("task", "source", "baseline", "instances"),
+    ("task", "baseline", "instances"),
     [
-        ("evidence", "evidence/argkp", "question", "argkp-0,argkp-33"),
-        ("diagnosis", "diagnosis", "case-text", "PMID_15266616_100,PMID_39419027_P2"),
+        ("evidence", "question", "argkp-0,argkp-33"),
+        ("diagnosis", "case-text", "PMID_15266616_100,PMID_39419027_P2"),
     ],
 )
-def test_every_file_is_equal_under_another_hash_seed(
-    shared, tmp_path, task, source, baseline, instances
-):
+def test_every_file_is_equal_under_another_hash_seed(shared, tmp_path, task, baseline, instances):
+    source = shared / "data/evidence/argkp"
+    if task == "diagnosis":
+        source = write_store(shared, tmp_path / "store")
     script = f"""
 from vtc import api
 chosen = "edition=real", "instances=[{instances}]"
-api.prepare({task!r}, *chosen, "source={shared}/data/{source}")
+api.prepare({task!r}, *chosen, "source={source}")
 api.generate("task={task}", *chosen, "model=baseline/{baseline}")
 """
     written = []

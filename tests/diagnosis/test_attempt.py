@@ -11,6 +11,7 @@ from tests.diagnosis.script import (
     searching,
     submitting,
 )
+from tests.diagnosis.store import write_store
 from tests.stub_server import completion, tool_calls
 from vtc import api
 
@@ -91,8 +92,8 @@ def test_a_reply_without_words_is_not_coded(draw, stub, reply, status):
 
 
 @pytest.mark.real_data
-def test_real_cases_and_names_go_through_tool_calls_to_coverage(draw, stub, shared):
-    source = f"source={shared}/data/diagnosis"
+def test_real_cases_and_names_go_through_tool_calls_to_coverage(draw, stub, shared, tmp_path):
+    source = f"source={write_store(shared, tmp_path / 'store')}"
     assert len(api.prepare("diagnosis", "edition=open", source).rows) == 10_139
 
     def reply(_, request):

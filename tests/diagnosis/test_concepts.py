@@ -4,7 +4,6 @@ import zipfile
 
 import pytest
 
-from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.diagnosis.concepts import Concepts, Vocabulary, write_concepts
 from vtc.tasks.diagnosis.obo import read_obo
 from vtc.tasks.diagnosis.rrf import read_rrf
@@ -12,7 +11,7 @@ from vtc.tasks.diagnosis.targets import code_terms
 
 
 def concepts_of(vocabulary, workspace, **options):
-    return Concepts(find_folder(workspace, write_concepts(workspace, vocabulary, **options)))
+    return Concepts(write_concepts(workspace, vocabulary, **options))
 
 
 def vocabulary_of(*names):

@@ -69,9 +69,9 @@ def test_cases_are_read_as_people_save_them(prepare_cases, name, content):
         (
             "1,Pain, and sweat,MI,x",
             "instances=[1]",
-            "line 2: This row has more cells",
+            "line 2: This row does not have the 4 cells",
         ),
-        ('1,"Pain,MI,', "instances=[1]", "unexpected end of data"),
+        ('1,"Pain,MI,', "instances=[1]", "line 2: This row does not have the 4 cells"),
         ("1,,MI,", "instances=[1]", "line 2: A case needs either 'text' or 'report'"),
         ("1,Pain,,", "instances=[1]", "needs 'targets' or 'diagnoses'"),
         ("1,Pain,MI,\n1,Pain,MI,", "instances=[1]", "line 3: A second case"),
@@ -105,17 +105,14 @@ def test_an_edition_names_the_search_that_it_was_prepared_with(prepare_cases):
 
 def test_no_column_is_lost_unnoticed(prepare_cases):
     twice = prepare_cases("c.csv", "id,text,diagnoses,Diagnoses\n1,Pain,MI,PE")
-    assert "must name each column once" in twice.err
+    assert "Two fields have one name" in twice.err
     assert "not read: final" in prepare_cases("c.csv", "id,text,diagnoses,final\n1,Pain,MI,PE").err
 
 
 def test_umls_cannot_enter_the_open_edition(prepare_cases, tmp_path):
-    row = {"id": 1, "present": ["Hot"], "absent": [], "diagnoses": [{"id": "x", "cui": "C0000001"}]}
     umls = f"task.options.vocabulary={write_rrf(tmp_path / 'umls', 'gzip')}"
-    codes = [
-        prepare_cases("c.jsonl", json.dumps(row), umls, f"edition={e}").code for e in ("open", "e")
-    ]
-    assert codes == [2, 0]
+    result = prepare_cases("g/phenopackets/p.json", '{"id": "p"}', umls, "edition=open")
+    assert (result.code, "with an open ontology" in result.err) == (2, True)
 
 
 def test_a_phenopacket_s_disease_is_coded_through_the_ontology(prepare_cases, tmp_path):

@@ -1,1 +1,1 @@
-"""The tasks. `interface` is what each one implements, and `registry` finds them."""
+"""Holds the tasks. `interface` is what each one implements, and `registry` finds them."""

@@ -1,4 +1,4 @@
-"""All that decides a task's verdicts on a machine, and the check that a worker shares it."""
+"""Describes all that decides a task's verdicts here, and checks that each worker shares it."""
 
 import hashlib
 import platform
@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from vtc.errors import InputError
 from vtc.executor import Executor
@@ -23,6 +22,7 @@ _admitted: set[str] = set()
 
 
 def full_toolchain(task: Task) -> dict[str, str]:
+    """Returns the versions that a score records: the scorer's, its tools' and the processor's."""
     return {"scorer": task.scorer_version, **task.toolchain(), "architecture": platform.machine()}
 
 
@@ -63,23 +63,15 @@ def _files(path: Path) -> Iterator[Path]:
                 yield from _files(inner)
 
 
-class _Expected(NamedTuple):
-    settings: TaskSettings
-    identity: dict[str, str]
-    edition: str | None
-    instances: dict[str, str]  # fingerprints
-
-
 def with_equal_workers(
     executor: Executor, settings: TaskSettings, edition: Edition | None = None
 ) -> Executor:
+    """Returns an executor that refuses any worker whose toolchain, code or edition differs."""
     if executor.kind == "local":
         return executor
+    name = edition.name if edition else None
     instances = {i.id: i.fingerprint for i in edition.instances.values()} if edition else {}
-    expected = _Expected(
-        settings, _identity(settings), edition.name if edition else None, instances
-    )
-    return executor.admitting(partial(_admit, expected))
+    return executor.admitting(partial(_admit, settings, _identity(settings), name, instances))
 
 
 def _identity(settings: TaskSettings) -> dict[str, str]:
@@ -87,19 +79,21 @@ def _identity(settings: TaskSettings) -> dict[str, str]:
     return full_toolchain(task) | {"source code": code_digest(task)}
 
 
-def _admit(expected: _Expected) -> None:
-    if repr(expected) in _admitted:
+def _admit(
+    settings: TaskSettings, identity: dict[str, str], edition: str | None, instances: dict[str, str]
+) -> None:
+    """Runs on a worker, and raises unless it has that identity and those fingerprints."""
+    if (expected := repr([settings, identity, edition, instances])) in _admitted:
         return
-    found = _identity(expected.settings)
-    for part, value in expected.identity.items():
+    found = _identity(settings)
+    for part, value in identity.items():
         if found.get(part) != value:
             raise InputError(f"Its {part} is {found.get(part)}, and {value} is needed.")
     # Jobs bring their instances, so a worker needs no edition. Another one means a mix-up.
-    if expected.edition and is_prepared(expected.settings.name, expected.edition):
-        for name, own in find_edition(expected.settings.name, expected.edition).instances.items():
-            if expected.instances.get(name, own.fingerprint) != own.fingerprint:
+    if edition and is_prepared(settings.name, edition):
+        for name, own in find_edition(settings.name, edition).instances.items():
+            if instances.get(name, own.fingerprint) != own.fingerprint:
                 raise InputError(
-                    f"The instance {name!r} has another fingerprint in its {expected.edition} "
-                    "edition."
+                    f"The instance {name!r} has another fingerprint in its {edition} edition."
                 )
-    _admitted.add(repr(expected))
+    _admitted.add(expected)

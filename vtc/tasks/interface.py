@@ -1,4 +1,4 @@
-"""What a task implements. Built-in tasks and other packages' tasks use this same door."""
+"""Defines what a task implements, whether it is built in or comes from another package."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -9,42 +9,33 @@ from random import Random
 from typing import Any, ClassVar, Protocol
 
 from vtc.executor import Executor
-from vtc.records.draws import Submission, Verdict
-from vtc.records.editions import Instance
+from vtc.records.draws import Submission as Submission
+from vtc.records.draws import Verdict as Verdict
+from vtc.records.editions import Instance as Instance
 from vtc.thinking import final_reply
 
-__all__ = [
-    "NO_KNOWN_ANSWER",
-    "Assistant",
-    "Baseline",
-    "Chat",
-    "Instance",
-    "PrepareRequest",
-    "Prepared",
-    "Submission",
-    "Task",
-    "Tool",
-    "ToolMisuse",
-    "Verdict",
-    "shortened",
-]
-
 NO_KNOWN_ANSWER = "there is no known answer to test them with"
-"""A verdict's `failed_self_test` if that test could not be made. It never blames the machine."""
+"""This is a verdict's `failed_self_test` if there was no test. It never blames the machine."""
 
 
 @dataclass(frozen=True)
 class PrepareRequest:
+    """Says which edition the user wants built, and from what."""
+
     edition: str
     source: Path | None
     instances: Sequence[str] | None
     executor: Executor
     coder: "Assistant | None" = None
 
+    def wants(self, instance: str) -> bool:
+        """Tells whether the user asked for an instance, by its id or by naming none."""
+        return self.instances is None or instance in self.instances
+
 
 @dataclass(frozen=True)
 class Prepared:
-    """`provenance` identifies the source and the method; `notes` are shown to the user."""
+    """Holds what a task built. `provenance` names its source and method; users see `notes`."""
 
     instances: list[Instance]
     provenance: dict[str, Any]
@@ -60,18 +51,18 @@ class Baseline:
 
 
 Tool = Callable[..., str]
-"""Its name, typed parameters and docstring, with an "Args:" section, describe it to the model."""
+"""The model sees a tool's name, typed parameters and docstring, with its "Args:" section."""
 
 
 class ToolMisuse(Exception):
-    """A tool's refusal. The model is shown the message and goes on."""
+    """A tool raises this to refuse a call. The model is shown the message and goes on."""
 
 
 class Chat(Protocol):
-    """The model under test, for the length of one attempt."""
+    """Talks to the model under test, for the length of one attempt."""
 
     number: int | None
-    """Which of the instance's draws in the main arm this is. None for any other conversation."""
+    """This is the draw's number in the main arm, or None for any other conversation."""
 
     def begin_with(self, messages: Sequence[Mapping[str, str]]) -> None:
         """Puts messages, each with a `role` and its `content`, before the first that is sent."""
@@ -107,7 +98,7 @@ class Chat(Protocol):
 
 
 class Assistant(Protocol):
-    """A model that the user has named to help prepare an edition."""
+    """Talks to a model that the user has named to help prepare an edition."""
 
     @property
     def name(self) -> str: ...
@@ -117,48 +108,52 @@ class Assistant(Protocol):
 
 
 def shortened(text: str, characters: int) -> str:
+    """Returns a text, cut to that length and marked as cut if it is longer."""
     mark = " [cut]"
     return text if len(text) <= characters else text[: max(0, characters - len(mark))] + mark
 
 
 @dataclass
 class Task(ABC):
-    """Creating one is cheap and needs no toolchain. It is copied to worker processes."""
+    """Prepares instances, makes attempts at them, and scores those.
+
+    Creating a task is cheap and needs no toolchain. It is copied to worker processes.
+    """
 
     workspace: Path
-    """The task's own folder for downloads and caches. It may not exist yet."""
+    """The task keeps its downloads and caches in this folder, which may not exist yet."""
     options: Mapping[str, Any]
-    """The `options` of its file in conf/task/."""
+    """These are the `options` of the task's file in conf/task/."""
     reuse_verdicts: bool = True
-    """False when the point of scoring is to check earlier verdicts."""
+    """This is False when the point of scoring is to check earlier verdicts."""
 
     workers: int = 1
-    """The cores that the user allows, for a task that spreads a batch over them itself."""
+    """A task that spreads a batch over several cores itself may use this many."""
 
     edition: str | None = None
-    """The name of the edition that `score` is given instances of."""
+    """The instances that `score` is given are from the edition of this name."""
 
     wants_units: bool = field(default=True, kw_only=True)
-    """False if the verdicts' `units` will not be read, so that `score` can leave them out."""
+    """This is False if nobody will read the verdicts' `units`, so `score` can leave them out."""
 
     version: ClassVar[int]
-    """Goes up whenever scores stop being comparable with earlier ones."""
+    """This goes up whenever scores stop being comparable with earlier ones."""
     batch_size: ClassVar[int] = 1000
-    """The most submissions that one call of `score` gets."""
+    """One call of `score` gets at most this many submissions."""
     smallest_share: ClassVar[int | None] = None
-    """The fewest submissions that are worth a core. If None, a batch is never split for that."""
+    """This many submissions are worth a core. If None, no batch is split to use more cores."""
     spreads_itself: ClassVar[bool] = False
-    """Whether `score` uses `workers` cores, and so gets a whole machine."""
+    """If this is True, `score` uses `workers` cores, and so gets a whole machine."""
     most_messages: ClassVar[int] = 2
-    """Of one attempt, in both directions. It bounds the tokens that a dry run lists."""
+    """An attempt has at most this many messages, which bounds the tokens that a dry run lists."""
     uses_tools: ClassVar[bool] = False
     editions: ClassVar[Sequence[str]] = ()
-    """Those that it can prepare without `source=`, beside paper, open and sample."""
+    """The task can prepare these editions without `source=`, beside paper, open and sample."""
     baselines: ClassVar[Sequence[str]] = ()
     baselines_read_source: ClassVar[bool] = False
-    """Whether they need `source=`. Otherwise they draw from the edition alone."""
+    """If this is True, the baselines read `source=`. Otherwise they need only the edition."""
     needs_edition: ClassVar[bool] = True
-    """False if a verdict depends only on an instance's id, so that any id can be scored."""
+    """This is False if a verdict needs only an instance's id, so that any id can be scored."""
 
     @property
     def is_built_in(self) -> bool:
@@ -175,12 +170,12 @@ class Task(ABC):
 
     @property
     def scorer_version(self) -> str:
-        """What each score records. Scores with different ones are never compared."""
+        """Returns the version that each score records. Two versions are never compared."""
         return str(self.version)
 
     @property
     def prompts(self) -> Path:
-        """The folder of NAME.jinja templates."""
+        """Returns the folder of the task's NAME.jinja templates."""
         return Path(inspect.getfile(type(self))).parent / "prompts"
 
     @abstractmethod
@@ -199,10 +194,10 @@ class Task(ABC):
         """Makes one attempt. In a chain, `chat` adds the history to the first message."""
 
     def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
-        """Returns what later attempts in a chain are shown of this one: never anything of its
-        verdict.
+        """Returns what later attempts in a chain are shown of this one.
 
-        Empty if it submitted nothing. Text beyond `characters` is cut off.
+        That is never anything of its verdict, and is empty if it submitted nothing.
+        Text beyond `characters` is cut off.
         """
         return final_reply(submission.output) or ""
 
@@ -251,7 +246,7 @@ class Task(ABC):
         return None
 
     def measure_set(self, submissions: Sequence[Submission]) -> dict[str, float]:
-        """Measures of an instance's draws 0, 1, 2 and so on as a whole, named like "surface@10"."""
+        """Measures an instance's draws as a whole, in order, under names like "surface@10"."""
         return {}
 
     def baseline(self, name: str, source: Path | None) -> Baseline:

@@ -1,4 +1,4 @@
-"""The prepare stage: has a task build an edition, and stores it without losing an earlier one."""
+"""Has a task build an edition, and stores it without losing an earlier one."""
 
 from dataclasses import replace
 
@@ -21,6 +21,7 @@ from vtc.utils.paths import data_dir
 
 
 def prepare_edition(settings: PrepareSettings, coder: Assistant | None) -> list[Instance]:
+    """Builds and stores an edition, and returns the instances that were asked for."""
     task_name, name = settings.task.name, settings.edition or DEFAULT_EDITION
     task = load_task(settings.task)
     if not task.needs_edition:
@@ -73,7 +74,7 @@ def _compare_with_frozen(edition: Edition, frozen: Edition, *, whole: bool) -> N
 
 
 def _extended(stored: Edition, built: Edition, place: str) -> Edition:
-    """Draws point to stored instances, so those are never replaced or dropped."""
+    """Adds new instances to the stored ones. Draws point to those, so they never change."""
     changed = [
         name
         for name, instance in built.instances.items()

@@ -16,10 +16,12 @@ from vtc.utils.paths import task_workspace
 
 
 def installed_tasks() -> list[str]:
+    """Returns the names of the built-in tasks and of those that other packages add."""
     return sorted(task_entry_points().names)
 
 
 def load_task(settings: TaskSettings, *, reuse_verdicts: bool = True) -> Task:
+    """Returns the task that some settings name. This needs none of its toolchain."""
     name = settings.name
     if settings.file:
         return FileTask(task_workspace(name), settings.options, reuse_verdicts, file=settings.file)
@@ -40,7 +42,7 @@ def keep_task_file(settings: TaskSettings) -> None:
 
 
 def kept_task_file(task: str, scorer_version: str) -> Path | None:
-    """Returns that copy, if this machine has it. Both names may come from a stranger's file."""
+    """Returns the kept copy of a task's file, if any. Both names may come from a stranger."""
     if not re.fullmatch(r"\w[\w.-]{0,99} \w[\w-]{0,99}", f"{task} {scorer_version}"):
         return None
     return next((task_workspace(task) / scorer_version).glob(f"{task}.[pP][yY]"), None)

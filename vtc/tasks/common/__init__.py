@@ -1,1 +1,1 @@
-"""What several tasks share, such as BM25 search."""
+"""Holds what several tasks share, such as BM25 search."""

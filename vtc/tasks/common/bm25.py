@@ -1,13 +1,15 @@
 """Searches with BM25 as the paper sets it up, with a ranking that is the same on every machine.
 
-The index is bm25s's own, in its files and to the bit. It is filled here in chunks, because
-bm25s holds every token of the corpus as a Python object and numbers them by hash order.
+The index is bm25s's own, in its files and to the bit. It is filled here, because bm25s takes more
+time and over twice the memory, and numbers the words in the order of their hashes.
 """
 
 import math
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 K1, B = 0.9, 0.4
-_CHUNK = 20_000
-_STOP = -1
 
 
 class Analyzer(NamedTuple):
+    """Says how a text is split into the words that are indexed and searched for."""
+
     word: re.Pattern[str]
     stems: bool  # which also drops English stop words
 
@@ -47,69 +49,36 @@ NAMES = Analyzer(re.compile(r"\w+"), stems=False)
 STEMMED_NAMES = Analyzer(NAMES.word, stems=True)
 
 
-class _Numbering(dict[str, int]):
-    """Maps a word to the number of its stem, in the order of first appearance."""
-
-    def __init__(self, analyzer: Analyzer) -> None:
-        self.stems: dict[str, int] = {}
-        self._stem = analyzer.stemmer()
-
-    def __missing__(self, word: str) -> int:
-        stem = self._stem(word)
-        self[word] = _STOP if stem is None else self.stems.setdefault(stem, len(self.stems))
-        return self[word]
-
-
-class _Postings(NamedTuple):
-    """Holds the postings of one chunk, sorted by stem and then by document."""
-
-    stems: NDArray[np.int32]
-    documents: NDArray[np.int32]
-    counts: NDArray[np.float32]
-
-
 def write_index(texts: Iterable[str], analyzer: Analyzer, folder: Path) -> None:
+    """Indexes some texts, which searches then name by their positions."""
     import bm25s
 
-    numbering, remaining = _Numbering(analyzer), iter(texts)
-    chunks: list[_Postings] = []
-    sizes = [np.zeros(0)]
-    total = 0
-    while words := [analyzer.words(text) for text in islice(remaining, _CHUNK)]:
-        stems = np.fromiter(map(numbering.__getitem__, chain.from_iterable(words)), np.int64)
-        documents = np.repeat(np.arange(len(words)), list(map(len, words)))[stems != _STOP]
-        pairs, counts = np.unique(stems[stems != _STOP] * _CHUNK + documents, return_counts=True)
-        where = (pairs // _CHUNK).astype(np.int32), (pairs % _CHUNK + total).astype(np.int32)
-        chunks.append(_Postings(*where, counts.astype(np.float32)))
-        sizes.append(np.bincount(documents, minlength=len(words)).astype(np.float64))
-        total += len(words)
+    stem_of, sizes = cache(analyzer.stemmer()), array("i")
+    # For each stem, the position of the text in which each of its occurrences stands.
+    occurrences: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+    for position, text in enumerate(texts):
+        stems = list(filter(None, map(stem_of, analyzer.words(text))))
+        sizes.append(len(stems))
+        for stem in stems:
+            occurrences[stem].append(position)
     index = bm25s.BM25(k1=K1, b=B, method="lucene")
-    index.scores = _score_matrix(chunks, np.concatenate(sizes), len(numbering.stems))
-    index.vocab_dict, index.nonoccurrence_array = numbering.stems, None
+    index.scores = _score_matrix(occurrences.values(), np.asarray(sizes, np.float64))
+    index.vocab_dict = {stem: number for number, stem in enumerate(occurrences)}
+    index.nonoccurrence_array = None
     index.save(folder, show_progress=False)
 
 
-def _score_matrix(
-    chunks: list[_Postings], lengths: NDArray[np.float64], stems: int
-) -> dict[str, object]:
-    frequencies = np.zeros(stems, np.int64)
-    for chunk in chunks:
-        np.add.at(frequencies, chunk.stems, 1)
-    # NumPy's logarithm depends on the processor's vector instructions.
-    idf = np.array(
-        [math.log(1 + (len(lengths) - n + 0.5) / (n + 0.5)) for n in frequencies.tolist()],
-        np.float32,
-    )
-    starts = np.concatenate([[0], np.cumsum(frequencies)])
-    scores, documents = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-    free, average = starts[:-1].copy(), lengths.mean()
-    for chunk in chunks:
-        present, first, counts = np.unique(chunk.stems, return_index=True, return_counts=True)
-        places = np.arange(len(chunk.stems)) + np.repeat(free[present] - first, counts)
-        free[present] += counts
-        saturation = K1 * (1 - B + B * lengths[chunk.documents] / average) + chunk.counts
-        scores[places] = idf[chunk.stems] * (chunk.counts / saturation)
-        documents[places] = chunk.documents
+def _score_matrix(stems: Iterable["array[int]"], lengths: NDArray[np.float64]) -> dict[str, object]:
+    """Returns each stem's score in each text that has it, as a matrix in compressed columns."""
+    scores, documents, starts, average = array("f"), array("i"), [0], lengths.mean()
+    for occurrences in stems:
+        found, counts = np.unique(occurrences, return_counts=True)
+        # NumPy's logarithm depends on the processor's vector instructions.
+        idf = np.float32(math.log(1 + (len(lengths) - len(found) + 0.5) / (len(found) + 0.5)))
+        saturation = K1 * (1 - B + B * lengths[found] / average) + counts
+        scores.frombytes((idf * (counts / saturation)).astype(np.float32).tobytes())
+        documents.frombytes(found.tobytes())
+        starts.append(len(documents))
     return {"data": scores, "indices": documents, "indptr": starts, "num_docs": len(lengths)}
 
 
@@ -123,6 +92,7 @@ class Index:
         self._analyzer = analyzer
 
     def scores(self, query: str) -> NDArray[np.float32]:
+        """Returns each document's score, or nothing if the query has no known word."""
         stems = self._index.get_tokens_ids(
             map(self._analyzer.stemmer(), self._analyzer.words(query))
         )

@@ -1,4 +1,4 @@
-"""A task whose whole scorer is one function from an instance's id and a reply to outcomes."""
+"""Defines a task whose whole scorer is one function from an id and a reply to outcomes."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +13,8 @@ Outcomes = list[str] | dict[str, float]
 
 
 class FunctionTask(Task):
+    """Sends one prompt, and gives full quality to any reply that has an outcome."""
+
     needs_edition = False
 
     @abstractmethod

@@ -22,21 +22,22 @@ def find_folder(workspace: Path, name: str) -> Path | None:
 
 def ensure_folder(
     workspace: Path, content: Iterable[object], fill: Callable[[sqlite3.Connection, Path], None]
-) -> str:
-    """Has `fill` build a folder unless it is there, and returns its name.
+) -> Path:
+    """Has `fill` build a folder unless it is there, and returns it.
 
-    The name is the fingerprint of `content`. The folder appears whole or not at all.
+    Its name is the fingerprint of `content`. The folder appears whole or not at all.
     """
     digest = hashlib.sha256()
     for row in content:
         digest.update(json.dumps(row).encode() + b"\n")
-    if not find_folder(workspace, name := digest.hexdigest()[:16]):
-        with atomic_path(workspace / "indices" / name, any_copy_will_do=True) as staging:
-            staging.mkdir()
-            with closing(sqlite3.connect(staging / DATABASE)) as database, database:
-                database.execute("PRAGMA journal_mode = OFF")
-                fill(database, staging)
-    return name
+    if found := find_folder(workspace, name := digest.hexdigest()[:16]):
+        return found
+    with atomic_path(folder := workspace / "indices" / name, any_copy_will_do=True) as staging:
+        staging.mkdir()
+        with closing(sqlite3.connect(staging / DATABASE)) as database, database:
+            database.execute("PRAGMA journal_mode = OFF")
+            fill(database, staging)
+    return folder
 
 
 class Rows:

@@ -1,4 +1,4 @@
-"""What the tasks that search a frozen BM25 index have in common."""
+"""Holds what the tasks that search a frozen BM25 index have in common."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -14,12 +14,14 @@ _VERSIONS = {"bm25s": "0.3.9", "PyStemmer": "3.1.0"}
 
 
 class IndexedTask(Task):
+    """Is a task whose instances each name the index that their attempts search."""
+
     uses_tools = True
     name: ClassVar[str]
     index_field: ClassVar[str]
-    """Of an instance's data. It holds the fingerprint of the index."""
+    """This field of an instance's data holds the fingerprint of its index."""
     indexed: ClassVar[str]
-    """What is in the index, for a message."""
+    """Messages use this word for what is in the index."""
 
     def toolchain(self) -> dict[str, str]:
         for module in ("bm25s", "Stemmer"):
@@ -37,6 +39,7 @@ class IndexedTask(Task):
         return [found] if found and found.is_relative_to(self.workspace) else []
 
     def index_folder(self, instance: Instance) -> Path:
+        """Returns the folder of an instance's index, or raises `Unavailable`."""
         require("bm25s", self.name)
         fingerprint = instance.data[self.index_field]
         if not find_folder(self.workspace, fingerprint):
@@ -48,3 +51,8 @@ class IndexedTask(Task):
             f"Its {self.indexed} are not indexed here. Run `vtc prepare {self.name}` with its "
             "edition= and source=."
         )
+
+
+def trace_place(instance: Instance) -> str:
+    """Returns the words that name a faulty trace in a message."""
+    return f"the 'trace' of a draw of {instance.id!r}"

@@ -1,1 +1,1 @@
-"""Differential diagnosis: the share of a case's target concepts that differentials recover."""
+"""Differential diagnosis measures the share of a case's target concepts that are found."""

@@ -1,23 +1,27 @@
 """Reads cases: a user's own, as JSON Lines or CSV, or those of phenopacket-store."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 from vtc.errors import InputError
+from vtc.readers.column_names import plain_name
+from vtc.readers.csv_files import read_csv
 from vtc.tasks.diagnosis.history import cut_history
 from vtc.utils.console import notice, some
 from vtc.utils.jsonl import read_document, read_objects
-from vtc.utils.text_files import read_text
 from vtc.utils.validation import Label, add_once, validate
+
+_CASE_FILES = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".csv", ".tsv")
+_AGE_UNITS = {"Y": "years", "M": "months", "W": "weeks", "D": "days"}
 
 
 class Case(NamedTuple):
+    """Holds a patient's history, and the diagnoses that count as right."""
+
     id: str
     text: str
     targets: list[str]
@@ -26,6 +30,8 @@ class Case(NamedTuple):
 
 
 def _items(separators: str) -> BeforeValidator:
+    """Lets a field be a list, or one text with such separators between its items."""
+
     def split(value: object) -> object:
         parts = re.split(separators, value) if isinstance(value, str) else value or []
         if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
@@ -45,73 +51,42 @@ class _OwnCase(BaseModel):
     final_diagnosis: Annotated[list[str], _items(r"[\n;|]")] = Field(default_factory=list)
 
 
-class _Disease(BaseModel):
-    id: str
-    cui: str | None = None
-
-
-class _Phenotypes(BaseModel):
-    id: Label
-    sex: str | None = None
-    age: str | None = None
-    present: list[str]
-    absent: list[str]
-    diagnoses: list[_Disease]
-
-
-def read_cases(path: Path, cuis: Mapping[str, list[str]]) -> list[Case]:
-    """Returns the cases in a file or folder. `cuis` has the concepts of ids like OMIM:147791."""
+def read_cases(folder: Path, cuis: Mapping[str, list[str]]) -> list[Case]:
+    """Returns the cases in a folder. `cuis` has the concepts of ids like OMIM:147791."""
+    files = [
+        file
+        for file in sorted(folder.iterdir())
+        if file.name.lower().endswith(_CASE_FILES) and not file.name.startswith(".")
+    ]
+    if len(files) == 1:
+        return _read_own(files[0])
+    if files or not (packets := sorted(folder.glob("**/phenopackets/*.json"))):
+        raise InputError(
+            f"{folder}: The folder needs one file of cases (JSON Lines or CSV), and has "
+            f"{len(files)}."
+        )
     cases: dict[str, Case] = {}
-    unread: set[str] = set()
-    for place, row in _rows(path):
-        fields = {name.strip().lower().replace(" ", "_"): value for name, value in row.items()}
-        if "present" in fields:
-            case = _from_phenotypes(validate(_Phenotypes, fields, place), cuis)
-        else:
-            case = _from_own(validate(_OwnCase, fields, place), place)
-            unread |= fields.keys() - _OwnCase.model_fields.keys()
-        add_once(cases, case.id, case, place, "case")
-    if unread := unread - {""}:
-        notice(f"{path}: These fields are not read: {some(sorted(unread))}")
+    for path in packets:
+        case = _read_phenopacket(path, cuis)
+        add_once(cases, case.id, case, str(path), "case")
     return list(cases.values())
 
 
-def phenopacket_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("**/phenopackets/*.json"))
-
-
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    if path.is_dir():
-        return ((str(file), _flattened(file)) for file in phenopacket_files(path))
-    return _csv_rows(path) if path.suffix.lower() in (".csv", ".tsv") else read_objects(path)
-
-
-def _csv_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    text = read_text(path)
-    header = text.lstrip().partition("\n")[0]
-    csv.field_size_limit(len(text) + 1_000_000)  # a whole report may stand in one cell
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count), strict=True)
-    try:
-        rows = (row for row in reader if any(map(str.strip, row)))
-        names = [name.strip().lower() for name in next(rows, [])]
-        named = [name for name in names if name]
-        if "id" not in named or len(set(named)) < len(named):
-            raise InputError(
-                f"{path}, line {reader.line_num}: The first row must name each column once, 'id' "
-                f"among them, and it is {some(map(repr, named))}."
-            )
-        for row in rows:
-            place = f"{path}, line {reader.line_num}"
-            if any(row[len(names) :]):
-                raise InputError(
-                    f"{place}: This row has more cells than the header. Put quotation marks around "
-                    "any cell that holds the separator."
-                )
-            yield place, {name: cell.strip() for name, cell in zip(names, row, strict=False)}
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: This is not valid CSV: {error}."
-        ) from error
+def _read_own(path: Path) -> list[Case]:
+    cases: dict[str, Case] = {}
+    unread: set[str] = set()
+    is_csv = path.suffix.lower() in (".csv", ".tsv")
+    rows = (row for batch in read_csv(path, "id") for row in batch.objects())
+    for place, row in rows if is_csv else read_objects(path):
+        fields = {plain_name(name): cell.strip() if is_csv else cell for name, cell in row.items()}
+        if len(fields) < len(row):
+            raise InputError(f"{place}: Two fields have one name, in {some(row, 20)}. Rename one.")
+        case = _from_own(validate(_OwnCase, fields, place), place)
+        add_once(cases, case.id, case, place, "case")
+        unread |= {name for name in fields.keys() - _OwnCase.model_fields.keys() if fields[name]}
+    if unread:
+        notice(f"{path}: These fields are not read: {some(sorted(unread))}")
+    return list(cases.values())
 
 
 def _from_own(row: _OwnCase, place: str) -> Case:
@@ -129,31 +104,21 @@ def _from_own(row: _OwnCase, place: str) -> Case:
     return Case(row.id, history, [cui.upper() for cui in row.targets], written, False)
 
 
-def _from_phenotypes(row: _Phenotypes, cuis: Mapping[str, list[str]]) -> Case:
-    units = {"Y": "years", "M": "months", "W": "weeks", "D": "days"}
-    parts = re.findall(r"(\d+)([YMWD])", (row.age or "").partition("T")[0])
-    lines = {
-        "Sex": row.sex.lower() if row.sex in ("FEMALE", "MALE") else "",
-        "Age": " ".join(f"{number} {units[unit]}" for number, unit in parts),
-        "Findings": "; ".join(row.present),
-        "Not present": "; ".join(row.absent),
-    }
-    text = "\n".join(f"{name}: {value}." for name, value in lines.items() if value)
-    targets = [cui for d in row.diagnoses for cui in ([d.cui] if d.cui else cuis.get(d.id, []))]
-    return Case(row.id, text if row.present else "", targets, [], True)
-
-
-def _flattened(path: Path) -> dict[str, Any]:
+def _read_phenopacket(path: Path, cuis: Mapping[str, list[str]]) -> Case:
     packet = read_document(path)
     try:
         subject, features = packet.get("subject", {}), packet.get("phenotypicFeatures", [])
-        return {
-            "id": packet["id"],
-            "sex": subject.get("sex"),
-            "age": subject.get("timeAtLastEncounter", {}).get("age", {}).get("iso8601duration"),
-            "present": [each["type"]["label"] for each in features if not each.get("excluded")],
-            "absent": [each["type"]["label"] for each in features if each.get("excluded")],
-            "diagnoses": [d["term"] for d in packet.get("diseases", []) if not d.get("excluded")],
+        age = subject.get("timeAtLastEncounter", {}).get("age", {}).get("iso8601duration")
+        parts = re.findall(r"(\d+)([YMWD])", (age or "").partition("T")[0])
+        lines = {
+            "Sex": subject["sex"].lower() if subject.get("sex") in ("FEMALE", "MALE") else "",
+            "Age": " ".join(f"{number} {_AGE_UNITS[unit]}" for number, unit in parts),
+            "Findings": "; ".join(f["type"]["label"] for f in features if not f.get("excluded")),
+            "Not present": "; ".join(f["type"]["label"] for f in features if f.get("excluded")),
         }
+        text = "\n".join(f"{name}: {value}." for name, value in lines.items() if value)
+        diseases = [d["term"]["id"] for d in packet.get("diseases", []) if not d.get("excluded")]
+        targets = [cui for disease in diseases for cui in cuis.get(disease, [])]
+        return Case(str(packet["id"]), text if lines["Findings"] else "", targets, [], True)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: This is not a phenopacket: {error!r}") from error

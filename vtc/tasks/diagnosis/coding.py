@@ -14,6 +14,8 @@ _DEFINITION_CHARACTERS = 1500
 
 @dataclass
 class Coding:
+    """Gives a model the tools for coding one list of diagnoses, and records their use."""
+
     concepts: Concepts
     differential: Differential
     searches: list[str] = field(default_factory=list)
@@ -33,7 +35,7 @@ class Coding:
         )
 
     def _end_turn(self) -> bool:
-        """A reply may submit several times, and ends the task only if no name was refused."""
+        """Tells whether the latest reply has submitted, with none of its names refused."""
         self.finished = bool(self._accepted) and all(self._accepted)
         self._accepted.clear()
         return self.finished

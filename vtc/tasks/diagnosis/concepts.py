@@ -20,7 +20,7 @@ _ANALYZERS = (bm25.STEMMED_NAMES, bm25.NAMES)
 
 
 class Vocabulary(NamedTuple):
-    """Names and details are read twice, as they may not fit in memory."""
+    """Gives the names and details of concepts. They are read twice, as they may not fit memory."""
 
     names: Callable[[], Iterable[tuple[str, str]]]  # CUI and name; the preferred name first
     details: Callable[[], Iterable[tuple[str, str, str]]]  # CUI, TYPE or DEFINITION, and text
@@ -34,8 +34,8 @@ class Concept(NamedTuple):
     definitions: list[str]
 
 
-def write_concepts(workspace: Path, vocabulary: Vocabulary, *, stemming: bool = False) -> str:
-    """Builds the index unless it is there, and returns its fingerprint.
+def write_concepts(workspace: Path, vocabulary: Vocabulary, *, stemming: bool = False) -> Path:
+    """Builds the index unless it is there, and returns its folder.
 
     With `stemming`, its search stems words and drops stop words, which the paper's does not.
     """
@@ -70,6 +70,8 @@ def _distinct(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str, str]
 
 
 class Concepts:
+    """Searches a vocabulary's index. `search` is `find` with a cache."""
+
     def __init__(self, folder: Path) -> None:
         self._rows = Rows(folder)
         self._index = bm25.Index(folder, _ANALYZERS[self._rows.select("PRAGMA user_version")[0][0]])
@@ -93,6 +95,7 @@ class Concepts:
         return list(found)
 
     def concept(self, cui: str) -> Concept | None:
+        """Returns what the vocabulary says about a CUI, or None if it has no such concept."""
         if not cui.isascii():
             return None
         names = self._rows.select("SELECT name FROM names WHERE cui = ? ORDER BY position", cui)

@@ -23,7 +23,8 @@ _COLUMNS = re.compile(r"[^\s.?!](?:\t| {3,})\s*\S")
 def cut_history(report: str) -> str | None:
     """Returns the history in a case report.
 
-    None unless both ends are found: the rest of a report gives the diagnosis away.
+    Returns None unless both ends are found, because the rest of a report gives the diagnosis
+    away.
     """
     lines = report.replace("\n\f", "\n").splitlines()
     start = _heading(lines, _START, 0)
@@ -35,7 +36,7 @@ def cut_history(report: str) -> str | None:
 
 
 def _heading(lines: list[str], letters: re.Pattern[str], first: int) -> range | None:
-    """Its lines: one, or two if it wraps. A line of prose that looks alike is in lower case."""
+    """Finds a heading's line, or two if it wraps. Prose that looks alike starts in lower case."""
     for start in range(first, len(lines)):
         for stop in (start + 1, start + 2) if lines[start].lstrip()[:1].isupper() else ():
             if letters.fullmatch(re.sub("[^a-z]", "", "".join(lines[start:stop]).lower())):

@@ -21,11 +21,12 @@ def normalise(text: str) -> str:
 
 
 def tidy_cui(cui: str) -> str:
+    """Returns a concept's identifier as vocabularies spell it."""
     return cui.strip().upper()
 
 
 class Differential:
-    """The text in which a model listed its diagnoses, in any layout."""
+    """Holds the text in which a model listed its diagnoses, in any layout."""
 
     def __init__(self, text: str) -> None:
         self._words = normalise(text)

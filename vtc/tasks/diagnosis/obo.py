@@ -16,6 +16,7 @@ _UMLS = re.compile(r"UMLS(?:_CUI)?:(C\d{7})")
 
 
 def read_obo(path: Path) -> Vocabulary:
+    """Returns the UMLS concepts that an ontology's terms refer to, under those terms' names."""
     names: defaultdict[str, list[str]] = defaultdict(list)
     details = []
     equivalents: defaultdict[str, list[str]] = defaultdict(list)

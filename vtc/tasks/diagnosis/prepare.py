@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from vtc.errors import InputError
-from vtc.tasks.common.index_store import find_folder
 from vtc.tasks.diagnosis.avey import read_avey
-from vtc.tasks.diagnosis.cases import Case, phenopacket_files, read_cases
+from vtc.tasks.diagnosis.cases import Case, read_cases
 from vtc.tasks.diagnosis.concepts import Concepts, Vocabulary, open_concepts, write_concepts
 from vtc.tasks.diagnosis.obo import read_obo
 from vtc.tasks.diagnosis.rrf import read_rrf
@@ -18,10 +17,10 @@ from vtc.utils.console import notice, some
 SAMPLE = Path(__file__).parent / "sample"
 PAPER_CASES = 302
 _ORIGINS = {"sample": "model-written", "open": "phenopacket-store", "avey": "Hammoud et al. (2024)"}
-_CASE_FILES = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".csv", ".tsv")
 
 
 def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]) -> Prepared:
+    """Indexes the vocabulary, and gives each case the concepts of its diagnoses as targets."""
     edition = request.edition
     source = SAMPLE if edition == "sample" else request.source
     given = options["vocabulary"] and edition != "sample"
@@ -36,18 +35,17 @@ def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]
     provenance: dict[str, Any] = {"source": _ORIGINS.get(edition, "user")}
     notes: list[str] = []
     if source and edition != "avey":
-        cases = read_cases(_find_cases(source), vocabulary.cuis)
+        cases = read_cases(source, vocabulary.cuis)
     else:
         cases, provenance["sha256"], notes = read_avey(source, workspace)
     _check_name(edition, cases, vocabulary.is_open)
-    if request.instances is not None:
-        cases = [case for case in cases if case.id in request.instances]
+    cases = [case for case in cases if request.wants(case.id)]
     if edition != "sample":
         notice("Indexing the concepts")
     # The sample is frozen with a stemming search, under which its released draws were made.
     stemming = options["stemming"] or edition == "sample"
-    index = write_concepts(workspace, vocabulary, stemming=stemming)
-    concepts = open_concepts(find_folder(workspace, index) or workspace)
+    indexed = write_concepts(workspace, vocabulary, stemming=stemming)
+    concepts, index = open_concepts(indexed), indexed.name
 
     known = _known_targets(cases, concepts)
     terms = list(dict.fromkeys(term for case in cases for term in case.diagnoses))
@@ -83,21 +81,6 @@ def _read_vocabulary(source: Path) -> Vocabulary:
     return read_obo(ontologies[0])
 
 
-def _find_cases(source: Path) -> Path:
-    files = [
-        file
-        for file in sorted(source.iterdir())
-        if file.name.lower().endswith(_CASE_FILES) and not file.name.startswith(".")
-    ]
-    if len(files) == 1:
-        return files[0]
-    if not files and phenopacket_files(source):
-        return source
-    raise InputError(
-        f"{source}: The folder needs one file of cases (JSON Lines or CSV), and has {len(files)}."
-    )
-
-
 def _check_name(edition: str, cases: list[Case], open_vocabulary: bool) -> None:
     """Checks the edition's name, which decides what is released and what it is compared with."""
     if edition == "open" and not (open_vocabulary and all(case.is_public for case in cases)):
@@ -113,6 +96,7 @@ def _check_name(edition: str, cases: list[Case], open_vocabulary: bool) -> None:
 
 
 def _known_targets(cases: list[Case], concepts: Concepts) -> set[str]:
+    """Returns the targets that are in the vocabulary. A user's own case may have no other."""
     known = {cui for cui in {t for case in cases for t in case.targets} if concepts.concept(cui)}
     for case in cases:
         if not case.is_public and (unknown := sorted(set(case.targets) - known)):

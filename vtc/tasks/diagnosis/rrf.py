@@ -7,10 +7,8 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
-from typing import IO, cast
 
 from vtc.errors import InputError
 from vtc.tasks.diagnosis.concepts import DEFINITION, TYPE, Vocabulary
@@ -58,6 +56,7 @@ def read_rrf(source: Path) -> Vocabulary | None:
 
 
 def _members(source: Path) -> dict[str, list[str]]:
+    """Returns the paths of each table's files within a folder or a zip."""
     names: list[str] = []
     if source.is_dir():
         names = [path.relative_to(source).as_posix() for path in source.rglob("[Mm][Rr]*")]
@@ -72,14 +71,8 @@ def _members(source: Path) -> dict[str, list[str]]:
 
 def _rows(source: Path, name: str, columns: int) -> Iterator[list[str]]:
     try:
-        with ExitStack() as stack:
-            file: IO[bytes]
-            if source.is_dir():
-                file = stack.enter_context((source / name).open("rb"))
-            else:
-                file = stack.enter_context(stack.enter_context(zipfile.ZipFile(source)).open(name))
-            if name.lower().endswith(".gz"):
-                file = cast(IO[bytes], stack.enter_context(gzip.open(file)))
+        path = source / name if source.is_dir() else zipfile.Path(source, name)
+        with path.open("rb") as raw, gzip.open(raw) if name[-3:].lower() == ".gz" else raw as file:
             for number, line in enumerate(io.TextIOWrapper(file, "utf-8-sig", newline="\n"), 1):
                 if len(row := line.split("|")) == columns + 1:
                     yield row

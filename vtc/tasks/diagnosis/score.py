@@ -1,4 +1,4 @@
-"""From a differential and its coding to a verdict."""
+"""Turns a list of diagnoses and its coding into a verdict."""
 
 from pydantic import BaseModel
 
@@ -10,7 +10,7 @@ from vtc.utils.validation import validate
 
 
 class _NumberedCode(BaseModel):
-    """A code as vtc 0.3.0 and earlier stored it, with a place in the list and no name."""
+    """Holds a code as vtc 0.3.0 and earlier stored it, with a place in the list and no name."""
 
     diagnosis: int
     cuis: list[str]
@@ -32,6 +32,7 @@ def listed_names(submission: Submission, place: str) -> list[str]:
 def score_attempt(
     targets: list[str], concepts: Concepts, submission: Submission, place: str
 ) -> Verdict:
+    """Credits each target concept that was submitted, if one of the searches returns it."""
     trace = validate(_Trace, submission.trace or {}, place)
     if (reply := final_reply(submission.output)) is None:
         return _no_credit("unfinished_thinking")

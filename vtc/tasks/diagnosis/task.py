@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from vtc.tasks.common.indexed import IndexedTask
+from vtc.tasks.common.indexed import IndexedTask, trace_place
 from vtc.tasks.diagnosis.coding import MAX_MESSAGES, Coding
 from vtc.tasks.diagnosis.concepts import open_concepts
 from vtc.tasks.diagnosis.names import MAX_DIAGNOSES, Differential
@@ -23,6 +23,8 @@ from vtc.utils.extras import require
 
 
 class DiagnosisTask(IndexedTask):
+    """Asks for the diagnoses of a case, and then for their concepts in a vocabulary."""
+
     name, index_field, indexed = "diagnosis", "vocabulary", "concepts"
     version = 3
     most_messages = MAX_MESSAGES
@@ -45,11 +47,11 @@ class DiagnosisTask(IndexedTask):
         return Submission(reply, coding.trace())
 
     def recall(self, instance: Instance, submission: Submission, characters: int) -> str:
-        names = listed_names(submission, _place(instance))
+        names = listed_names(submission, trace_place(instance))
         return "\n".join(f"{number}. {name}" for number, name in enumerate(names, 1))
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
-        concepts, place = open_concepts(self.index_folder(instance)), _place(instance)
+        concepts, place = open_concepts(self.index_folder(instance)), trace_place(instance)
         return [score_attempt(instance.data["targets"], concepts, s, place) for s in submissions]
 
     def outcome_names(self, instance: Instance) -> dict[str, str]:
@@ -69,7 +71,3 @@ class DiagnosisTask(IndexedTask):
             return Submission(listed, {"searches": [text], "codes": codes})
 
         return Baseline(draw)
-
-
-def _place(instance: Instance) -> str:
-    return f"the 'trace' of a draw of {instance.id!r}"

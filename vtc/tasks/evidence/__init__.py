@@ -1,1 +1,1 @@
-"""Evidence search: the weighted share of a question's aspects that selected passages support."""
+"""Evidence search credits the aspects of a question that the selected passages support."""

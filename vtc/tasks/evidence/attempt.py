@@ -1,4 +1,4 @@
-"""The two turns of an attempt. The tools' docstrings are what the model reads."""
+"""Defines an attempt's two tools. Their docstrings are what the model reads."""
 
 from dataclasses import dataclass, field
 
@@ -10,15 +10,19 @@ MAX_SELECTED = 5
 
 
 def are_queries(queries: list[str]) -> bool:
+    """Tells whether a search has one to three queries, none of them empty."""
     return 1 <= len(queries) <= MAX_QUERIES and all(query.strip() for query in queries)
 
 
 def is_selection(chosen: list[str]) -> bool:
+    """Tells whether a selection has one to five different passages."""
     return 1 <= len(set(chosen)) == len(chosen) <= MAX_SELECTED
 
 
 @dataclass
 class Attempt:
+    """Gives a model its tools, and records what it searched for and selected."""
+
     corpus: Corpus
     queries: list[str] = field(default_factory=list)
     pool: dict[str, Passage] = field(default_factory=dict)  # by label

@@ -22,8 +22,8 @@ class Passage(NamedTuple):
     rank: int
 
 
-def write_corpus(workspace: Path, documents: dict[str, str]) -> str:
-    """Indexes the texts by id, and returns the corpus's fingerprint."""
+def write_corpus(workspace: Path, documents: dict[str, str]) -> Path:
+    """Indexes the texts by id, and returns the folder, which is named by their fingerprint."""
 
     def fill(database: sqlite3.Connection, folder: Path) -> None:
         database.execute(
@@ -40,12 +40,15 @@ def write_corpus(workspace: Path, documents: dict[str, str]) -> str:
 
 
 class Corpus:
+    """Searches one domain's documents."""
+
     def __init__(self, folder: Path) -> None:
         self._index = bm25.Index(folder, bm25.PASSAGES)
         self._rows = Rows(folder)
         self._best = lru_cache(maxsize=1024)(self.best)
 
     def best(self, query: str) -> list[int]:
+        """Returns the positions of the documents that match a query best."""
         return list(islice(self._index.ranked(query), POOL_SIZE))
 
     def pool(self, queries: Sequence[str]) -> list[Passage]:

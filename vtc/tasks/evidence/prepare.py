@@ -3,10 +3,11 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
 from math import fsum
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -44,19 +45,13 @@ class _Document(BaseModel):
     content: str
 
 
-_TABLES = ("examples", "aspects", "documents")
-
-
-class _Domain(NamedTuple):
-    """Holds a domain's three tables, in which each row comes after its place."""
-
-    name: str
-    examples: Iterable[tuple[str, _Example]]
-    aspects: Iterable[tuple[str, _Aspect]]
-    documents: Iterable[tuple[str, _Document]]
+_TABLES: dict[str, Any] = {"examples": _Example, "aspects": _Aspect, "documents": _Document}
+# Reads one of a domain's tables by its name. Each row comes after the words that name its place.
+_Reader = Callable[[str], Iterable[tuple[str, Any]]]
 
 
 def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
+    """Indexes each domain's documents, and makes an instance of each question."""
     sample = request.edition == "sample"
     if request.edition == "open" and not request.source:
         raise InputError(
@@ -65,11 +60,12 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
         )
     instances: list[Instance] = []
     totals: Counter[str] = Counter()
-    for domain in [_sample()] if sample else _read_domains(request.source or _download(workspace)):
-        documents = _read_documents(domain)
+    domains = {"home": _read_sample} if sample else _domains(request.source or _download(workspace))
+    for domain, read in domains.items():
+        documents = _read_documents(domain, read)
         if not sample:
-            notice(f"Indexing {len(documents):,} documents of {domain.name}")
-        built = list(_instances(domain, documents, write_corpus(workspace, documents)))
+            notice(f"Indexing {len(documents):,} documents of {domain}")
+        built = list(_instances(domain, read, documents, write_corpus(workspace, documents).name))
         instances += built
         totals["questions"] += len(built)
         totals["aspects"] += sum(each.facts["aspects"] for each in built)
@@ -106,62 +102,58 @@ def _download(workspace: Path) -> Path:
     return folder
 
 
-def _read_domains(source: Path) -> Iterator[_Domain]:
-    from vtc.tasks.common.parquet import read_rows
-
+def _domains(source: Path) -> dict[str, _Reader]:
     names = {path.stem for table in _TABLES for path in source.glob(f"{table}/[!.]*.parquet")}
     if not names:
         raise InputError(
             f"{source}: This is not a folder with {{{','.join(_TABLES)}}}/DOMAIN.parquet."
         )
-    for name in sorted(names):
-        examples, aspects, documents = (source / table / f"{name}.parquet" for table in _TABLES)
-        rows = read_rows(examples, _Example), read_rows(aspects, _Aspect)
-        yield _Domain(name, *rows, read_rows(documents, _Document))
+    return {name: partial(_read_parquet, source, name) for name in sorted(names)}
 
 
-def _sample() -> _Domain:
+def _read_parquet(source: Path, domain: str, table: str) -> Iterable[tuple[str, Any]]:
+    from vtc.tasks.common.parquet import read_rows
+
+    return read_rows(source / table / f"{domain}.parquet", _TABLES[table])
+
+
+def _read_sample(table: str) -> Iterable[tuple[str, Any]]:
     tables = tomllib.loads((Path(__file__).parent / "sample/home.toml").read_text("utf-8"))
-
-    def rows(table: str, model: Any) -> list[tuple[str, Any]]:
-        return [("the sample", model(**row)) for row in tables[table]]
-
-    documents = [("the sample", _Document(id=n, content=t)) for n, t in tables["documents"].items()]
-    return _Domain("home", rows("examples", _Example), rows("aspects", _Aspect), documents)
+    tables["documents"] = [{"id": n, "content": text} for n, text in tables["documents"].items()]
+    return [("the sample", _TABLES[table](**row)) for row in tables[table]]
 
 
-def _read_documents(domain: _Domain) -> dict[str, str]:
+def _read_documents(domain: str, read: _Reader) -> dict[str, str]:
     documents: dict[str, str] = {}
-    for place, row in domain.documents:
+    for place, row in read("documents"):
         if documents.setdefault(row.id, row.content) != row.content:
             raise InputError(
                 f"{place}: A second, different document has the id {row.id!r}. Give each an id of "
                 "its own."
             )
     if not documents:
-        raise InputError(
-            f"The domain {domain.name} has no documents. Add them, or remove its files."
-        )
+        raise InputError(f"The domain {domain} has no documents. Add them, or remove its files.")
     return documents
 
 
-def _instances(domain: _Domain, documents: dict[str, str], corpus: str) -> Iterator[Instance]:
+def _instances(domain: str, read: _Reader, ids: Container[str], corpus: str) -> Iterator[Instance]:
+    """Yields a domain's questions. `ids` are its documents', and `corpus` is their fingerprint."""
     # Only its id ties an aspect to its question, and question ids repeat across domains.
-    pattern = re.compile(rf"{re.escape(domain.name)}-(.+)-(?:a|aspect-)\d+")
+    pattern = re.compile(rf"{re.escape(domain)}-(.+)-(?:a|aspect-)\d+")
     by_question: dict[str, dict[str, _Aspect]] = {}
-    for place, aspect in domain.aspects:
+    for place, aspect in read("aspects"):
         if not (match := pattern.fullmatch(aspect.id)):
             raise InputError(
-                f"{place}: The id {aspect.id!r} is not {domain.name}-QUESTION-aN or "
-                f"{domain.name}-QUESTION-aspect-N, which are the forms of an aspect's id."
+                f"{place}: The id {aspect.id!r} is not {domain}-QUESTION-aN or "
+                f"{domain}-QUESTION-aspect-N, which are the forms of an aspect's id."
             )
         add_once(by_question.setdefault(match[1], {}), aspect.id, aspect, place, "aspect")
-    for place, example in domain.examples:
+    for place, example in read("examples"):
         if not (aspects := by_question.pop(example.id, None)):
             raise InputError(
                 f"{place}: The question {example.id} has no aspects, or is there twice."
             )
-        if absent := [name for name in example.gold_ids if name not in documents]:
+        if absent := [name for name in example.gold_ids if name not in ids]:
             raise InputError(
                 f"{place}: The gold id {absent[0]!r} is not among the documents. Add it, or remove "
                 "the id."
@@ -177,9 +169,9 @@ def _instances(domain: _Domain, documents: dict[str, str], corpus: str) -> Itera
             },
         )
         facts = {"aspects": len(aspects), "gold": len(question.gold)}
-        yield Instance(id=f"{domain.name}-{example.id}", data=question.model_dump(), facts=facts)
+        yield Instance(id=f"{domain}-{example.id}", data=question.model_dump(), facts=facts)
     for orphan in by_question:
         raise InputError(
-            f"{domain.name} has aspects of question {orphan}, but no such question. Add it, or "
+            f"{domain} has aspects of question {orphan}, but no such question. Add it, or "
             "remove its aspects."
         )

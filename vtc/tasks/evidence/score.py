@@ -23,6 +23,7 @@ class _Trace(BaseModel):
 
 
 def score_trace(question: Question, corpus: Corpus, fields: object, place: str) -> Verdict:
+    """Credits the aspects that the selected passages support. `fields` is a draw's trace."""
     trace = validate(_Trace, fields or {}, place)
     if not are_queries(trace.queries):
         return _no_credit("malformed_search")

@@ -1,8 +1,8 @@
-"""1 - SelfBLEU, with NLTK's sentence-level BLEU-4 and its smoothing method 2."""
+"""Computes 1 - SelfBLEU, with NLTK's sentence-level BLEU-4 and its smoothing method 2."""
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 _ORDERS = 4
@@ -31,17 +31,14 @@ def diversity(answers: Sequence[str]) -> float:
 
 
 def _clipped_counts(texts: list[list[str]], n: int) -> list[int]:
-    """For each text, how many of its n-grams some other text has, up to that text's count."""
+    """Counts each text's n-grams that another text has, as often as that text has them."""
     counts = [Counter(zip(*(words[i:] for i in range(n)), strict=False)) for words in texts]
-    # The most that any other text has is the second largest count, for the text with the largest.
-    largest: dict[tuple[str, ...], int] = {}
-    second: dict[tuple[str, ...], int] = {}
+    by_gram: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
     for counter in counts:
-        for gram in counter.keys() & largest.keys():
-            count, most = counter[gram], largest[gram]
-            second[gram] = max(second.get(gram, 0), min(count, most))
-            largest[gram] = max(count, most)
-        largest = {**counter, **largest}
+        for gram, count in counter.items():
+            by_gram[gram].append(count)
+    # The most that any other text has is the second largest count, for the text with the largest.
+    second = {gram: sorted(found)[-2] for gram, found in by_gram.items() if len(found) > 1}
     return [
         sum(min(counter[gram], second[gram]) for gram in counter.keys() & second.keys())
         for counter in counts

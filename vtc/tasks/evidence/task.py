@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from vtc.tasks.common.indexed import IndexedTask
+from vtc.tasks.common.indexed import IndexedTask, trace_place
 from vtc.tasks.evidence.attempt import MAX_SELECTED, Attempt
 from vtc.tasks.evidence.corpus import open_corpus
 from vtc.tasks.evidence.score import Question, score_trace
@@ -25,6 +25,8 @@ ANSWERED_ATTEMPTS = 10
 
 
 class EvidenceTask(IndexedTask):
+    """Has a model search a collection, and select passages as evidence for a question."""
+
     name, index_field, indexed = "evidence", "corpus", "documents"
     version = 1
     most_messages = 6
@@ -62,8 +64,7 @@ class EvidenceTask(IndexedTask):
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
         question = Question.model_validate(instance.data)
-        corpus = open_corpus(self.index_folder(instance))
-        place = f"the 'trace' of a draw of {instance.id!r}"
+        corpus, place = open_corpus(self.index_folder(instance)), trace_place(instance)
         return [score_trace(question, corpus, each.trace, place) for each in submissions]
 
     def measure_set(self, submissions: Sequence[Submission]) -> dict[str, float]:

@@ -1,1 +1,1 @@
-"""The Game of 24, which scores the public draws of `vtc fetch game24`."""
+"""The Game of 24 is the task that scores the public draws of `vtc fetch game24`."""

@@ -19,6 +19,8 @@ _FAMILIES = (((ast.Add, ast.Sub), "+-"), ((ast.Mult, ast.Div), "*/"))
 
 
 class Game24Task(FunctionTask):
+    """Credits an expression that makes 24, and counts its reorderings as one outcome."""
+
     version = 1
 
     def prepare(self, request: PrepareRequest) -> Prepared:

@@ -1,1 +1,1 @@
-"""A task that the user writes as one Python file, with `PROMPTS` and `outcomes`."""
+"""Runs a task that the user writes as one Python file, with `PROMPTS` and `outcomes`."""

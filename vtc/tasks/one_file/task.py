@@ -35,6 +35,8 @@ _loaded: dict[Path, _Loaded] = {}
 
 @dataclass
 class FileTask(FunctionTask):
+    """Is the task that a user's Python file defines."""
+
     file: TaskFile = field(kw_only=True)
 
     is_built_in = False
@@ -45,6 +47,7 @@ class FileTask(FunctionTask):
 
     @property
     def has_same(self) -> bool:
+        """Tells whether the file says when two outcomes with different names are equal."""
         return callable(getattr(self._load().module, "same", None))
 
     @cached_property
@@ -108,7 +111,7 @@ class FileTask(FunctionTask):
             raise
 
     def _in_its_folder(self) -> AbstractContextManager[object]:
-        """A task with FILES runs beside its copy of them, so it is the same on every machine."""
+        """Moves into the copy of the task's FILES, so that it runs alike on every machine."""
         return chdir(self.workspace / self.scorer_version) if self.file.data else nullcontext()
 
     def _load(self) -> _Loaded:
