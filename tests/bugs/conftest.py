@@ -23,7 +23,8 @@ def judge(cache):
 def own_cache(cache, tmp_path):
     """A cache that a test may damage. It borrows the tools, which take seconds to build."""
     folder = tmp_path / "cache"
-    shutil.copytree(cache / "tools", folder / "tools", ignore=shutil.ignore_patterns("header-*"))
+    left_out = shutil.ignore_patterns("header-*", "scratch-*")
+    shutil.copytree(cache / "tools", folder / "tools", ignore=left_out)
     return folder
 
 

@@ -159,7 +159,7 @@ def test_an_interrupted_run_goes_on_where_it_was(prepare_rows, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "setting", "message"),
     [
-        ([row(), row()], "instances=[p]", "row 2: A second problem is named 'p'"),
+        ([row(), row()], "instances=[p]", "row 2: A second problem has the id 'p'"),
         ([row()], "instances=[q]", "The source has no problem 'q'"),
         ([row()], "edition=paper", "is not the pinned valid and test splits"),
         ([row()], "source=nowhere", "neither a file nor a folder"),

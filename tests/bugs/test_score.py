@@ -13,9 +13,11 @@ from vtc import api
 from vtc.errors import Unavailable
 from vtc.records.editions import find_edition
 from vtc.tasks.bugs.answer import as_reply
-from vtc.tasks.bugs.judge import Limits
+from vtc.tasks.bugs.judge import Judge, Limits, _judge
 from vtc.tasks.bugs.problem import FrozenProblem
 from vtc.tasks.bugs.score import ProblemScorer
+from vtc.tasks.bugs.task import BugsTask
+from vtc.tasks.interface import Instance, Submission
 
 pytestmark = pytest.mark.usefixtures("shared_binaries")
 
@@ -101,6 +103,20 @@ def test_an_input_whose_output_was_forgotten_still_meets_the_remaining_classes(j
 def test_a_program_that_cannot_be_judged_here_makes_the_instance_unscorable(judge, source):
     with pytest.raises(Unavailable):
         ProblemScorer(PROBLEM.model_copy(update={"classes": {"c": [source]}}), judge)
+
+
+def test_a_process_tests_its_judge_once_and_holds_nothing_between_calls(own_cache, monkeypatch):
+    made = []
+    monkeypatch.setattr(_judge, "Judge", lambda folder: made.append(folder) or Judge(folder))
+    task = BugsTask(own_cache.parent, {})
+    folder = own_cache.rename(task.workspace / "judge")
+    task.toolchain()
+    for text, classes in (("1", ["wrong", "crashes"]), ("4", ["exits"])):
+        instance = Instance(id="double", data=PROBLEM.model_dump())
+        (verdict,) = task.score(instance, [Submission(as_reply([text]))])
+        assert list(verdict.outcomes) == classes
+        assert not list(folder.glob("*/scratch-*"))
+    assert made == [folder]
 
 
 def exposed_bugs(instance, outcomes):

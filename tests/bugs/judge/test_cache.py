@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.bugs.programs import DOUBLE, LIMITS, MIB, build
-from vtc.tasks.bugs.judge import Judge, _holds
+from vtc.tasks.bugs.judge import Judge, _store
 from vtc.tasks.bugs.judge._compiler import Compiler
 from vtc.tasks.bugs.judge._store import CHECKSUM_BYTES, Store
 
@@ -61,7 +61,8 @@ def test_damage_costs_only_time(own_cache, damage):
         program = build(judge, DOUBLE)
         judge.run(program, b"1", LIMITS)
         for path in own_cache.glob("*/*"):
-            damage(path)
+            if path.is_file() and path.suffix != ".lock":
+                damage(path)
         assert judge.run(program, b"2", LIMITS).output == b"4"
     with Judge(own_cache) as judge:
         assert judge.run(program, b"1", LIMITS).output == b"2"
@@ -113,7 +114,7 @@ def read(store, name):
 
 
 def entries(store):
-    return sorted(path.name for path in store.folder.iterdir())
+    return sorted(path.name for path in store.folder.iterdir() if path.is_file())
 
 
 def test_the_least_recently_used_entry_goes_first(tmp_path):
@@ -127,7 +128,7 @@ def test_the_least_recently_used_entry_goes_first(tmp_path):
     assert store.open("a") is None
 
 
-def test_an_entry_stays_until_the_last_process_that_uses_it_has_ended(tmp_path):
+def test_an_entry_that_another_process_holds_stays_until_its_hold_is_old(tmp_path, monkeypatch):
     store = Store(tmp_path / "store", 1)
     add(store, "a")
     add(store, "b")
@@ -146,17 +147,19 @@ input()"""
             assert entries(store) == ["a"]
         finally:
             worker.kill()
+    monkeypatch.setattr(_store, "ABANDONED_AFTER_SECONDS", -1)
+    store.trim()  # which removes what the killed process left
     store.trim()
-    assert entries(store) == []
+    assert not list(store.folder.iterdir())
 
 
-def test_holding_many_entries_takes_one_descriptor(tmp_path):
+def test_holding_many_entries_takes_no_descriptor(tmp_path):
     store = Store(tmp_path / "store", 1)
     before = len(list(Path("/proc/self/fd").iterdir()))
     for n in range(50):
         add(store, str(n))
     assert len(entries(store)) == 50
-    assert len(list(Path("/proc/self/fd").iterdir())) <= before + 1
+    assert len(list(Path("/proc/self/fd").iterdir())) <= before
 
 
 def test_workers_build_a_tool_once_even_if_building_it_needs_another(tmp_path):
@@ -178,11 +181,11 @@ def test_workers_build_a_tool_once_even_if_building_it_needs_another(tmp_path):
     assert built == ["launcher", "header"]
 
 
-def test_the_bound_holds_on_a_file_system_without_locks(tmp_path, monkeypatch):
-    def no_locks(*_):
-        raise OSError(errno.ENOLCK, "No locks available")
+def test_the_bound_holds_on_a_file_system_without_hard_links(tmp_path, monkeypatch):
+    def no_links(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
 
-    monkeypatch.setattr(_holds.fcntl, "fcntl", no_locks)
+    monkeypatch.setattr(os, "link", no_links)
     store = Store(tmp_path / "store", 1500)
     add(store, "a")
     add(store, "b")

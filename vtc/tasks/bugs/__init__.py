@@ -1,1 +1,1 @@
-"""Bug finding: the share of a problem's bug classes that written test inputs expose."""
+"""Bug finding measures the share of a problem's bug classes that test inputs expose."""

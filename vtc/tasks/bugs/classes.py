@@ -32,6 +32,7 @@ class Derived(BaseModel):
 
 
 def static_objection(problem: Problem) -> str | None:
+    """Returns a reason to drop a problem that shows without running it, if there is one."""
     objections = {
         "needs file I/O": problem.uses_files,
         "has an image": "<image>" in problem.statement,

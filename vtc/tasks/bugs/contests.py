@@ -11,6 +11,7 @@ from vtc.tasks.bugs.judge import Limits
 from vtc.tasks.bugs.problem import Problem
 from vtc.tasks.common.parquet import read_rows
 from vtc.utils.download import download, hub_url
+from vtc.utils.validation import add_once
 
 DATA_SET = "deepmind/code_contests"
 REVISION = "802411c3010cb00d1b05bad57ca77365a3c699d6"
@@ -105,11 +106,9 @@ def find_files(source: Path | None, workspace: Path) -> list[Path]:
 
 
 def read_problems(files: list[Path]) -> list[Problem]:
+    """Returns the problems in some Parquet files, with their C++ programs only."""
     problems: dict[str, Problem] = {}
     for place, row in (pair for path in files for pair in read_rows(path, _Row)):
         problem = row.problem()
-        if problems.setdefault(problem.id, problem) is not problem:
-            raise InputError(
-                f"{place}: A second problem is named {problem.id!r}. Give each a name of its own."
-            )
+        add_once(problems, problem.id, problem, place, "problem")
     return list(problems.values())

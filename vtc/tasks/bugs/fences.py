@@ -55,7 +55,7 @@ def _opens_after_prose(before: str, rest: str, next_line: str) -> bool:
 
 
 def _until_closed(lines: deque[str], fence: str, margin: str) -> list[str] | None:
-    """None if the reply ends first: a cut-off input is not the one that was meant."""
+    """Takes a block's lines. Returns None if the reply ends first, since the input is cut off."""
     body: list[str] = []
     while lines:
         line = lines.popleft()

@@ -10,7 +10,7 @@ from typing import Any
 from vtc.errors import InputError
 from vtc.executor import Executor
 from vtc.tasks.bugs.classes import Derived, derive, static_objection
-from vtc.tasks.bugs.judge import Judge, Limits, toolchain
+from vtc.tasks.bugs.judge import Limits, shared_judge, toolchain
 from vtc.tasks.bugs.problem import FrozenProblem, Problem
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.utils.cache import CacheFile
@@ -20,18 +20,18 @@ from vtc.utils.paths import task_workspace
 
 # Raise it when the same problem and toolchain would be derived differently.
 METHOD = 2
-PAPER_COUNTS = "the paper has 188 problems and 6,422 classes"
+PAPER_COUNTS = "; the paper has 188 problems and 6,422 classes"
 
 
 def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
+    """Derives the bug classes of each requested problem that qualifies."""
     problems, provenance = _load(request, workspace)
-    if request.instances is not None:
-        if unknown := set(request.instances) - {problem.id for problem in problems}:
-            raise InputError(
-                f"The source has no problem {some(sorted(map(repr, unknown)))}. It has "
-                f"{some((problem.id for problem in problems), 3)}."
-            )
-        problems = [problem for problem in problems if problem.id in request.instances]
+    if unknown := set(request.instances or ()) - {problem.id for problem in problems}:
+        raise InputError(
+            f"The source has no problem {some(sorted(map(repr, unknown)))}. It has "
+            f"{some((problem.id for problem in problems), 3)}."
+        )
+    problems = [problem for problem in problems if request.wants(problem.id)]
 
     results = {p.id: Derived(dropped_because=static_objection(p)) for p in problems}
     eligible = [p for p in problems if not results[p.id].dropped_because]
@@ -47,7 +47,7 @@ def prepare(request: PrepareRequest, workspace: Path) -> Prepared:
     classes = sum(instance.facts["classes"] for instance in instances)
     notes.append(
         f"{len(problems)} problems, {len(eligible)} pass the static filters, {len(instances)} "
-        f"kept with {classes:,} classes" + (f"; {PAPER_COUNTS}" * (request.edition == "paper"))
+        f"kept with {classes:,} classes" + (PAPER_COUNTS if request.edition == "paper" else "")
     )
     return Prepared(instances, provenance | {"method": METHOD, "toolchain": toolchain()}, notes)
 
@@ -74,14 +74,7 @@ def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Problem], dict
 
 def _sample_problem(path: Path) -> Problem:
     fields = tomllib.loads(path.read_text(encoding="utf-8"))
-    return Problem(
-        path.stem,
-        fields["statement"],
-        Limits.for_problem(fields["seconds"], None),
-        fields["tests"],
-        fields["accepted"],
-        fields["incorrect"],
-    )
+    return Problem(path.stem, limits=Limits.for_problem(fields.pop("seconds"), None), **fields)
 
 
 def _derive_all(
@@ -107,7 +100,7 @@ def _derive_all(
 
 
 def _derive(problem: Problem) -> Derived:
-    with Judge(task_workspace("bugs") / "judge") as judge:  # the worker's own
+    with shared_judge(task_workspace("bugs") / "judge") as judge:  # the worker's own
         return derive(problem, judge)
 
 

@@ -8,7 +8,7 @@ from vtc.tasks.bugs.judge import Limits
 
 
 class Problem(NamedTuple):
-    """The programs are the C++ ones, in the source's order."""
+    """Holds a problem as its source has it. The programs are the C++ ones, in their order."""
 
     id: str
     statement: str
@@ -30,4 +30,5 @@ class FrozenProblem(BaseModel):
 
 
 def as_bytes(text: str) -> bytes:
+    """Encodes a text for a program, even if it has half of a surrogate pair."""
     return text.encode(errors="surrogatepass")

@@ -33,6 +33,7 @@ class ProblemScorer:
         self._exposes = cache(self._fails_a_member)
 
     def score(self, reply: str) -> Verdict:
+        """Credits each class of which a valid input in the reply makes some member fail."""
         text = final_reply(reply)
         if text is None:
             return _no_credit("unfinished_thinking")

@@ -22,6 +22,8 @@ from vtc.thinking import final_reply
 
 
 class BugsTask(Task):
+    """Asks for test inputs that expose the bugs in wrong solutions to a programming problem."""
+
     version = 2
     batch_size = 10_000  # all of a problem's, so that one node compiles its programs
     baselines = ("stored-tests",)
@@ -31,9 +33,9 @@ class BugsTask(Task):
             raise Unavailable(
                 "The C++ judge needs Linux. Use `docker compose run bugs ...` instead."
             )
-        from vtc.tasks.bugs.judge import Judge, toolchain
+        from vtc.tasks.bugs.judge import shared_judge, toolchain
 
-        Judge(self.workspace / "judge").close()  # its self-test
+        shared_judge(self.workspace / "judge")  # for its self-test
         return toolchain()
 
     def prepare(self, request: PrepareRequest) -> Prepared:
@@ -51,11 +53,11 @@ class BugsTask(Task):
         return as_reply([shortened(each, (characters - fences) // len(inputs)) for each in inputs])
 
     def score(self, instance: Instance, submissions: Sequence[Submission]) -> list[Verdict]:
-        from vtc.tasks.bugs.judge import Judge
+        from vtc.tasks.bugs.judge import shared_judge
         from vtc.tasks.bugs.problem import FrozenProblem
         from vtc.tasks.bugs.score import ProblemScorer
 
-        with Judge(self.workspace / "judge") as judge:
+        with shared_judge(self.workspace / "judge") as judge:
             scorer = ProblemScorer(FrozenProblem.model_validate(instance.data), judge)
             return [scorer.score(submission.output) for submission in submissions]
 

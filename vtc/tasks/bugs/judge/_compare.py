@@ -1,4 +1,4 @@
-"""Whether two outputs give the same answer."""
+"""Tells whether two outputs give the same answer."""
 
 import decimal
 import re
@@ -11,7 +11,7 @@ NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]\d{1,3})?")
 
 
 def same_output(expected: bytes, actual: bytes) -> bool:
-    """Compares whitespace-separated tokens. Symmetric, so it also says whether references agree."""
+    """Compares two outputs word by word, with a tolerance for decimals. It is symmetric."""
     if expected == actual:
         return True
     left, right = expected.split(), actual.split()

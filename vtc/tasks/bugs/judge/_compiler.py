@@ -46,6 +46,8 @@ REJECTION = re.compile(
 
 
 class Compiler:
+    """Runs g++ in confinement, and links each program with the runtime that makes it repeat."""
+
     def __init__(self, launcher: Launcher, tools: Store, toolchain: Toolchain) -> None:
         self._launcher = launcher
         self._tools = tools

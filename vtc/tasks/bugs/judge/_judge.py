@@ -4,7 +4,7 @@ import hashlib
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -82,7 +82,10 @@ class Judge:
         self._programs.release()
 
     def close(self) -> None:
-        """Ends the launcher, releases all that the judge holds, and trims the cache."""
+        """Ends the launcher, releases all that the judge holds, and trims the cache.
+
+        The judge can be used again afterwards.
+        """
         self._launcher.close()
         for store in (self._programs, self._tools):
             store.release()
@@ -115,7 +118,22 @@ class Judge:
             return self._programs.add(name, built) if isinstance(built, Path) else built
 
 
+def shared_judge(cache_folder: Path) -> Judge:
+    """Returns this process's judge for a folder. Close it after each use.
+
+    Its self-test, and its checksums of the cache's files, are then made only once.
+    """
+    return _tested_judge(cache_folder.resolve(), find_toolchain().key)
+
+
+@cache
+def _tested_judge(cache_folder: Path, toolchain_key: str) -> Judge:
+    with Judge(cache_folder) as judge:
+        return judge
+
+
 def _is_doubtful(result: Exit, limits: Limits) -> bool:
+    """Tells whether the machine may be to blame for how a run ended."""
     if result.ending is Ending.OUT_OF_TIME:
         return result.cpu_seconds < limits.seconds
     return _was_disturbed(result)

@@ -33,6 +33,8 @@ class Ending(IntEnum):
 
 @dataclass(frozen=True)
 class Exit:
+    """Says how a program ended, before any of that is blamed on it."""
+
     ending: Ending
     code: int  # negative for a signal
     cpu_seconds: float
@@ -40,6 +42,8 @@ class Exit:
 
 
 class Launcher:
+    """Starts compilers and programs in confinement."""
+
     def __init__(self, tools: Store, toolchain: Toolchain) -> None:
         self._tools = tools
         self._toolchain = toolchain
@@ -47,6 +51,7 @@ class Launcher:
         self._lock = threading.Lock()
 
     def landlock_version(self) -> int:
+        """Returns the kernel's version of Landlock, or 0 if it has none."""
         try:
             done = subprocess.run([self._path(), "landlock"], capture_output=True)
         except PermissionError as error:
@@ -77,6 +82,7 @@ class Launcher:
             return status, messages.read().decode(errors="replace")
 
     def run(self, binary: BinaryIO, stdin: bytes, limits: Limits) -> Exit:
+        """Runs a binary on one input, and says how it ended."""
         # Files and not pipes: a program's reads then return the same pieces on every run.
         with _memory_file() as source, _memory_file() as sink:
             source.write(stdin)
@@ -132,7 +138,7 @@ class Launcher:
 
 
 class _Server:
-    """A launcher that stays alive, so that a run costs one exec and no fork of Python."""
+    """Keeps a launcher alive, so that a run costs one exec and no fork of Python."""
 
     def __init__(self, launcher: Path) -> None:
         self.owner = os.getpid()

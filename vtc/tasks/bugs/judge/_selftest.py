@@ -13,6 +13,7 @@ BRIEF = Limits(0.005, 64 * MIB)
 
 
 def check_compiler(launcher: Launcher, folder: Path) -> None:
+    """Checks that the compiler can read its own folder, and not the one above."""
     if not launcher.landlock_version() and not in_container():
         raise unavailable("the kernel has no Landlock")
     work = folder / "work"

@@ -1,42 +1,44 @@
 """Keeps a folder of checksummed files that processes share, within a size bound."""
 
+import fcntl
 import hashlib
 import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
-
-from vtc.tasks.bugs.judge._holds import Holds
 
 CHECKSUM_BYTES = 32
 ABANDONED_AFTER_SECONDS = 6 * 3600
 
 
 class Store:
-    """An entry ends in the SHA-256 of its name and content. ELF and .gch readers ignore that tail.
+    """Caches built files by name, and evicts the least recently used.
+
+    An entry ends in the SHA-256 of its name and content. ELF and .gch readers ignore that tail.
 
     An entry's access time is its last use. Its modification time is zero until something damages
     it, so one checksum per process is enough.
 
-    A store holds each entry that it opens or adds until `release`. No store evicts a held entry,
-    even if the folder then exceeds its bound.
+    A store holds each entry that it opens or adds until `release`, by a hard link in a scratch
+    folder of its own. No store evicts a held entry, even if the folder then exceeds its bound. On a
+    file system without hard links nothing is held, which costs only time.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder = folder
         self.max_bytes = max_bytes
         self._verified: dict[str, tuple[int, int, int]] = {}
-        self._holds_file = folder.with_name(f"{folder.name}.holds")
-        self._holds = Holds(self._holds_file)
+        self._held = folder / f"scratch-{uuid.uuid4().hex}"
         self._added_since_trim = 0
 
     def open(self, name: str) -> BinaryIO | None:
         """Returns the entry if it is intact."""
-        self._holds.add(name)
+        self._hold(name, self.folder / name)
         try:
             file = (self.folder / name).open("rb")
         except OSError:
@@ -59,7 +61,7 @@ class Store:
         built.chmod(0o755)
         os.utime(built, ns=(time.time_ns(), 0))
         entry = built.open("rb")
-        self._holds.add(name)
+        self._hold(name, built)
         built.replace(self.folder / name)
         # It trims only now and then, because that is slow while thousands of entries are held.
         self._added_since_trim += os.fstat(entry.fileno()).st_size
@@ -71,41 +73,45 @@ class Store:
         """Returns an intact entry's path. `build` makes it in a scratch folder if there is none."""
         file = self.open(name)
         if file is None:
-            with closing(Holds(self._holds_file)) as turn, self.scratch() as folder:
-                turn.add(f"building {name}", alone=True)  # so that only one worker builds it
+            with self.scratch() as folder, (self.folder / f"{name}.lock").open("a") as turn:
+                with suppress(OSError):
+                    fcntl.flock(turn, fcntl.LOCK_EX)  # so that only one worker builds it
                 file = self.open(name) or self.add(name, build(folder))
         file.close()
         return self.folder / name
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
+        """Yields a temporary folder in which to build an entry."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder) as folder:
             yield Path(folder)
 
     def release(self) -> None:
         """Lets go of every entry that this store holds."""
-        self._holds.close()
+        shutil.rmtree(self._held, ignore_errors=True)
 
     def trim(self) -> None:
         """Removes the least recently used files that are not held, and old scratch folders."""
         self._added_since_trim = 0
-        files = []
+        files = {}
         for entry in os.scandir(self.folder):
             with suppress(FileNotFoundError):
                 about = entry.stat()
                 if not entry.is_dir():
-                    files.append((max(about.st_atime, about.st_mtime), about.st_size, entry.name))
+                    files[entry.name] = about
                 elif about.st_mtime < time.time() - ABANDONED_AFTER_SECONDS:
                     shutil.rmtree(entry.path, ignore_errors=True)
-        excess = sum(size for _, size, _ in files) - self.max_bytes
-        with closing(Holds(self._holds_file)) as evicting:  # anew, so that our own holds count too
-            for _, size, name in sorted(files):
-                if excess <= 0:
-                    break
-                if evicting.claim(name):
-                    (self.folder / name).unlink(missing_ok=True)
-                    excess -= size
+        excess = sum(about.st_size for about in files.values()) - self.max_bytes
+        for name in sorted(files, key=lambda name: max(files[name].st_atime, files[name].st_mtime)):
+            if excess > 0 and files[name].st_nlink == 1:
+                (self.folder / name).unlink(missing_ok=True)
+                excess -= files[name].st_size
+
+    def _hold(self, name: str, entry: Path) -> None:
+        with suppress(OSError):  # also if it is held already
+            self._held.mkdir(exist_ok=True)
+            os.link(entry, self._held / name)
 
 
 def _is_intact(name: str, entry: bytes) -> bool:

@@ -26,6 +26,7 @@ PREFIX_FOLDERS = ("bin", "include", "lib", "lib64", "libexec")
 
 
 def unavailable(reason: str) -> Unavailable:
+    """Returns the error for a judge that cannot work here, with what to do about it."""
     if in_container():
         return Unavailable(
             f"The C++ judge cannot work in this container: {reason}. Start it as "
@@ -38,11 +39,14 @@ def unavailable(reason: str) -> Unavailable:
 
 
 def in_container() -> bool:
+    """Tells whether this runs in one of the project's own images."""
     return os.environ.get("VTC_CONTAINER") == "1"
 
 
 @dataclass(frozen=True)
 class Toolchain:
+    """Describes the compiler and the tools that go with it."""
+
     compiler: str
     flags: tuple[str, ...]
     objcopy: str
@@ -63,6 +67,7 @@ def toolchain() -> dict[str, str]:
 
 
 def find_toolchain() -> Toolchain:
+    """Describes the first real g++ on the path, or raises `Unavailable`."""
     if sys.platform != "linux" or platform.machine() not in ARCHITECTURES:
         raise unavailable("it needs Linux on x86_64 or aarch64")
     for folder in os.get_exec_path():

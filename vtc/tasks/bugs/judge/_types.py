@@ -1,4 +1,4 @@
-"""What the judge takes and returns."""
+"""Defines what the judge takes and returns."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -15,7 +15,7 @@ DEFAULT_OUTPUT_BYTES = 64 * MIB
 class Unjudgeable(Unavailable):
     """This one program cannot be judged faithfully here. The judge itself remains usable.
 
-    An exception and not a status, so that it cannot be counted as a bug by mistake.
+    It is an exception and not a status, so that it cannot be counted as a bug by mistake.
     """
 
 
@@ -25,7 +25,7 @@ class NeedsAnotherProcessor(Unjudgeable):
 
 @dataclass(frozen=True)
 class Limits:
-    """`seconds` bounds both CPU time and the wall time that an idle machine would take."""
+    """Limits a run. `seconds` bounds CPU time, and the wall time that an idle machine needs."""
 
     seconds: float
     memory_bytes: int
@@ -40,7 +40,7 @@ class Limits:
     def for_problem(cls, time_limit: float | None, memory_bytes: int | None) -> Self:
         """Returns the limits of a problem.
 
-        Appendix C.4: min(t + 1, 6) seconds. None or 0 stands for a limit that is not stated.
+        Appendix C.4 gives min(t + 1, 6) seconds. None or 0 stands for a limit that is not stated.
         """
         seconds = min(time_limit + 1.0, MAX_SECONDS) if time_limit else MAX_SECONDS
         return cls(seconds, memory_bytes or DEFAULT_MEMORY_BYTES)
@@ -48,7 +48,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Program:
-    """A source that compiles. Any Judge can run it, and builds it again if the binary is gone."""
+    """Holds a source that compiles. Any judge can run it, and builds it again if need be."""
 
     source: str = field(repr=False)
     digest: str
@@ -56,7 +56,7 @@ class Program:
 
 @dataclass(frozen=True)
 class CompileFailure:
-    """Plain g++ rejects the source too, as C++17 and as C++20. The message is that of C++17."""
+    """Says that plain g++ rejects a source as C++17 and as C++20, with the first one's message."""
 
     message: str
 
@@ -70,7 +70,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Run:
-    """`output` is empty unless the run is ok: how far a failed run got need not repeat."""
+    """Holds a run's result. A failed run has no `output`, since how far it got need not repeat."""
 
     status: Status
     output: bytes = b""
