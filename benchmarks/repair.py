@@ -34,7 +34,7 @@ def plain_run(image: str, patch: Path) -> None:
 def figures(inputs: Inputs) -> Iterator[Figure]:
     folder, cores = inputs.folder, Executor().cores
     instance = find_edition("repair", "sample").instances["notes-traversal"]
-    limits = Limits.of(task_settings("repair").options)
+    limits = Limits(*(task_settings("repair").options[name] for name in Limits._fields))
     environment = Environment(Target.model_validate(instance.data), folder, limits, cores)
     fix = environment.known_fixes()[0]
     score_diffs(environment, [fix])  # builds the image, and copies the repository out of it

@@ -1,1 +1,1 @@
-"""Repository repair: distinct sets of functions that patches of a vulnerability modify."""
+"""Repository repair counts the distinct sets of functions that passing patches modify."""

@@ -2,10 +2,9 @@
 
 import base64
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from docker.utils.socket import frames_iter
 
@@ -35,15 +34,12 @@ echo ended
 """
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
+    """Limits one validation. The fields are named as the task's options are."""
+
     seconds: int
     memory_gb: float
     processes: int
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        return cls(options["seconds"], options["memory_gb"], options["processes"])
 
 
 class Result(NamedTuple):
@@ -53,7 +49,7 @@ class Result(NamedTuple):
 
 
 class Runner:
-    """May be used from several threads."""
+    """Validates patches in containers of one image, and may be used from several threads."""
 
     def __init__(self, image: str, limits: Limits) -> None:
         self._image = image
@@ -62,6 +58,7 @@ class Runner:
         self._stopped = False
 
     def run(self, patch: bytes) -> Result:
+        """Tests one patch. It raises if the engine fails, since that is not the patch's fault."""
         late = threading.Event()
         with (
             engine.doing("run a container") as api,

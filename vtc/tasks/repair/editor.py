@@ -1,11 +1,11 @@
-"""The agent's tools. Their docstrings are what the model reads.
+"""Defines the agent's tools. Their docstrings are what the model reads.
 
 They work on a snapshot and on edits held in memory, so there is no file system to leave.
 """
 
 import heapq
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from vtc.tasks.interface import Tool, ToolMisuse
 from vtc.tasks.repair import git
@@ -19,6 +19,8 @@ MAX_FOUND_LINE_LENGTH = 200
 
 
 class Editor:
+    """Lets a model read and edit one repository, and holds the diff that it submits."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._edited: dict[str, File] = {}
@@ -142,7 +144,7 @@ class Editor:
 
 
 def _tidy(path: str) -> str:
-    """The path from the root, which is "" itself."""
+    """Returns a path as it leads from the root, or "" for the root itself."""
     tidy = posixpath.normpath(path.lstrip("/") or ".")
     if tidy == ".":
         return ""
@@ -177,14 +179,12 @@ def _shown(line: bytes, longest: int) -> str:
 
 
 def _page(lines: Iterable[str], start: int, more: str) -> str:
-    def fitting() -> Iterator[str]:
-        room = PAGE_CHARACTERS
-        for number, line in enumerate(lines, start):
-            room -= len(line) + 1
-            if room < 0:
-                yield f"[{more.format(number)}]"
-                return
-            yield line
-
+    """Joins the lines that fit on a page. `more` is given the number of the first that does not."""
+    shown, room = [], PAGE_CHARACTERS
+    for number, line in enumerate(lines, start):
+        room -= len(line) + 1
+        shown.append(line if room >= 0 else f"[{more.format(number)}]")
+        if room < 0:
+            break
     # A file's name need not be UTF-8, and a request must be.
-    return as_bytes("\n".join(fitting())).decode(errors="replace")
+    return as_bytes("\n".join(shown)).decode(errors="replace")

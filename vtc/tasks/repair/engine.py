@@ -1,4 +1,4 @@
-"""The connection to Docker. Whatever goes wrong with it is our failure, never a patch's."""
+"""Connects to Docker. Whatever goes wrong with it is our failure, never a patch's."""
 
 import io
 import os
@@ -47,6 +47,7 @@ def _connection_options() -> Any:
 
 @contextmanager
 def doing(what: str) -> Iterator[Any]:
+    """Yields the client, and turns its errors into an `Incomplete` that says what failed."""
     try:
         yield client()
     except _ERRORS as error:
@@ -55,7 +56,7 @@ def doing(what: str) -> Iterator[Any]:
 
 @contextmanager
 def created(api: Any, image: str, **options: Any) -> Iterator[str]:
-    """Returns the id of a container that has not started, and is removed afterwards."""
+    """Yields the id of a container that has not started, and is removed afterwards."""
     container = api.create_container(image, labels=[LABEL], **options)["Id"]
     try:
         yield container
@@ -64,6 +65,7 @@ def created(api: Any, image: str, **options: Any) -> Iterator[str]:
 
 
 def remove(api: Any, container: str) -> None:
+    """Ends a container and waits until it is gone. This never raises."""
     with suppress(*_ERRORS):  # it may have removed itself
         try:
             api.remove_container(container, v=True, force=True)
@@ -73,6 +75,7 @@ def remove(api: Any, container: str) -> None:
 
 
 def as_tar(files: Mapping[str, bytes]) -> bytes:
+    """Returns a tar archive of some files, given by their paths."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in files.items():

@@ -1,8 +1,8 @@
-"""One instance's repository and validation. Its image is fetched only when something needs it."""
+"""Gives an instance's repository and validation, and fetches its image only when needed."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import filelock
 
 from vtc.tasks.repair.container import Limits, Result, Runner
 from vtc.tasks.repair.git import as_bytes, as_text
-from vtc.tasks.repair.images import Image, Images, recipe_tag
+from vtc.tasks.repair.images import Image, Images
 from vtc.tasks.repair.snapshot import Snapshot, take_snapshot
 from vtc.tasks.repair.target import Target
 from vtc.utils.cache import CacheFile
@@ -23,6 +23,8 @@ _HARMLESS = b"--- /dev/null\n+++ b/vtc-self-test.txt\n@@ -0,0 +1 @@\n+This fixes
 
 
 class SelfTestFailure(NamedTuple):
+    """Says how an instance failed its self-test, with the end of the test's log."""
+
     how: str
     log: str
 
@@ -32,6 +34,8 @@ class SelfTestFailure(NamedTuple):
 
 @dataclass
 class Environment:
+    """Tests patches for one instance, and caches the results by its image's digest."""
+
     target: Target
     workspace: Path
     limits: Limits
@@ -39,32 +43,30 @@ class Environment:
     reuse_results: bool = True
 
     @property
+    def images(self) -> Images:
+        return Images(self.workspace / "images")
+
+    @cached_property
+    def image(self) -> Image:
+        """Returns the image, after pulling or building it if it is not on this machine."""
+        return self.images.fetch(self.target)
+
+    @property
     def digest(self) -> str:
-        known = self.reuse_results and self._images.known(self.target)
-        return (known or self._image).digest
+        """Returns the image's digest, without fetching the image if it was used before."""
+        known = self.reuse_results and self.images.known(self.target)
+        return (known or self.image).digest
 
     def snapshot(self) -> Snapshot:
+        """Returns the repository's files, which are copied out of the image once."""
         with filelock.FileLock(self.workspace / "snapshots" / f"{self._key()}.lock"):
             if not self._snapshot_path().is_file():
-                image = self._image.id  # first, since fetching can change the digest
+                image = self.image.id  # first, since fetching can change the digest
                 take_snapshot(image, self.target.repository, self._snapshot_path())
             return Snapshot(self._snapshot_path())
 
-    def fetch(self) -> None:
-        """Makes sure that the image is on this machine."""
-        self._images.fetch(self.target)
-
-    def built_tags(self) -> list[str]:
-        """Returns the tags of the images that we build.
-
-        None for an image that is pulled: PatchEval's are not ours to pass on.
-        """
-        if not self.target.recipe:
-            return []
-        self.fetch()
-        return [recipe_tag(self.target, self.target.recipe)]
-
     def known_fixes(self) -> list[str]:
+        """Returns the diffs that are known to pass, from the recipe or else from the image."""
         if self.target.recipe and self.target.recipe.known_fixes:
             return self.target.recipe.known_fixes
         return self.snapshot().known_fixes()
@@ -109,7 +111,7 @@ class Environment:
         return {patch: Result(**fields) for patch, fields in found.items() if fields}
 
     def _run(self, patches: list[bytes], finished: Callable[[bytes, Result], None]) -> None:
-        runner = Runner(self._image.id, self.limits)
+        runner = Runner(self.image.id, self.limits)
 
         def is_settled(patch: bytes) -> bool:
             result = runner.run(patch)
@@ -128,14 +130,6 @@ class Environment:
             if not done:
                 finished(patch, runner.run(patch))
 
-    @property
-    def _images(self) -> Images:
-        return Images(self.workspace / "images")
-
-    @cached_property
-    def _image(self) -> Image:
-        return self._images.fetch(self.target)
-
     def _key(self) -> str:
         return fingerprint([_CACHE_VERSION, self.digest, self.target.repository])
 
@@ -146,4 +140,4 @@ class Environment:
         return CacheFile(self.workspace / "results" / f"{self._key()}.log")
 
     def _result_key(self, patch: bytes, failure: str | None) -> str:
-        return fingerprint([asdict(self.limits), as_text(patch), *filter(None, [failure])])
+        return fingerprint([self.limits._asdict(), as_text(patch), *filter(None, [failure])])

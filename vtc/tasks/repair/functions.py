@@ -1,7 +1,6 @@
 """Finds the named functions of a source file, with tree-sitter."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -56,12 +55,13 @@ class Function(NamedTuple):
 
 
 def is_source(path: str) -> bool:
+    """Tells whether a file is in a language whose functions can be found."""
     return PurePosixPath(path).suffix.lower() in _GRAMMARS
 
 
 def named_functions(path: str, source: bytes) -> list[Function] | None:
     """Returns a file's functions, outer ones first, or None if it does not parse."""
-    parser = Parser(_language(PurePosixPath(path).suffix.lower()))
+    parser = Parser(Language(_GRAMMARS[PurePosixPath(path).suffix.lower()]()))
     root = parser.parse(source + b"\n").root_node  # Go's grammar needs the last line's end
     if root.has_error:
         return None
@@ -78,13 +78,8 @@ def named_functions(path: str, source: bytes) -> list[Function] | None:
     return found
 
 
-@cache
-def _language(suffix: str) -> Language:
-    return Language(_GRAMMARS[suffix]())
-
-
 def _name(node: Node) -> tuple[str | None, Node]:
-    """Its name, and the node that holds both it and that name."""
+    """Returns a function's or a scope's name, and the node that holds both it and that name."""
     value, position = node, 0
     while value.parent and value.parent.type in _WRAPPERS:
         if value.parent.type == "expression_list":  # Go's `a, b := f, g`
@@ -104,7 +99,7 @@ def _name(node: Node) -> tuple[str | None, Node]:
 
 
 def _receiver(node: Node) -> str:
-    """Go's `(s *Stack[T])` gives "Stack."."""
+    """Returns the prefix of a Go method's name, such as "Stack." for `(s *Stack[T])`."""
     receiver = node.child_by_field_name("receiver")
     kinds = (each.child_by_field_name("type") for each in receiver.children) if receiver else ()
     return "".join(f"{_text(kind).strip('*()').partition('[')[0]}." for kind in kinds if kind)

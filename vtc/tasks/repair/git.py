@@ -1,4 +1,4 @@
-"""Diffs, through git's index alone: no file is ever written at a path that a model chose."""
+"""Makes and applies diffs in git's index alone, so no file is written where a model chose."""
 
 import os
 import re
@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,19 +42,21 @@ class Hunk(NamedTuple):
 
 
 class Rejected(Exception):
-    """git does not accept a patch."""
+    """This is raised if git does not accept a patch."""
 
 
 def as_bytes(text: str) -> bytes:
+    """Reverses `as_text`."""
     return text.encode(errors="surrogateescape")
 
 
 def as_text(data: bytes) -> str:
-    """Bytes that are not UTF-8 survive as lone surrogates, which JSON can hold."""
+    """Decodes bytes. Those that are not UTF-8 survive as lone surrogates, which JSON can hold."""
     return data.decode(errors="surrogateescape")
 
 
 def version() -> str:
+    """Returns git's version, or raises `Unavailable`."""
     if shutil.which("git") is None:
         raise Unavailable(
             "Repository repair needs git. Install it, or use `docker compose run repair ...`."
@@ -63,6 +66,7 @@ def version() -> str:
 
 @contextmanager
 def scratch_repository() -> Iterator["Repository"]:
+    """Yields an empty repository, which is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="vtc-git-") as name:
         folder = Path(name)
         # All that `git init` would do, without its process.
@@ -74,13 +78,16 @@ def scratch_repository() -> Iterator["Repository"]:
 
 
 class Repository:
+    """Runs git on a repository that has an index and no working tree."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def touched_paths(self, patch: bytes) -> list[str]:
+        """Returns the paths that a patch names, or raises `Rejected`."""
         # A rename is listed under its new name only, so the reverse patch gives the old one.
-        listings = (self._apply(patch, "--numstat", "-z", *more) for more in ((), ("--reverse",)))
-        entries = b"".join(listings).split(b"\0")[:-1]
+        numstat = partial(self._git, "apply", "--numstat", "-z", stdin=patch)
+        entries = (numstat() + numstat("--reverse")).split(b"\0")[:-1]
         return sorted({as_text(entry.split(b"\t", 2)[2]) for entry in entries})
 
     def stage(self, files: Mapping[str, File]) -> str:
@@ -98,7 +105,8 @@ class Repository:
         return self._git("write-tree").decode().strip()
 
     def apply(self, patch: bytes) -> None:
-        self._apply(patch, "--cached", "--whitespace=nowarn")
+        """Applies a patch to the index, or raises `Rejected`."""
+        self._git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
 
     def diff(self, tree: str) -> bytes:
         """Returns the diff from that tree to the index."""
@@ -127,26 +135,15 @@ class Repository:
         (self._folder / "index").write_bytes(index)
         return as_text(self._git("ls-files", "-z")).split("\0")[:-1]
 
-    def _apply(self, patch: bytes, *options: str) -> bytes:
-        done = self._run(("apply", *options), patch)
-        # Some contradictory headers make git fail an assertion.
-        if (done.returncode > 0 or done.returncode == -signal.SIGABRT) and not _OUR_FAULT.search(
-            done.stderr
-        ):
-            raise Rejected(done.stderr.decode(errors="replace"))
-        return _output(done)
-
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return _output(self._run(arguments, stdin))
-
-    def _run(self, arguments: tuple[str, ...], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
         environment = _ENVIRONMENT | {"PATH": os.environ["PATH"], "GIT_DIR": str(self._folder)}
-        return subprocess.run(
+        done = subprocess.run(
             ["git", *arguments], input=stdin, capture_output=True, cwd=self._folder, env=environment
         )
-
-
-def _output(done: subprocess.CompletedProcess[bytes]) -> bytes:
-    if done.returncode:
-        raise Incomplete(f"git {done.args[1]} failed ({done.returncode}): {done.stderr!r:.300}")
-    return done.stdout
+        # Some contradictory headers make git fail an assertion.
+        has_refused = done.returncode > 0 or done.returncode == -signal.SIGABRT
+        if arguments[0] == "apply" and has_refused and not _OUR_FAULT.search(done.stderr):
+            raise Rejected(done.stderr.decode(errors="replace"))
+        if done.returncode:
+            raise Incomplete(f"git {arguments[0]} failed ({done.returncode}): {done.stderr!r:.300}")
+        return done.stdout

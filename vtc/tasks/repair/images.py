@@ -43,6 +43,8 @@ class Image(BaseModel):
 
 @dataclass(frozen=True)
 class Images:
+    """Keeps a record in `folder` of each image that was pulled or built."""
+
     folder: Path
 
     def known(self, target: Target) -> Image | None:
@@ -52,21 +54,23 @@ class Images:
         # A tag that no registry vouches for is the user's own, and means what it means now.
         return image if image and (target.recipe or "@" in image.digest) else None
 
-    def fetch(self, target: Target) -> Image:
-        bound, path = _disk_bound(), self._record(target)
+    def present(self, target: Target) -> Image | None:
+        """Returns the image that was last used, if it is still on this machine."""
         with engine.doing(f"get the image of {target.cve}") as api:
-            # An image that is here must not wait for the pull of another.
-            if (image := self._present(api, target)) is None:
-                with filelock.FileLock(self.folder / "lock"):
-                    image = self._present(api, target) or self._obtain(api, target)
-                    write_document(path, image.model_dump())
-                    self._trim(api, bound)
+            return image if (image := self.known(target)) and _inspect(api, image.id) else None
+
+    def fetch(self, target: Target) -> Image:
+        """Returns an instance's image, and pulls or builds it if it is not on this machine."""
+        bound, path = _disk_bound(), self._record(target)
+        # An image that is here must not wait for the pull of another.
+        if (image := self.present(target)) is None:
+            lock = filelock.FileLock(self.folder / "lock")
+            with engine.doing(f"get the image of {target.cve}") as api, lock:
+                image = self.present(target) or self._obtain(api, target)
+                write_document(path, image.model_dump())
+                self._trim(api, bound)
         path.touch()  # marks it as recently used
         return image
-
-    def _present(self, api: Any, target: Target) -> Image | None:
-        image = self.known(target)
-        return image if image and _inspect(api, image.id) else None
 
     def _obtain(self, api: Any, target: Target) -> Image:
         recipe = target.recipe
@@ -126,6 +130,7 @@ def _pull(api: Any, target: Target, earlier: Image | None) -> Image:
 
 
 def recipe_tag(target: Target, recipe: Recipe) -> str:
+    """Returns the tag of a recipe's image, which changes with anything that goes into it."""
     return f"vtc-repair:{fingerprint(build_context(target, recipe))}"
 
 
@@ -152,7 +157,7 @@ def _build(api: Any, target: Target, recipe: Recipe) -> Image:
 
 
 def _follow(events: Iterable[dict[str, Any]], what: str) -> None:
-    """Docker reports a failed pull or build as an event, with the status 200."""
+    """Waits for a pull or a build. Docker reports a failure as an event, with the status 200."""
     log = ""
     for event in events:
         log = (log + event.get("stream", ""))[-1500:]

@@ -1,4 +1,4 @@
-"""What a submitted diff changes in a repository, or why it is no patch of it."""
+"""Finds what a submitted diff changes in a repository, or why it is no patch of it."""
 
 import re
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ _FIRST_HEADER = re.compile(r"^(?:diff --git |--- )", re.MULTILINE)
 
 
 class NoCredit(Exception):
-    """Its argument is the draw's status."""
+    """This is raised for a diff that earns nothing. Its argument is the draw's status."""
 
 
 class Patch(NamedTuple):
@@ -29,6 +29,7 @@ class Change(NamedTuple):
 
 
 def read_patch(output: str, repository: Repository) -> Patch:
+    """Returns the patch in a draw's output, or raises `NoCredit`."""
     if len(output) > MAX_PATCH_CHARACTERS:
         raise NoCredit("too_long")
     # The code in a diff may well hold a thinking tag, so only what precedes it decides.
@@ -52,10 +53,12 @@ def read_patch(output: str, repository: Repository) -> Patch:
 
 
 def is_inside(path: str) -> bool:
+    """Tells whether a path stays within the repository, and out of git's own folder."""
     return not {"", "..", ".git"}.intersection(path.lower().split("/"))
 
 
 def ancestors(path: str) -> list[str]:
+    """Returns the folders that lead to a path, without the root."""
     return [str(parent) for parent in PurePosixPath(path).parents[:-1]]
 
 

@@ -1,6 +1,5 @@
 """Reads PatchEval-Verified's list of instances, and nothing of it that gives a fix away."""
 
-import json
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -8,6 +7,7 @@ from pydantic import BaseModel
 from vtc.errors import InputError
 from vtc.tasks.repair.target import Target
 from vtc.utils.download import download
+from vtc.utils.jsonl import parse_json
 from vtc.utils.text_files import read_text
 from vtc.utils.validation import validate
 
@@ -35,11 +35,9 @@ class _Entry(BaseModel):
 
 
 def read_targets(source: Path | None, workspace: Path) -> list[Target]:
+    """Returns the instances in a list of PatchEval's layout, which by default is downloaded."""
     path = source or download(URL, SHA256, workspace)
-    try:
-        entries = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: This is not JSON: {error}") from error
+    entries = parse_json(read_text(path), str(path), "JSON")
     if not isinstance(entries, list) or not entries:
         raise InputError(f"{path}: This is not a list of instances in PatchEval's layout.")
     return [_target(entry, f"{path}, entry {n}") for n, entry in enumerate(entries, 1)]

@@ -10,10 +10,9 @@ from vtc.errors import InputError, Unavailable
 from vtc.tasks.interface import Instance, Prepared, PrepareRequest
 from vtc.tasks.repair import patcheval
 from vtc.tasks.repair.target import Target
-from vtc.utils.console import some
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.text_files import read_text
-from vtc.utils.validation import validate
+from vtc.utils.validation import add_once, validate
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -26,25 +25,20 @@ def prepare(
     `self_test` returns how an instance fails, or None.
     """
     targets, provenance = _load(request, workspace)
-    if twice := [name for name, n in Counter(target.cve for target in targets).items() if n > 1]:
-        raise InputError(
-            f"{request.source}: More than one instance is named {some(twice)}. Give each a name of "
-            "its own."
-        )
+    instances: dict[str, Instance] = {}
     failures = {}
     for target in targets:
+        name, instance = target.cve, target.instance()
+        add_once(instances, name, instance, str(request.source), "instance")
         # A pulled image is tested when it is first used, since all of them need not fit the disk.
-        is_wanted = request.instances is None or target.cve in request.instances
-        if target.recipe and is_wanted and (failure := self_test(target.instance())):
-            failures[target.cve] = f"{target.cve} does not qualify: {failure}"
+        if target.recipe and request.wants(name) and (failure := self_test(instance)):
+            failures[name] = f"{name} does not qualify: {failure}"
     if failures and failures.keys() >= set(request.instances or ()):
         raise Unavailable("\n".join([*failures.values(), "Name the others with instances=[...]."]))
-    targets = [target for target in targets if target.cve not in failures]
-    languages = Counter(target.language for target in targets).most_common()
-    note = f"{len(targets)} instances: {', '.join(f'{n} {name}' for name, n in languages)}"
-    return Prepared(
-        [target.instance() for target in targets], provenance, [*failures.values(), note]
-    )
+    kept = [instance for name, instance in instances.items() if name not in failures]
+    languages = Counter(instance.facts["language"] for instance in kept).most_common()
+    note = f"{len(kept)} instances: {', '.join(f'{n} {name}' for name, n in languages)}"
+    return Prepared(kept, provenance, [*failures.values(), note])
 
 
 def _load(request: PrepareRequest, workspace: Path) -> tuple[list[Target], dict[str, Any]]:

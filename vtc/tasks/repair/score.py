@@ -1,4 +1,4 @@
-"""From diffs to their verdicts."""
+"""Turns diffs into their verdicts."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,10 @@ Applied = dict[str, tuple[bytes, list[Change]]]  # a patch and its changes, by t
 def score_diffs(
     environment: Environment, outputs: Sequence[str], *, needs_self_test: bool = True
 ) -> list[Verdict]:
-    """Raises `Unavailable` for a failed self-test if it `needs_self_test`, or else records it."""
+    """Returns a verdict for each diff.
+
+    A failed self-test raises `Unavailable` with `needs_self_test`, and is recorded otherwise.
+    """
     applied, verdicts = _apply(environment, outputs)
     patches = [patch for patch, _ in applied.values()]
     failure = environment.self_test() if environment.has_new(patches) else None
@@ -36,11 +39,10 @@ def score_diffs(
     return [verdicts[output]._replace(failed_self_test=how) for output in outputs]
 
 
-def fetch_if_needed(environment: Environment, outputs: Sequence[str]) -> None:
-    """Fetches the image, unless scoring these diffs would not run a test."""
+def needs_image(environment: Environment, outputs: Sequence[str]) -> bool:
+    """Tells whether scoring these diffs would run a test."""
     applied, _ = _apply(environment, outputs)
-    if environment.has_new([patch for patch, _ in applied.values()]):
-        environment.fetch()
+    return environment.has_new([patch for patch, _ in applied.values()])
 
 
 def _apply(environment: Environment, outputs: Sequence[str]) -> tuple[Applied, dict[str, Verdict]]:

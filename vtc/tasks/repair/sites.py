@@ -52,7 +52,7 @@ def _names(hunk: Hunk, functions: list[Function]) -> Iterator[str]:
 
 
 def _only_decorators(added: bytes) -> bool:
-    """Unlike a new function with a decorator, which has a line of another kind at its margin."""
+    """Tells decorators from a new decorated function, which has other lines at its margin."""
     margin = re.match(rb"\+([ \t]*)@", added)
     return bool(margin and not re.search(rb"^\+" + margin[1] + rb"[^\s@)\]}#/]", added, re.M))
 

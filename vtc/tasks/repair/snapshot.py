@@ -1,4 +1,4 @@
-"""An image's repository as rows of a database, so that no path in it can lead anywhere else."""
+"""Keeps an image's repository as rows of a database, so that no path in it leads elsewhere."""
 
 import posixpath
 import sqlite3
@@ -31,6 +31,8 @@ _VALIDATION_FILES = ("fix-run.sh", "vul-run.sh", "unit_test.sh", "prepare.sh")
 
 @dataclass(frozen=True)
 class Snapshot:
+    """Reads the files of a repository that `take_snapshot` has copied."""
+
     database: Path
 
     def file(self, path: str) -> File | None:
@@ -67,6 +69,7 @@ def _range(folder: str) -> tuple[bytes, bytes]:
 
 
 def take_snapshot(image: str, repository: str, path: Path) -> None:
+    """Copies a repository and its known fixes out of an image, into a database at `path`."""
     with (
         engine.doing("copy a repository out of its image") as api,
         engine.created(api, image, entrypoint=["true"], network_disabled=True) as container,
@@ -87,7 +90,7 @@ def take_snapshot(image: str, repository: str, path: Path) -> None:
 
 
 def _find_repository(api: Any, container: str, name: str) -> tuple[str, set[str] | None]:
-    """Its folder and, if the validation's files lie in there too, the paths that are its own."""
+    """Returns the repository's folder, and its own paths if the validation's files lie there."""
     for root in (f"/workspace/{name}", f"/workspace/{name.lower()}"):
         if _read_file(api, container, f"{root}/.git/HEAD"):
             return root, None

@@ -1,4 +1,4 @@
-"""A repair instance's `data`: the vulnerability, and the image to pull or to build for it."""
+"""Defines a repair instance's `data`: the vulnerability, and the image to pull or build."""
 
 from typing import Annotated, Literal, Self, get_args
 
@@ -9,6 +9,7 @@ from vtc.tasks.interface import Instance
 _PART = r"\w[\w.+-]*"
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 InnerPath = Annotated[str, Field(pattern=rf"^(\.?{_PART}/)*\.?{_PART}$")]
+Requirement = Annotated[str, Field(pattern=r"^[\w.-]+==[\w.]+$")]
 Language = Literal["Python", "JavaScript", "Go"]
 
 
@@ -22,7 +23,7 @@ class _Strict(BaseModel):
 
 
 class Package(_Strict):
-    """A source distribution, by its name for pip or npm."""
+    """Names a source distribution, as pip or npm knows it."""
 
     name: Annotated[str, Field(pattern=r"^@?\w[\w./-]*$")]
     version: Name
@@ -30,16 +31,14 @@ class Package(_Strict):
 
 
 class Recipe(_Strict):
-    """How to build an image that obeys PatchEval's contract. docs/repair.md has each field."""
+    """Says how to build an image that obeys PatchEval's contract. See docs/repair.md."""
 
     vulnerable: Package | None = None
     files: dict[InnerPath, str] = Field(default_factory=dict)
     fixed: Package | None = None
     fixed_files: list[InnerPath] = Field(default_factory=list)
     known_fixes: list[str] = Field(default_factory=list)
-    requirements: list[Annotated[str, Field(pattern=r"^[\w.-]+==[\w.]+$")]] = Field(
-        default_factory=list
-    )
+    requirements: list[Requirement] = Field(default_factory=list)
     import_from: InnerPath | None = None
     tests: InnerPath
     test_files: dict[InnerPath, str] = Field(default_factory=dict)
@@ -57,6 +56,8 @@ class Recipe(_Strict):
 
 
 class Target(_Strict):
+    """Describes one vulnerability, and where its image comes from."""
+
     cve: str
     description: str
     cwes: dict[str, str]

@@ -1,4 +1,4 @@
-"""The repository-repair task. Docker and the parsers are imported only where they are needed."""
+"""Defines the repair task. Docker and the parsers are imported only where they are needed."""
 
 import asyncio
 from collections.abc import Sequence
@@ -32,6 +32,8 @@ _GRAMMARS = ("python", "javascript", "typescript", "go")
 
 
 class RepairTask(Task):
+    """Has a model edit a repository to fix a vulnerability, and tests the diff in a container."""
+
     version = 1
     # One instance at a time, so that one image is needed at a time. Its patches run in parallel.
     batch_size = 10_000
@@ -54,7 +56,7 @@ class RepairTask(Task):
     def prepare(self, request: PrepareRequest) -> Prepared:
         built = prepare(request, self.workspace, lambda each: self._environment(each).self_test())
         if self.options["download"]:
-            wanted = [i for i in built.instances if i.id in (request.instances or [i.id])]
+            wanted = [i for i in built.instances if request.wants(i.id)]
             # Reading an image's fixes copies its repository, which is all that drawing needs.
             copying = tracked(wanted, "Copying repositories", len(wanted), "images")
             if lacking := [i.id for i in copying if not self._environment(i).known_fixes()]:
@@ -91,12 +93,20 @@ class RepairTask(Task):
         )
 
     def fetch_ahead(self, instance: Instance, submissions: Sequence[Submission]) -> None:
-        from vtc.tasks.repair.score import fetch_if_needed
+        from vtc.tasks.repair.score import needs_image
 
-        fetch_if_needed(self._environment(instance), [each.output for each in submissions])
+        environment, outputs = self._environment(instance), [each.output for each in submissions]
+        if not environment.images.present(environment.target) and needs_image(environment, outputs):
+            environment.images.fetch(environment.target)
 
     def images(self, instance: Instance) -> list[str]:
-        return self._environment(instance).built_tags()
+        environment = self._environment(instance)
+        from vtc.tasks.repair.images import recipe_tag
+
+        # An image without a recipe is pulled, and PatchEval's are not ours to pass on.
+        if recipe := environment.target.recipe:
+            environment.images.fetch(environment.target)
+        return [recipe_tag(environment.target, recipe)] if recipe else []
 
     def baseline(self, name: str, source: Path | None) -> Baseline:
         def draw(instance: Instance, random: Random) -> Submission:
@@ -114,10 +124,6 @@ class RepairTask(Task):
         from vtc.tasks.repair.container import Limits
         from vtc.tasks.repair.environment import Environment
 
-        return Environment(
-            Target.model_validate(instance.data),
-            self.workspace,
-            Limits.of(self.options),
-            self.workers,
-            self.reuse_verdicts,
-        )
+        target = Target.model_validate(instance.data)
+        limits = Limits(*(self.options[name] for name in Limits._fields))
+        return Environment(target, self.workspace, limits, self.workers, self.reuse_verdicts)
