@@ -1,11 +1,14 @@
-"""Opens the HTML report of a made-up study of the paper's size in Chromium.
+"""Measures the HTML report: the memory for many models, and the time to open a large study.
 
-The page counts as open once its curves are drawn.
+The page counts as open once Chromium has drawn its curves.
 """
 
+import json
 import shutil
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
+from pathlib import Path
 from random import Random
 
 from playwright.sync_api import Browser, sync_playwright
@@ -14,6 +17,19 @@ from benchmarks.analysis import write_study
 from benchmarks.measure import ROUNDS, Figure, Inputs, medians, run, seconds_of
 
 _WORDS_IN_A_REPLY = 60
+
+
+def many_models(folder: Path) -> Figure:
+    """Measures the report of 1,000 made-up models, each with 50 instances and 10 draws of each."""
+    draws, chance = folder / "models.jsonl", Random(0)
+    with draws.open("w") as file:
+        for model, instance, _ in product(range(1000), range(50), range(10)):
+            outcome = f"o{chance.randrange(12)}" if chance.random() < model / 1000 else None
+            row = {"model": f"m{model}", "instance": f"i{instance}", "outcome": outcome}
+            print(json.dumps(row), file=file)
+    cost = run("-m", "vtc", "report", draws, "--out", folder / "models.html")
+    what = f"Megabytes to make that of 1,000 models and 500,000 draws ({cost.seconds:.0f} s)"
+    return Figure("report", what, cost.peak_bytes / 1e6, most=400)
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:
@@ -52,3 +68,4 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
     size = f"{report.stat().st_size / 1e6:.0f} MB, made in {making:.0f} s"
     yield Figure("report", f"Seconds to open that of 897,120 draws ({size})", opening, most=2)
     yield Figure("report", "Seconds for two clicks, from a number to replies", showing, most=2)
+    yield many_models(inputs.folder)

@@ -17,6 +17,7 @@ from vtc import api
 from vtc.cli.main import app
 from vtc.paper.exhibits import EXHIBITS, GROUPS
 from vtc.report.drawing import as_bytes
+from vtc.report.fitting import wrap
 from vtc.report.table import Table, show
 from vtc.settings.describe import settings_of
 
@@ -105,6 +106,26 @@ def test_the_command_line_follows_the_terminal_s_width(vtc, monkeypatch):
         monkeypatch.setenv("COLUMNS", str(width))
         longest = max(map(len, vtc("reproduce", "table10").out.splitlines()))
         assert width / 2 < longest <= width
+
+
+def test_each_part_of_table_10_leaves_out_the_rows_that_are_n_a_throughout():
+    tasks = {f"task_{name}_with_a_long_title": ["everywhere", f"only_{name}"] for name in "abc"}
+    draws = [
+        row | {"task": task}
+        for task, models in tasks.items()
+        for model in models
+        for row in draws_of(model, ["ab"] * 5)
+    ]
+    table = api.reproduce("table10", data=draws)
+    parts = [each for each in api.render(table, width=50).split("\n\n") if "─" in each]
+    assert [re.findall(r"everywhere|only_.", part) for part in parts] == list(tasks.values())
+    whole = api.render(table, width=200).partition("─")[2]
+    assert re.findall(r"everywhere|only_.", whole) == ["everywhere", "only_a", "only_b", "only_c"]
+
+
+def test_a_long_name_breaks_after_a_mark():
+    assert wrap("an-organisation/a_model-FP8", 18) == ["an-organisation/a_", "model-FP8"]
+    assert wrap("abcdefg", 3) == ["abc", "def", "g"]
 
 
 def test_a_tiny_negative_number_is_plain_zero():

@@ -59,3 +59,11 @@ def test_bootstrap_is_near_the_normal_interval_for_many_instances():
 def test_equal_instances_give_an_interval_of_no_width():
     low, high = stats.bootstrap_interval(np.full((7, 1), 0.1), resamples=100, seed=0)
     assert low == high == 0.1
+
+
+def test_resamples_of_many_columns_come_in_small_blocks_and_are_the_same():
+    values = np.random.RandomState(0).rand(20, 4000)
+    blocks = list(stats.resample(values, resamples=1000, seed=0))
+    (whole,) = stats.resample(values[:, :3], resamples=1000, seed=0)
+    assert max(block.nbytes for block in blocks) < 10e6
+    assert np.abs(np.vstack(blocks)[:, :3] - whole).max() < 1e-12

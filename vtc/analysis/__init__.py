@@ -1,1 +1,1 @@
-"""From scored draws to numbers. Nothing here needs a task toolchain or a raw reply."""
+"""Turns scored draws into numbers. Nothing here needs a task toolchain or a raw reply."""

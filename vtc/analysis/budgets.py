@@ -1,4 +1,4 @@
-"""What a budget is measured in: attempts, output tokens or money."""
+"""Measures a budget in attempts, output tokens or money."""
 
 from collections.abc import Sequence
 from decimal import ROUND_DOWN, Context
@@ -17,7 +17,7 @@ from vtc.utils.console import notice
 
 
 class Scale(NamedTuple):
-    """The unit of an instance's budget, with what one token counts for in it."""
+    """Describes the unit of an instance's budget, and what one token counts for in it."""
 
     name: str  # of its setting, and of its column in a result
     prices: tuple[tuple[str, float], ...] = ()  # each after the draws' column of such tokens
@@ -25,16 +25,16 @@ class Scale(NamedTuple):
     def describe(self, amount: float | str) -> str:
         """Names a budget or a range of them, as in "k=5" or "2,000 tokens"."""
         text = amount if isinstance(amount, str) else self.spell(amount)
-        return {"k": f"k={text}", "tokens": f"{text} tokens", "cost": f"a cost of {text}"}[
-            self.name
-        ]
+        forms = {"k": "k={}", "tokens": "{} tokens", "cost": "a cost of {}"}
+        return forms[self.name].format(text)
 
     def spell(self, amount: float) -> str:
+        """Returns a budget's number as text."""
         return f"{amount:g}" if self.name == "cost" else f"{amount:.0f}"
 
-    def columns(self, run: ScoredRun, amount: float) -> dict[str, float]:
-        """Returns the columns of a row that give a budget and the attempts that it buys."""
-        return {self.name: amount, "k": self.attempts(run, amount)}
+    def row(self, run: ScoredRun, amount: float) -> dict[str, Any]:
+        """Returns a row's first columns: the configuration, a budget and the attempts it buys."""
+        return run.configuration.as_row() | {self.name: amount, "k": self.attempts(run, amount)}
 
     def attempts(self, run: ScoredRun, amount: float) -> float:
         """Returns the attempts on each instance that use up a budget on average."""
@@ -46,8 +46,8 @@ class Scale(NamedTuple):
         return round(float(np.interp(amount, spent, range(len(spent))) + beyond), 9)
 
     def spent(self, run: ScoredRun, k: int) -> float:
-        """Returns what k attempts on an instance cost on average."""
-        return float(self._costs(run)[:k].sum()) if self.prices else k
+        """Returns what k attempts on an instance cost on average, in tokens or money."""
+        return float(self._costs(run)[:k].sum())
 
     def check_reached(self, runs: Sequence[ScoredRun], amount: float) -> None:
         """Refuses a cost that some run's draws fall short of, and names one that all reach."""
@@ -78,6 +78,7 @@ class Scale(NamedTuple):
         return columns
 
     def ceilings(self, run: ScoredRun, amounts: Sequence[float], unit: str) -> Array:
+        """Returns the most that an instance can cover at each budget."""
         return run.ceilings([self.attempts(run, amount) for amount in amounts], unit)
 
     def applicable(self, runs: Sequence[ScoredRun]) -> list[ScoredRun]:
@@ -88,6 +89,7 @@ class Scale(NamedTuple):
         return models or list(runs)
 
     def can_price(self, run: ScoredRun) -> bool:
+        """Tells whether all draws of a run state the tokens that this scale counts."""
         return all(_tokens(run, column) is not None for column, _ in self.prices)
 
     def _costs(self, run: ScoredRun) -> Array:
@@ -108,7 +110,7 @@ TOKENS = Scale("tokens", (("output_tokens", 1),))
 
 
 def budgets_of(options: Any) -> tuple[Scale, list[Any]]:
-    """Returns the budgets that a command's settings ask for, in their order, after their scale."""
+    """Returns the scale that a command's settings ask for, and their budgets in order."""
     given = [name for name in ("k", "tokens", "cost") if options.get(name)]
     if len(given) > 1:
         raise InputError(f"Give budgets in {given[0]}= or in {given[1]}=, not both.")

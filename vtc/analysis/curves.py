@@ -1,6 +1,6 @@
-"""Coverage curves with intervals over the instances."""
+"""Computes coverage curves, with intervals over the instances."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from math import isnan
@@ -10,7 +10,7 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.budgets import ATTEMPTS, Scale
-from vtc.analysis.runs import ScoredRun
+from vtc.analysis.runs import ScoredRun, size_columns
 from vtc.records.draws import OUTCOMES
 from vtc.settings.options import Intervals
 from vtc.stats import Array
@@ -22,19 +22,19 @@ _MAX_RESAMPLED_CELLS = 4_000_000
 
 def curve_rows(
     runs: Sequence[ScoredRun],
-    amounts: Sequence[float] | None,
+    budgets: Callable[[ScoredRun], Sequence[float]] | None,
     intervals: Intervals,
     unit: str = OUTCOMES,
     scale: Scale = ATTEMPTS,
 ) -> Rows:
     """Returns a row for each run and budget. By default k is 1, 2, 5, 10 and so on, to the last."""
-    curves = [(run, amounts or round_budgets(run.largest_k)) for run in runs]
+    curves = [(run, budgets(run) if budgets else round_budgets(run.largest_k)) for run in runs]
     values = [scale.coverages(*each, unit) for each in curves]
     found = estimates(values, [scale.ceilings(*each, unit) for each in curves], intervals)
     return [
-        run.configuration.as_row() | scale.columns(run, amount) | next(found) | run.size_columns
-        for run, budgets in curves
-        for amount in budgets
+        scale.row(run, amount) | next(found) | size_columns([run])
+        for run, amounts in curves
+        for amount in amounts
     ]
 
 
@@ -44,10 +44,10 @@ def estimates(
     """Yields the VTC of each column of each array, with its interval."""
     if intervals.method != "percentile":
         for columns, most in zip(values, ceilings, strict=True):
-            is_student = intervals.method == "student"
-            low, high = (
-                stats.t_interval(columns) if is_student else stats.mean_interval(columns, most)
-            )
+            if intervals.method == "student":
+                low, high = stats.t_interval(columns)
+            else:
+                low, high = stats.mean_interval(columns, most)
             yield from _as_rows(columns, "vtc", np.maximum(low, 0), high)
         return
     # Runs of one size share their resamples, which are slow to draw.
@@ -65,15 +65,17 @@ def paired_estimates(differences: Array, ceilings: Array, name: str) -> Rows:
 
 
 def _as_rows(values: Array, name: str, low: Array, high: Array) -> Rows:
-    cells = zip(map(stats.mean, values.T.tolist()), low.tolist(), high.tolist(), strict=True)
+    cells = np.column_stack([stats.column_means(values), low, high]).tolist()
     return [dict(zip((name, "low", "high"), map(number, each), strict=True)) for each in cells]
 
 
 def number(value: float) -> float | None:
+    """Returns a value as a row holds it, where NaN is None."""
     return None if isnan(value) else float(value)
 
 
 def round_budgets(largest: int) -> list[int]:
+    """Returns 1, 2, 5, 10 and so on, and then `largest`."""
     steps = (step * 10**power for power in range(len(str(largest))) for step in (1, 2, 5))
     return [*(k for k in steps if k < largest), largest]
 

@@ -1,4 +1,4 @@
-"""Estimates of coverage beyond the draws that were made."""
+"""Estimates coverage beyond the draws that were made."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from vtc import stats
 from vtc.analysis.curves import Rows, estimates
-from vtc.analysis.runs import ScoredRun
+from vtc.analysis.runs import ScoredRun, size_columns
 from vtc.errors import InputError
 from vtc.records.draws import OUTCOMES
 from vtc.settings.options import Intervals
@@ -42,7 +42,7 @@ def extrapolated_rows(
                 most = max(total, stats.mean(run.per_instance([run.largest_k], unit)[:, 0]))
                 row = {name: value and min(value, most) for name, value in row.items()}
             point = {"k": k} | row | {"estimated": is_estimate}
-            rows.append(run.configuration.as_row() | point | run.size_columns)
+            rows.append(run.configuration.as_row() | point | size_columns([run]))
     return rows
 
 
@@ -53,16 +53,14 @@ def _per_instance(run: ScoredRun, ks: Sequence[int], unit: str) -> Array:
             "to twice the independent draws, if there are at least two. Here it reaches to "
             f"k={furthest_k(run)}, so choose a smaller k or make more draws."
         )
-    known = run.per_instance([min(k, run.largest_k) for k in ks], unit)
+    if max(ks) <= run.largest_k:
+        return run.per_instance(ks, unit)
     instance, _, hits, weight = run.found(unit)
     once, twice = (
         np.bincount(instance, weight * (hits == n), len(run.sizes)).astype(np.float64)
         for n in (1, 2)
     )
     singles = int(np.count_nonzero((hits == 1) & (weight > 0)))
-    for column, k in enumerate(ks):
-        if k > run.largest_k:
-            # An instance with more draws than the others needs an estimate only beyond its own.
-            seen = run.at_most(k, unit)
-            known[:, column] = seen + stats.expected_gain(run.sizes, once, twice, singles, k)
-    return known
+    # An instance with more draws than the others gains nothing until k is beyond its own.
+    gains = [stats.expected_gain(run.sizes, once, twice, singles, k) for k in ks]
+    return run.at_most(ks, unit) + np.column_stack(gains)

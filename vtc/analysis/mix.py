@@ -1,4 +1,4 @@
-"""How to share a budget of attempts among configurations.
+"""Works out how to share a budget of attempts among configurations.
 
 An outcome is missed by a mix only if each configuration's share misses it. Draws of different
 configurations are independent, so the product of equation 3's miss rates is unbiased too.
@@ -6,7 +6,7 @@ configurations are independent, so the product of equation 3's miss rates is unb
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, groupby, pairwise, product
+from itertools import combinations_with_replacement, product
 from math import comb
 
 import numpy as np
@@ -18,6 +18,7 @@ from vtc.analysis.runs import (
     Integers,
     ScoredRun,
     check_outcomes_match,
+    rivals_among,
     shared_ceilings,
     size_columns,
     without_smaller_pilots,
@@ -36,13 +37,12 @@ def mixable(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
     """Returns the models' runs in the main arm, for each task that has enough of them."""
     main = (r for r in runs if r.configuration.arm == "main" and not r.configuration.is_baseline)
     tasks, small = [], []
-    for (task, _), group in groupby(
-        without_smaller_pilots(main), lambda run: run.configuration[:2]
-    ):
-        if len(members := list(group)) >= 2 and len(members[0].instances) >= MIN_INSTANCES:
+    for members in rivals_among(without_smaller_pilots(main)):
+        task, size = members[0].configuration.task, len(members[0].instances)
+        if len(members) >= 2 and size >= MIN_INSTANCES:
             tasks.append(members)
         else:
-            instances = counted(len(members[0].instances), "instance")
+            instances = counted(size, "instance")
             small.append(f"{task} has {counted(len(members), 'configuration')} and {instances}")
     needs = f"A mix needs 2 configurations and {MIN_INSTANCES} instances"
     if not tasks:
@@ -85,7 +85,7 @@ def mix_rows(runs: Sequence[ScoredRun], k: int, seed: int) -> Rows:
 
 
 class _Half:
-    """Some instances' outcomes, side by side."""
+    """Holds all runs' outcomes on half of the instances, to work out the coverage of any mix."""
 
     def __init__(
         self, runs: Sequence[ScoredRun], instances: Integers, *, by_instance: bool
@@ -107,10 +107,8 @@ class _Half:
         # Outcomes that every run finds equally often are one term, which keeps the search quick.
         term = distinct >> 32 if by_instance else np.zeros(len(distinct), np.int64)
         for outcomes, counts in zip(members, chances, strict=True):
-            refined = np.unique(term[outcomes] << 32 | Chances(*counts).kind, return_inverse=True)[
-                1
-            ]
-            term[outcomes] = term.max(initial=0) + 1 + refined
+            _, finer = np.unique(term[outcomes] << 32 | Chances(*counts).kind, return_inverse=True)
+            term[outcomes] = term.max(initial=0) + 1 + finer
         _, example, term = np.unique(term, return_index=True, return_inverse=True)
         self._size, self._instance = len(instances), distinct[example] >> 32
         weight = np.concatenate(weights)[first]
@@ -143,10 +141,8 @@ class _Half:
 def _search(half: _Half, single: Shares, k: int) -> Shares:
     runs = len(single)
     if comb(runs + k - 1, k) <= MAX_EXHAUSTIVE_MIXES:
-        # A mix is a way to put dividers between k attempts.
-        dividers = combinations(range(k + runs - 1), runs - 1)
-        every = [tuple(b - a - 1 for a, b in pairwise((-1, *at, k + runs - 1))) for at in dividers]
-        return half.best([single, *reversed(every)])
+        every = combinations_with_replacement(range(runs), k)
+        return half.best([single, *(tuple(map(picks.count, range(runs))) for picks in every)])
     greedy = (0,) * runs
     for _ in range(k):
         greedy = half.best([_moved(greedy, None, to) for to in range(runs)])

@@ -1,4 +1,4 @@
-"""Two configurations on the same instances."""
+"""Compares two configurations on the same instances."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -8,13 +8,7 @@ import polars as pl
 
 from vtc import stats
 from vtc.analysis.budgets import ATTEMPTS, TOKENS, Scale
-from vtc.analysis.curves import (
-    Rows,
-    every_budget,
-    number,
-    paired_estimates,
-    round_budgets,
-)
+from vtc.analysis.curves import Rows, every_budget, number, paired_estimates, round_budgets
 from vtc.analysis.runs import (
     ScoredRun,
     check_outcomes_match,
@@ -23,7 +17,6 @@ from vtc.analysis.runs import (
     size_columns,
 )
 from vtc.errors import InputError
-from vtc.records.draws import OUTCOMES
 from vtc.stats import Array
 
 MAX_SEARCHED_K = 1000
@@ -39,7 +32,7 @@ def compare_runs(
     ceilings = np.maximum(*(scale.ceilings(run, budgets, unit) for run in (a, b)))
     differences = stats.difference(second, first)
     found = paired_estimates(differences, ceilings, "difference")
-    means = ([number(stats.mean(column)) for column in side.T.tolist()] for side in (first, second))
+    means = (map(number, stats.column_means(side)) for side in (first, second))
     changes = {} if scale.prices else {"lead_changes_at": _first_change_of_lead(a, b, unit)}
     rows = [
         _sides(a, b) | {scale.name: n, "a": x, "b": y} | estimate | changes | size_columns([a, b])
@@ -82,7 +75,7 @@ def exclusive_outcomes(a: ScoredRun, b: ScoredRun, unit: str) -> tuple[Rows, str
     """Returns the outcomes that only one side found in all its draws, and a count in words."""
     _check_comparable(a, b)
     check_outcomes_match([a, b])
-    first, second = (_found(run, unit) for run in (a, b))
+    first, second = (run.found(unit).as_frame() for run in (a, b))
     sides = [
         ours.join(theirs, ["instance", "outcome"], "anti").with_columns(only=pl.lit(name))
         for name, ours, theirs in (("A", first, second), ("B", second, first))
@@ -95,11 +88,9 @@ def exclusive_outcomes(a: ScoredRun, b: ScoredRun, unit: str) -> tuple[Rows, str
         | size_columns([a, b])
         for index, outcome, hits, weight, side in ordered.iter_rows()
     ]
-    both = len(first) - len(sides[0])
-    return (
-        rows,
-        f"Outcomes: {len(sides[0]):,} only in A, {len(sides[1]):,} only in B, {both:,} in both.",
-    )
+    only_a, only_b = map(len, sides)
+    both = len(first) - only_a
+    return rows, f"Outcomes: {only_a:,} only in A, {only_b:,} only in B, {both:,} in both."
 
 
 def describe_noise(differences: Array, ceiling: float, alpha: float) -> str:
@@ -115,11 +106,6 @@ def _sides(a: ScoredRun, b: ScoredRun) -> dict[str, object]:
     sides = (("a", a.configuration), ("b", b.configuration))
     labels = {f"{side}.{name}": value for side, each in sides for name, value in each.labels}
     return {"task": a.configuration.task, **labels}
-
-
-def _found(run: ScoredRun, unit: str) -> pl.DataFrame:
-    run.require_unit(unit)
-    return pl.DataFrame(run.found(unit)._asdict())
 
 
 def alpha_for(budgets: Sequence[int]) -> float:
@@ -161,13 +147,13 @@ def _describe(rows: Rows, scale: Scale, differences: Array, ceilings: Array) -> 
 
     leaders = list(dict.fromkeys(filter(None, signs)))
     sentences = [f"{'B' if sign > 0 else 'A'} leads at {where(sign)}." for sign in leaders]
-    sentences += ["So the lead changes."] * (len(leaders) > 1)
+    sentences += ["So the lead changes."] if len(leaders) > 1 else []
     if unsettled := [index for index in known if not signs[index]]:
         advice = describe_noise(differences[:, unsettled[-1]], ceilings[unsettled[-1]], alpha)
         if len(unsettled) > 1:
             advice = f"At {scale.describe(budgets[unsettled[-1]])}, {advice[0].lower()}{advice[1:]}"
         is_narrow = any(stats.signs_beyond_noise(differences[:, unsettled], ceilings[unsettled]))
-        allowance = ", once the number of budgets is allowed for" * is_narrow
+        allowance = ", once the number of budgets is allowed for" if is_narrow else ""
         sentences += [f"At {where(0)} the difference is within noise{allowance}.", advice]
     return " ".join(sentences)
 
@@ -191,7 +177,7 @@ def _check_comparable(a: ScoredRun, b: ScoredRun) -> None:
                 f"{a.configuration} and {b.configuration} have different {what}, so they cannot be "
                 "compared. Draw and score both sides in the same way."
             )
-    found_a, found_b = (_found(run, OUTCOMES) for run in (a, b))
+    found_a, found_b = (run.found().as_frame() for run in (a, b))
     shared = found_a.join(found_b, ["instance", "outcome"])
     if (unequal := ~np.isclose(shared["weight"], shared["weight_right"], rtol=1e-9, atol=0)).any():
         name = a.instances[shared["instance"].to_numpy()[unequal].min()]

@@ -12,7 +12,7 @@ from vtc import stats
 from vtc.analysis.budgets import ATTEMPTS, TOKENS, Scale
 from vtc.analysis.curves import Rows, estimates, paired_estimates
 from vtc.analysis.paired import MAX_SEARCHED_K, describe_noise, differ_in_answers, with_equal_tokens
-from vtc.analysis.runs import ScoredRun
+from vtc.analysis.runs import ScoredRun, shared_ceilings, size_columns
 from vtc.records.draws import OUTCOMES
 from vtc.settings.options import Intervals
 from vtc.stats import Array
@@ -23,66 +23,47 @@ _GAP_COLUMNS = ("gap", "gap_low", "gap_high", "within_noise")
 
 @dataclass
 class Ranking:
-    """Runs on the same instances, at one budget. Baselines are shown, never ranked."""
+    """Ranks runs on the same instances at one budget. Baselines are shown, but never ranked."""
 
     runs: Sequence[ScoredRun]
     budget: Any  # a whole number, unless the scale is money
     unit: str = OUTCOMES
-    against: int | None = None
-    """The index of the run that the rows' gaps are measured from, if not the leader."""
+    against: int | None = None  # the run that gaps are measured from, if not the leader
     scale: Scale = ATTEMPTS
 
     def __post_init__(self) -> None:
-        self._where, points = self.scale.describe(self.budget), []
-        self.scale.check_reached(self.runs, self.budget)
-        for run in self.runs:
-            at_budget = self.scale.coverages(run, [self.budget], self.unit)
-            points.append(np.hstack([run.per_instance([1], self.unit), at_budget]))
-        columns = np.stack(points, axis=-1)
-        self._at_1, self._at_k = columns[:, 0], columns[:, 1]  # each (instances, runs)
-        self._means_at_1, self._means_at_k = _means(self._at_1), _means(self._at_k)
-        # Each run's ceiling at one attempt and at k, with the shape (runs, 2).
-        self._ceilings = np.array(
-            [
-                run.ceilings([1, self.scale.attempts(run, self.budget)], self.unit)
-                for run in self.runs
-            ]
-        )
-        self._models = np.flatnonzero([not run.configuration.is_baseline for run in self.runs])
+        runs, scale, unit = self.runs, self.scale, self.unit
+        scale.check_reached(runs, self.budget)
+        self._where = scale.describe(self.budget)
+        # These two have the shape (instances, runs).
+        self._at_k = np.hstack([scale.coverages(run, [self.budget], unit) for run in runs])
+        self._at_1 = np.hstack([run.per_instance([1], unit) for run in runs])
+        self._means_at_1, self._means_at_k = map(stats.column_means, (self._at_1, self._at_k))
+        self._ceilings = np.hstack([scale.ceilings(run, [self.budget], unit) for run in runs])
+        self._models = [n for n, run in enumerate(runs) if not run.configuration.is_baseline]
+        self._model_runs = [runs[index] for index in self._models]
+        self.order: list[int] = stats.rank_order(self._means_at_k).tolist()  # best first
 
     @cached_property
     def rows(self) -> Rows:
-        """A row for each run, best first."""
-        found = list(estimates([self._at_k], [self._ceilings[:, 1]], Intervals()))
+        """Returns a row for each run, best first."""
+        found = list(estimates([self._at_k], [self._ceilings], Intervals()))
         gaps = self._gaps if self.against is None else self._gaps_against
         ranks, early = self._ranks(self._means_at_k), self._ranks(self._means_at_1)
-        rows = [
-            run.configuration.as_row()
-            | self.scale.columns(run, self.budget)
-            | {"rank": ranks.get(index)}
-            | found[index]
-            | gaps[index]
-            | {"rank_at_1": early.get(index)}
-            | run.size_columns
-            for index, run in enumerate(self.runs)
+        return [
+            self.scale.row(self.runs[index], self.budget)
+            | {"rank": ranks.get(index), **found[index], **gaps[index]}
+            | {"rank_at_1": early.get(index), **size_columns([self.runs[index]])}
+            for index in self.order
         ]
-        return [rows[index] for index in self.order]
-
-    @cached_property
-    def order(self) -> list[int]:
-        """The indices of the runs, best first."""
-        return stats.rank_order(self._means_at_k).tolist()  # type: ignore[no-any-return]
 
     def findings(self) -> list[str]:
         """Says who leads, how sure that is, and whether one attempt has another leader."""
-        if not len(self._models):
+        if not self._models:
             return [f"At {self._where}, {self._value_of(self.order[0])}."]
         if not self._at_k[:, self._models].any():
-            within = (
-                f"at {self._where}"
-                if self.scale.prices
-                else f"in {counted(self.budget, 'attempt')}"
-            )
+            attempts = f"in {counted(self.budget, 'attempt')}"
+            within = f"at {self._where}" if self.scale.prices else attempts
             sentences = [f"No model found a valid outcome {within}."]
         elif len(self._models) == 1:
             sentences = [f"At {self._where}, {self._value_of(self._models[0])}."]
@@ -102,8 +83,7 @@ class Ranking:
     @property
     def _is_fair(self) -> bool:
         """Tells whether the budget buys each model as many answers as the others."""
-        models = [self.runs[index] for index in self._models.tolist()]
-        return bool(self.scale.prices) or not differ_in_answers(models)
+        return bool(self.scale.prices) or not differ_in_answers(self._model_runs)
 
     def describe_leader(self) -> str:
         """Returns a clause that says who has the highest VTC, and whether that is beyond noise."""
@@ -147,20 +127,18 @@ class Ranking:
     def _with_equal_tokens(
         self, sentences: list[str], describe: Callable[["Ranking"], list[str]]
     ) -> list[str]:
-        models = [self.runs[index] for index in self._models.tolist()]
         if self.scale.prices:
             return sentences
-        against = next((n for n, each in enumerate(self._models) if each == self.against), None)
-        return with_equal_tokens(
-            sentences,
-            models,
-            self.budget,
-            lambda tokens: describe(Ranking(models, tokens, self.unit, against, TOKENS)),
-        )
+        against = self._models.index(self.against) if self.against in self._models else None
+
+        def at_tokens(tokens: int) -> list[str]:
+            return describe(Ranking(self._model_runs, tokens, self.unit, against, TOKENS))
+
+        return with_equal_tokens(sentences, self._model_runs, self.budget, at_tokens)
 
     def regret(self) -> list[str]:
         """Says what choosing by one-draw quality would have cost, beside two reference points."""
-        qualities = [self.runs[index].qualities for index in self._models.tolist()]
+        qualities = [run.qualities for run in self._model_runs]
         vtc = self._means_at_k[self._models]
         is_even = self._is_fair and not self.scale.prices
         if len(vtc) < 2 or not (vtc.any() and all(qualities) and is_even):
@@ -171,9 +149,9 @@ class Ranking:
             return []  # quality picks the leader
         picked = some((self._name(self._models[index]) for index in chosen), 2)
         sentences = [
-            f"Choosing by one-draw quality picks {'one of ' * (len(chosen) > 1)}{picked}, which "
-            f"costs {loss:.3f}, or {loss / vtc.max():.1%} of the best VTC@{self.budget}. A perfect "
-            f"choice costs 0, and a random one {float(stats.random_regret(vtc)):.1%}."
+            f"Choosing by one-draw quality picks {'one of ' if len(chosen) > 1 else ''}{picked}, "
+            f"which costs {loss:.3f}, or {loss / vtc.max():.1%} of the best VTC@{self.budget}. A "
+            f"perfect choice costs 0, and a random one {float(stats.random_regret(vtc)):.1%}."
         ]
         if len(vtc) > stats.TOP and not stats.is_top_tied(quality, vtc):
             sentences.append(
@@ -187,35 +165,32 @@ class Ranking:
 
     @cached_property
     def _gaps(self) -> list[dict[str, Any]]:
-        """Each run's gap to the leader."""
-        if not len(self._models):
+        """Returns each run's gap to the leader."""
+        if not self._models:
             return [dict.fromkeys(_GAP_COLUMNS)] * len(self.runs)
         return self._gaps_to(self._best(self._means_at_k), self._alpha)
 
     @cached_property
     def _gaps_against(self) -> list[dict[str, Any]]:
-        """The user has chosen that run beforehand, so only the comparisons with it count."""
-        others = len(set(self._models.tolist()) - {self.against})
+        """Returns the gaps to a run chosen beforehand, so only the comparisons with it count."""
+        others = len(set(self._models) - {self.against})
         return self._gaps_to(self.against or 0, stats.ALPHA / max(1, others))
 
     def _gaps_to(self, reference: int, alpha: float) -> list[dict[str, Any]]:
         behind = stats.difference(self._at_k[:, [reference]], self._at_k)
-        ceilings = np.maximum(self._ceilings[:, 1], self._ceilings[reference, 1])
+        ceilings = np.maximum(self._ceilings, self._ceilings[reference])
         plain = paired_estimates(behind, ceilings, "gap")
         plain[reference] |= {"low": None, "high": None}  # its gap to itself is not an estimate
         signs = stats.signs_beyond_noise(behind, ceilings, alpha)
-        unsure = [
-            None if run.configuration.is_baseline else not sign
-            for run, sign in zip(self.runs, signs, strict=True)
-        ]
+        unsure = {index: not signs[index] for index in self._models}
         return [
-            dict(zip(_GAP_COLUMNS, (*estimate.values(), flag), strict=True))
-            for estimate, flag in zip(plain, unsure, strict=True)
+            dict(zip(_GAP_COLUMNS, (*estimate.values(), unsure.get(index)), strict=True))
+            for index, estimate in enumerate(plain)
         ]
 
     @property
     def _alpha(self) -> float:
-        """The leader is picked after looking, so Bonferroni's correction covers every pair."""
+        """Returns Bonferroni's level for every pair, since the leader is picked after looking."""
         return stats.ALPHA / max(1, comb(len(self._models), 2))
 
     def _describe_lead(self) -> str:
@@ -230,7 +205,7 @@ class Ranking:
                 f"interval {gap['gap_low']:.3f} to {gap['gap_high']:.3f})."
             )
         differences = self._at_k[:, leader] - self._at_k[:, close[0]]
-        ceiling = self._ceilings[[leader, close[0]], 1].max()
+        ceiling = self._ceilings[[leader, close[0]]].max()
         if level := [index for index in close if not self._gaps[index]["gap"]]:
             names = some(map(self._name, [leader, *level]), 3)
             return f"At {self._where}, the highest VTC, {vtc:.3f}, is shared by {names}."
@@ -259,7 +234,7 @@ class Ranking:
         if firsts & lasts:
             return [f"At k=1, {self._name(min(firsts & lasts))} {verb} the highest VTC too."]
         pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
-        ceilings = self._ceilings[[first, last]].max(axis=0)
+        ceilings = shared_ceilings([self.runs[first], self.runs[last]], [1, self.budget], self.unit)
         early, late = stats.signs_beyond_noise(np.column_stack(pair), ceilings, self._alpha)
         gap = stats.mean(pair[1].tolist())
         if len(self._at_k) < stats.MIN_INSTANCES:
@@ -271,9 +246,7 @@ class Ranking:
         else:
             judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart."
         ks = range(1, min(self.budget, MAX_SEARCHED_K) + 1)
-        curves = {
-            n: self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in self._models.tolist()
-        }
+        curves = {n: self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in self._models}
         behind = stats.difference(np.max(list(curves.values()), axis=0), curves[first])
         crossing = "".join(f"falls behind at k={n + 1}, and " for n in np.flatnonzero(behind)[:1])
         return [
@@ -286,13 +259,13 @@ class Ranking:
         return f"{self._name(index)} has a VTC of {self._means_at_k[index]:.3f}"
 
     def _best(self, means: Array) -> int:
-        return int(self._models[stats.rank_order(means[self._models])[0]])
+        return self._models[int(stats.rank_order(means[self._models])[0])]
 
     def _ranks(self, means: Array) -> dict[int, int]:
-        """Equal values share a rank."""
+        """Returns each model's rank by its index. Equal values share a rank."""
         ranked = means[self._models]
         ahead = (stats.difference(ranked[None, :], ranked[:, None]) > 0).sum(axis=1)
-        return dict(zip(self._models.tolist(), (ahead + 1).tolist(), strict=True))
+        return dict(zip(self._models, (ahead + 1).tolist(), strict=True))
 
     def _name(self, index: int) -> str:
         return str(self.runs[index].configuration.variant)
@@ -302,7 +275,3 @@ def _allowance(gaps: Iterable[dict[str, Any]]) -> str:
     """Returns the words that explain a gap within noise whose own interval excludes zero."""
     is_narrow = any(gap["gap_low"] and gap["gap_low"] * gap["gap_high"] > 0 for gap in gaps)
     return ", once the number of comparisons is allowed for" if is_narrow else ""
-
-
-def _means(values: Array) -> Array:
-    return np.array([stats.mean(column) for column in values.T.tolist()])

@@ -1,4 +1,4 @@
-"""One configuration's scored draws, reduced to what the estimators need."""
+"""Reduces each configuration's scored draws to what the estimators need."""
 
 import json
 from collections import Counter
@@ -17,13 +17,7 @@ from vtc.errors import InputError
 from vtc.readers import DrawTable
 from vtc.readers.table import Provenance, by_configuration
 from vtc.records import pilots
-from vtc.records.draws import (
-    OUTCOMES,
-    OWN_LABELS,
-    PASS,
-    Configuration,
-    answers_asked,
-)
+from vtc.records.draws import OUTCOMES, OWN_LABELS, PASS, Configuration, answers_asked
 from vtc.records.files import unscored_beside
 from vtc.stats import Array
 from vtc.utils.console import counted, some
@@ -32,17 +26,21 @@ Integers = NDArray[np.int64]
 
 
 class Found(NamedTuple):
-    """The distinct outcomes of a run, in the order of their instances."""
+    """Holds the distinct outcomes of a run, in the order of their instances."""
 
     instance: Integers  # an index into the run's instances
     outcome: pl.Series
     hits: Integers  # the number of draws that have it
     weight: Array
 
+    def as_frame(self) -> pl.DataFrame:
+        """Returns a row for each outcome."""
+        return pl.DataFrame(self._asdict())
+
 
 @dataclass
 class ScoredRun:
-    """One configuration's part of a table. Arrays have a row for each instance, in their order."""
+    """Holds one configuration's draws. Its arrays have a row for each instance, in their order."""
 
     configuration: Configuration
     provenance: Provenance
@@ -60,13 +58,8 @@ class ScoredRun:
 
     @cached_property
     def sizes(self) -> Integers:
-        """The number of draws of each instance."""
+        """Returns the number of draws of each instance."""
         return np.bincount(self._index_of(self.draws))
-
-    @property
-    def size_columns(self) -> dict[str, int]:
-        """The last columns of a result's row, which say what it rests on."""
-        return size_columns([self])
 
     @property
     def is_pilot(self) -> bool:
@@ -74,17 +67,18 @@ class ScoredRun:
 
     @property
     def limit(self) -> int:
-        """The value of `limit=` that keeps a pilot's instances."""
+        """Returns the value of `limit=` that keeps a pilot's instances."""
         return len(self.provenance.excluded.union(self.instances))
 
     def is_smaller_pilot_than(self, other: "ScoredRun") -> bool:
+        """Tells whether this run lacks some of another's instances only because it is a pilot."""
         return self.is_pilot and pilots.is_smaller_pilot(
             set(self.instances), self.provenance.whole_size, set(other.instances)
         )
 
     @cached_property
     def total_weight(self) -> float | None:
-        """The most that an instance can cover, if the user, the task or the outcomes show that."""
+        """Returns the most that an instance can cover, if the user, task or outcomes show that."""
         total = self.stated_total
         if not total and "scorer" in self.provenance.toolchain:
             from vtc.settings.compose import task_settings  # late, since Hydra is slow to import
@@ -103,15 +97,17 @@ class ScoredRun:
 
     @cached_property
     def largest_k(self) -> int:
+        """Returns the largest k that every instance has enough draws for."""
         return int(self._reach.min())
 
     @cached_property
     def statuses(self) -> Counter[str | None]:
+        """Counts the draws with each status."""
         return Counter(dict(self.draws["status"].value_counts().rows()))
 
     @cached_property
     def qualities(self) -> list[float] | None:
-        """None unless every draw has a quality, as the mean of the others would be biased."""
+        """Returns each instance's mean quality, or None if any draw lacks one, to avoid a bias."""
         if self.draws["quality"].has_nulls():
             return None
         ordered = self.draws["quality"].to_numpy()[np.argsort(self._index_of(self.draws))]
@@ -119,7 +115,7 @@ class ScoredRun:
 
     @property
     def answers(self) -> int:
-        """The number of answers that each reply was asked for."""
+        """Returns the number of answers that each reply was asked for."""
         return answers_asked(self.provenance.settings)
 
     @cached_property
@@ -131,14 +127,8 @@ class ScoredRun:
         """Returns the run on those of some instances that it has."""
         kept = pl.col("instance").is_in(list(instances))
         names = self.names.filter(self.names.is_in(list(instances)))
-        return ScoredRun(
-            self.configuration,
-            self.provenance,
-            names,
-            self.draws.filter(kept),
-            self.outcomes.filter(kept),
-            self.stated_total,
-        )
+        rows = self.draws.filter(kept), self.outcomes.filter(kept)
+        return ScoredRun(self.configuration, self.provenance, names, *rows, self.stated_total)
 
     def coverages(self, k: int, unit: str = OUTCOMES) -> list[float] | None:
         """Returns each instance's coverage, or None if the draws do not have that unit."""
@@ -159,16 +149,12 @@ class ScoredRun:
     def per_instance(self, ks: Sequence[int], unit: str = OUTCOMES) -> Array:
         """Returns equation 3, or equation 4 for chains, with the shape (instances, ks)."""
         self.require(max(ks))
-        self.require_unit(unit)
         if self.configuration.arm == "chain":
             return self._of_chains(ks, unit)
-        return self._of_subsets(ks, unit)
+        return self.at_most(ks, unit)
 
-    def at_most(self, k: int, unit: str) -> Array:
+    def at_most(self, ks: Sequence[int], unit: str) -> Array:
         """Returns each instance's coverage in k independent draws, or in all if it has fewer."""
-        return self._of_subsets([k], unit)[:, 0]
-
-    def _of_subsets(self, ks: Sequence[int], unit: str) -> Array:
         instance, _, hits, weight = self.found(unit)
         # Equal terms are added as one, in a fixed order, so that the draws' order changes no bit.
         weights, weight_index = np.unique(weight, return_inverse=True)
@@ -177,27 +163,21 @@ class ScoredRun:
             np.ravel_multi_index((instance, hits, weight_index), shape), return_counts=True
         )
         term_instance, term_hits, term_weight = np.unravel_index(terms, shape)
-        chances, total = (
-            Chances(self.sizes[term_instance], term_hits),
-            counts * weights[term_weight],
-        )
+        chances = Chances(self.sizes[term_instance], term_hits)
+        total = counts * weights[term_weight]
         columns = [np.bincount(term_instance, total * chances.at(k), len(self.sizes)) for k in ks]
         return np.array(columns, np.float64).T
 
     def found(self, unit: str = OUTCOMES) -> Found:
+        """Returns each instance's distinct outcomes, with their weights and their counts."""
         if unit not in self._found:
             rows = self._of_unit(unit)
             keys = self._index_of(rows) << 32 | rows["outcome"].to_physical().to_numpy()
             order = np.argsort(keys)
             starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-            first = order[starts]
-            hits = np.diff(starts, append=len(keys))
-            self._found[unit] = Found(
-                keys[first] >> 32,
-                rows["outcome"].gather(first),
-                hits,
-                rows["weight"].to_numpy()[first],
-            )
+            first, hits = order[starts], np.diff(starts, append=len(keys))
+            outcome, weight = rows["outcome"].gather(first), rows["weight"].to_numpy()[first]
+            self._found[unit] = Found(keys[first] >> 32, outcome, hits, weight)
         return self._found[unit]
 
     def require(self, k: int) -> None:
@@ -210,16 +190,9 @@ class ScoredRun:
                 f"largest k is {self.largest_k}. Choose k with `--k N`."
             )
 
-    def require_unit(self, unit: str) -> None:
-        if not self._has(unit):
-            raise InputError(
-                f"The draws of {self.configuration} lack the unit {unit!r}. Name a key of their "
-                "field 'units', or leave out unit=."
-            )
-
     @cached_property
     def _reach(self) -> Integers:
-        """Each instance's number of draws, or the length of its shortest chain."""
+        """Returns each instance's number of draws, or the length of its shortest chain."""
         if self.configuration.arm != "chain":
             return self.sizes
         lengths = self.draws.group_by("instance", "chain").len()
@@ -241,6 +214,12 @@ class ScoredRun:
         )
 
     def _of_unit(self, unit: str) -> pl.DataFrame:
+        """Returns the rows of one unit's outcomes, or raises if the draws lack that unit."""
+        if not self._has(unit):
+            raise InputError(
+                f"The draws of {self.configuration} lack the unit {unit!r}. Name a key of their "
+                "field 'units', or leave out unit=."
+            )
         wanted = (self.outcomes["unit"] == unit) & self.outcomes["outcome"].is_not_null()
         return self.outcomes if wanted.all() else self.outcomes.filter(wanted)
 
@@ -264,16 +243,16 @@ class ScoredRun:
 
 
 class Chances:
-    """The chance that k draws include each of some outcomes, worked out once for equal ones."""
+    """Works out the chance that k draws include each of some outcomes, once for equal ones."""
 
     def __init__(self, draws: Integers, hits: Integers) -> None:
         kinds, self.kind = np.unique(draws << 32 | hits, return_inverse=True)
         self._pairs = [divmod(kind, 1 << 32) for kind in kinds.tolist()]
 
     def at(self, k: int) -> Array:
-        return np.array([stats.inclusion_probability(n, h, min(k, n)) for n, h in self._pairs])[
-            self.kind
-        ]
+        """Returns each outcome's chance to be in k draws, or in all if there are fewer."""
+        chances = [stats.inclusion_probability(n, hits, min(k, n)) for n, hits in self._pairs]
+        return np.array(chances)[self.kind]
 
 
 def runs_of(table: DrawTable) -> list[ScoredRun]:
@@ -334,7 +313,7 @@ def in_stored_order(runs: Sequence[ScoredRun]) -> list[ScoredRun]:
 
 
 def size_columns(runs: Sequence[ScoredRun]) -> dict[str, int]:
-    """Returns how many instances and draws a result rests on. The runs share their instances."""
+    """Returns a row's last columns, which count the shared instances and all the draws."""
     return {"instances": len(runs[0].names), "total_draws": sum(len(run.draws) for run in runs)}
 
 

@@ -1,17 +1,13 @@
-"""Which instances a result rests on: pilots, exclusions and failed self-tests."""
+"""Says which instances a result rests on, and names pilots, exclusions and failed self-tests."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-import polars as pl
-
 from vtc.analysis.runs import ScoredRun, describe_size, rivals_among
-from vtc.records.draws import OUTCOMES, PASS, SCORER_FAILURE_PREFIX, Configuration
+from vtc.records.draws import PASS, SCORER_FAILURE_PREFIX, Configuration
 from vtc.utils.console import counted
-
-_OUTCOMES_TO_LOOK_AT = 1000
 
 
 def describe_scope(runs: Iterable[ScoredRun], *, pilots: bool = True) -> list[str]:
@@ -23,7 +19,7 @@ def describe_scope(runs: Iterable[ScoredRun], *, pilots: bool = True) -> list[st
         if run.provenance.excluded
         for name in run.provenance.excluded.difference(run.instances)
     )
-    found = {name for run in runs for name in _first_outcomes(run)}
+    found = {name for run in runs for name in run.found().outcome.unique().head(2)}
     passing = ["All passing answers are one outcome, so VTC@k is pass@k"] if found == {PASS} else []
     left_out = dict.fromkeys(line for run in runs for line in run.provenance.left_out)
     uneven = [
@@ -54,9 +50,9 @@ def describe_sizes(runs: Sequence[ScoredRun], subgroup: str = "") -> list[str]:
 def describe_group(group: Configuration, groups: Iterable[Configuration]) -> str:
     """Names a configuration's task, with its edition and its arm where they tell groups apart."""
     editions = {each.edition for each in groups if each.task == group.task}
-    details = [f"edition {group.edition}"] * (len(editions) > 1)
-    details += [f"{group.arm} arm"] * (group.arm != "main")
-    return group.task + f" ({', '.join(details)})" * bool(details)
+    details = [f"edition {group.edition}"] if len(editions) > 1 else []
+    details += [f"{group.arm} arm"] if group.arm != "main" else []
+    return f"{group.task} ({', '.join(details)})" if details else group.task
 
 
 def describe_exclusions(instances: Iterable[tuple[str, str]]) -> list[str]:
@@ -70,11 +66,7 @@ def describe_faults(runs: Iterable[ScoredRun]) -> list[str]:
     failures = (
         f"The scorer failed on {counted(count, 'draw')} of {run.configuration}, scored as 0"
         for run in runs
-        if (
-            count := sum(
-                n for s, n in run.statuses.items() if f"{s}".startswith(SCORER_FAILURE_PREFIX)
-            )
-        )
+        if (count := _scorer_failures(run))
     )
     self_tests = (
         (run.configuration.task, instance, failure)
@@ -91,9 +83,8 @@ def describe_self_tests(failures: Iterable[tuple[str, str, str]]) -> list[str]:
     return [f"{kind}: {names}" for kind, names in _listed(by_kind)]
 
 
-def _first_outcomes(run: ScoredRun) -> list[str]:
-    first = run.outcomes.head(_OUTCOMES_TO_LOOK_AT).filter(pl.col("unit") == OUTCOMES)
-    return first["outcome"].unique().to_list()
+def _scorer_failures(run: ScoredRun) -> int:
+    return sum(n for each, n in run.statuses.items() if f"{each}".startswith(SCORER_FAILURE_PREFIX))
 
 
 def _listed(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -13,18 +13,19 @@ from vtc.records.labels import METHOD, LabelValue, describe_labels, label_value,
 from vtc.settings.options import PLAIN, Choice
 from vtc.settings.parsing import convert_value
 from vtc.utils.console import some
+from vtc.utils.grouping import grouped
 
 
 class Subgroup(NamedTuple):
-    """The instances with one value in the column that `by=` names, or else all instances."""
+    """Holds the instances with one value in the column that `by=` names, or else all instances."""
 
     column: str | None = None
     value: LabelValue | None = None
-    instances: dict[str, list[str]] | None = None  # by task
+    instances: list[tuple[str, str]] | None = None  # each after its task
 
     @property
     def suffix(self) -> str:
-        """The words that follow a task's name wherever a result is about this subgroup."""
+        """Returns the words that follow a task's name wherever a result is about this subgroup."""
         if self.column is None or self.value is None:
             return ", all instances" if self.column else ""
         return f", {describe_labels(((self.column, self.value),))[0]}"
@@ -33,7 +34,10 @@ class Subgroup(NamedTuple):
         """Narrows some runs to these instances, and drops those that have none of them."""
         if self.instances is None:
             return list(runs)
-        narrowed = (run.on(self.instances.get(run.configuration.task, ())) for run in runs)
+        narrowed = (
+            run.on([name for task, name in self.instances if task == run.configuration.task])
+            for run in runs
+        )
         return [run for run in narrowed if len(run.names)]
 
     def marked(self, rows: Rows) -> Rows:
@@ -45,34 +49,26 @@ def subgroups(column: str | None, *tables: DrawTable) -> list[Subgroup]:
     """Returns a subgroup for each value of a column, and then one of all instances."""
     if column is None:
         return [Subgroup()]
-    values: dict[tuple[str, str], LabelValue] = {}
+    values: dict[tuple[str, str], LabelValue] = {}  # by task and instance
     for table in tables:
-        found = (
-            table.draws.select("configuration", "instance", "group")
-            .drop_nulls()
-            .unique(maintain_order=True)
-        )
-        for index, instance, text in found.rows():
-            first = values.setdefault(
-                (table.configurations[index].task, instance), json.loads(text)
-            )
-            if first != json.loads(text):
+        stated = table.draws.select("configuration", "instance", "group").drop_nulls()
+        for index, instance, text in stated.unique(maintain_order=True).rows():
+            task, value = table.configurations[index].task, json.loads(text)
+            if (first := values.setdefault((task, instance), value)) != value:
                 raise InputError(
                     f"by={column} needs one value for each instance, and {instance!r} has both "
-                    f"{first!r:.60} and {json.loads(text)!r:.60}. If the column describes a "
-                    f"configuration, use labels=[{column}]."
+                    f"{first!r:.60} and {value!r:.60}. If the column describes a configuration, "
+                    f"use labels=[{column}]."
                 )
-    members: dict[LabelValue, dict[str, list[str]]] = {}
     for table in tables:
         for index, instances in table.instances.items():
-            for key in ((table.configurations[index].task, name) for name in instances):
-                if key not in values:
-                    raise InputError(
-                        f"The instance {key[1]!r} of {key[0]} has no value for by={column}. Fill "
-                        "it in, or leave the instance out with exclude=."
-                    )
-    for (task, instance), value in values.items():
-        members.setdefault(value, {}).setdefault(task, []).append(instance)
+            task = table.configurations[index].task
+            if lacking := [name for name in instances if (task, name) not in values]:
+                raise InputError(
+                    f"The instance {lacking[0]!r} of {task} has no value for by={column}. Fill it "
+                    "in, or leave the instance out with exclude=."
+                )
+    members = grouped(values, values.__getitem__)
     ordered = sorted(members, key=natural_key)
     return [*(Subgroup(column, value, members[value]) for value in ordered), Subgroup(column)]
 

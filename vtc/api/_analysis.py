@@ -1,9 +1,9 @@
-"""From scored draws to curves, rankings, comparisons and mixes."""
+"""Turns scored draws into curves, rankings, comparisons and mixes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby, product
+from itertools import chain, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -21,19 +21,15 @@ from vtc.analysis.runs import (
     runs_of,
     without_smaller_pilots,
 )
-from vtc.analysis.scope import (
-    describe_faults,
-    describe_group,
-    describe_scope,
-    describe_sizes,
-)
+from vtc.analysis.scope import describe_faults, describe_group, describe_scope, describe_sizes
 from vtc.analysis.selection import matching, only_one, subgroups
 from vtc.errors import InputError
 from vtc.readers import Data, load, load_each
 from vtc.records.draws import OUTCOMES
 from vtc.records.labels import label_columns
+from vtc.report.grid import Grid
 from vtc.report.layouts import comparison_grid, coverage_grid, ranking_grid, result_grid
-from vtc.report.table import Table
+from vtc.report.table import Table, aligned
 from vtc.settings.options import (
     BudgetOptions,
     Choice,
@@ -46,6 +42,7 @@ from vtc.settings.options import (
 )
 from vtc.settings.parsing import parse_options
 from vtc.utils.console import notice, some, tracked
+from vtc.utils.grouping import grouped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,27 +84,19 @@ def coverage(data: Data, /, *settings: str, **options: Unpack[CoverageOptions]) 
     parts = [(each, each.of(all_runs)) for each in subgroups(chosen.get("by"), draws)]
 
     def rows_of(runs: list[ScoredRun], budgets: Callable[[int], list[int]]) -> Rows:
-        if scale.prices:
-            return curve_rows(scale.applicable(runs), budgets(0), intervals, unit, scale)
+        def with_estimates(run: ScoredRun) -> list[int]:
+            return sorted({*budgets(furthest_k(run)), *([] if ks else [run.largest_k])})
+
         if chosen.get("extrapolate"):
-            return extrapolated_rows(
-                runs,
-                lambda run: sorted({*budgets(furthest_k(run)), *([] if ks else [run.largest_k])}),
-                intervals,
-                unit,
-            )
-        groups = groupby(runs, lambda run: run.largest_k)
-        return [
-            r for k, same in groups for r in curve_rows(list(same), budgets(k), intervals, unit)
-        ]
+            return extrapolated_rows(runs, with_estimates, intervals, unit)
+        shown = scale.applicable(runs)
+        return curve_rows(shown, lambda run: budgets(run.largest_k), intervals, unit, scale)
 
     def table_at(budgets: Callable[[int], list[int]]) -> Table:
         rows = [row for subgroup, runs in parts for row in subgroup.marked(rows_of(runs, budgets))]
         sizes = [line for subgroup, runs in parts for line in describe_sizes(runs, subgroup.suffix)]
-        notes = describe_faults(all_runs)
-        notes += [_ABOUT_ESTIMATES] if any(row.get("estimated") for row in rows) else []
-        table = _laid_out(Table(rows, [*sizes, *describe_scope(all_runs)], notes=notes))
-        return replace(table, for_print=partial(coverage_grid, table.rows))
+        notes = [_ABOUT_ESTIMATES] if any(row.get("estimated") for row in rows) else []
+        return _result(all_runs, rows, sizes, notes, for_print=coverage_grid)
 
     table = table_at(lambda largest: ks or round_budgets(largest))
     smooth = partial(table_at, lambda most: _between(ks or [1, most], scale))
@@ -155,9 +144,8 @@ def rank(data: Data, /, *settings: str, **options: Unpack[RankOptions]) -> Table
             prefix = f"{name}: " if len(parts) > 1 else ""
             notes += [prefix + " ".join(sentences) for sentences in paragraphs if sentences]
     about = _ABOUT_GAPS if "against" in chosen else _ABOUT_RANKS
-    notes = [about, *notes, *describe_faults(runs)]
-    table = Table(rows, [*heading, *describe_scope(runs)], notes=notes)
-    return _with_figure(replace(table, layout=ranking_grid(table.rows)), "ranking", chosen)
+    table = _result(runs, rows, heading, [about, *notes], layout=ranking_grid)
+    return _with_figure(table, "ranking", chosen)
 
 
 def compare(
@@ -215,13 +203,12 @@ def compare(
             rows += subgroup.marked(found)
             size = f" ({describe_size([a, b])})" if subgroup.column else ""
             summaries.append(f"{a.configuration.task}{subgroup.suffix}{size}: {summary}")
-        heading = [*names, *summaries, *describe_scope(chain(*pairs))]
-        return _laid_out(Table(rows, heading, notes=describe_faults(chain(*pairs))))
+        for_print = result_grid if lists_outcomes else comparison_grid
+        return _result(list(chain(*pairs)), rows, [*names, *summaries], for_print=for_print)
 
     table = table_at(ks)
     if lists_outcomes:
         return table
-    table = replace(table, for_print=partial(comparison_grid, table.rows))
     smooth = partial(table_at, ks and _between(ks, scale))
     return _with_figure(table, "differences", chosen, smooth)
 
@@ -247,14 +234,21 @@ def mix(data: Data, /, *settings: str, **options: Unpack[MixOptions]) -> Table:
         "The mix and the best single configuration are chosen on half of the instances. The "
         "figures are from the other half."
     )
-    heading = [*describe_sizes(runs), method, *describe_scope(runs)]
-    return _with_figure(
-        _laid_out(Table(rows, heading, notes=describe_faults(runs))), "shares", chosen
-    )
+    return _with_figure(_result(runs, rows, [*describe_sizes(runs), method]), "shares", chosen)
 
 
-def _laid_out(table: Table) -> Table:
-    return replace(table, layout=result_grid(table.rows))
+def _result(
+    runs: Sequence[ScoredRun],
+    rows: Rows,
+    heading: Sequence[str],
+    notes: Sequence[str] = (),
+    layout: Callable[[Rows], Grid] = result_grid,
+    for_print: Callable[[Rows], Grid] | None = None,
+) -> Table:
+    """Returns a table whose heading and notes also say what its runs lack, and what failed."""
+    rows, heading = aligned(rows), [*heading, *describe_scope(runs)]
+    printed = partial(for_print or layout, rows)
+    return Table(rows, heading, layout(rows), [*notes, *describe_faults(runs)], printed)
 
 
 def _between(ks: Sequence[Any], scale: Scale) -> list[Any]:
@@ -306,7 +300,6 @@ def _index_of(choice: Choice, runs: Sequence[ScoredRun]) -> int:
 
 def _side(name: str, runs: Sequence[ScoredRun], choice: Choice) -> dict[str, ScoredRun]:
     """Returns one configuration for each task, or raises if there are several or none."""
-    tasks: dict[str, list[ScoredRun]] = {}
-    for run in matching(runs, choice, name) or [only_one([], runs, name)]:
-        tasks.setdefault(run.configuration.task, []).append(run)
+    chosen = matching(runs, choice, name) or [only_one([], runs, name)]
+    tasks = grouped(chosen, lambda run: run.configuration.task)
     return {task: only_one(members, runs, name) for task, members in tasks.items()}

@@ -1,4 +1,4 @@
-"""The paper's exhibits, and freezing and checking results."""
+"""Makes the paper's exhibits and the report, and freezes and checks results."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +12,8 @@ from vtc.executor import Executor
 from vtc.paper.audit import audit_paper, audit_rerun
 from vtc.paper.compare_with_paper import compare_with_paper
 from vtc.paper.exhibits import GROUPS, find_exhibit, make_exhibits, write_exhibits
-from vtc.paper.figure_files import start_loading_figures
-from vtc.paper.opening import open_study
-from vtc.paper.study import Study
+from vtc.paper.figure_files import start_loading_figures, svg_figure
+from vtc.paper.study import Study, open_study
 from vtc.readers import Data, load
 from vtc.records.manifest import reference_release
 from vtc.release.archive import write_archive
@@ -64,9 +63,11 @@ def reproduce(
     draws = load(data, chosen, keep_rows=has_report)
     study = open_study(draws, chosen)
     if found:
-        table = found.build(study, compare_with_paper if paper else None)
-        for file in found.write(table, out) if found.is_figure else ():
-            notice(f"Wrote {file}")
+        table = (found._replace(compute=compare_with_paper) if paper else found).build(study)
+        if found.is_figure:
+            svg_figure((found.name, table, out))
+            found.write_rows(table, out)
+            notice("\n".join(f"Wrote {file}" for file in found.files(out)))
         return table
 
     made = make_exhibits(group or (), study)

@@ -1,1 +1,1 @@
-"""The HTML report, which shows both general results and the paper's exhibits."""
+"""Writes the HTML report, which shows both general results and the paper's exhibits."""

@@ -1,4 +1,4 @@
-"""What lies behind a number: a run's instances, their outcomes and their replies.
+"""Describes what lies behind a number: a run's instances, their outcomes and their replies.
 
 Each run's details are compressed on their own, and the page unpacks them only when asked to.
 """
@@ -15,8 +15,8 @@ import polars as pl
 from vtc import stats
 from vtc.analysis.runs import ScoredRun
 from vtc.errors import Unavailable
-from vtc.html_report.explanations import Explainer
 from vtc.html_report.replies import Replies, shortened
+from vtc.html_report.sections import Section
 from vtc.records.draws import OUTCOMES
 from vtc.settings.compose import task_settings
 from vtc.tasks.interface import Task
@@ -38,12 +38,13 @@ _OF_CHAINS = (
 
 @dataclass
 class Pictures:
-    """Drawings of outcomes, such as molecules, by task and outcome."""
+    """Holds drawings of outcomes, such as molecules, by task and outcome."""
 
     drawn: dict[str, dict[str, str]] = field(default_factory=dict)
     lacking: dict[str, str] = field(default_factory=dict)  # why a task has not all of them
 
     def add(self, task: str, outcomes: Sequence[str]) -> None:
+        """Draws some outcomes if their task can, until it has `MAX_PICTURES`."""
         if task in self.lacking or task not in installed_tasks():
             return
         if type(painter := load_task(task_settings(task))).picture is Task.picture:
@@ -63,17 +64,17 @@ class Pictures:
 
 
 def run_details(
-    run: ScoredRun,
-    measures: Mapping[str, Sequence[float]],
-    replies: Replies,
-    named: Sequence[str],
-    pictures: Pictures,
-    explainer: Explainer,
-    *,
-    is_private: bool,
+    run: ScoredRun, section: Section, measures: Mapping[str, Sequence[float]], pictures: Pictures
 ) -> dict[str, Any]:
-    """Returns lists that have an entry for each instance."""
+    """Returns all that a run's detail views show. Its lists have an entry for each instance."""
+    replies = section.replies[run.configuration]
     details: dict[str, Any] = {
+        "task": run.configuration.task,
+        "title": f"{section.title}: {run.configuration.variant}",
+        "steps": section.about.steps,
+        "replyLabel": section.about.reply,
+        "outcomeNouns": section.about.nouns,
+        "statuses": {status: section.explain(status) for status in section.statuses},
         "instances": run.instances,
         "sizes": run.sizes.tolist(),
         "measures": {name: np.round(values, 4).tolist() for name, values in measures.items()},
@@ -81,12 +82,12 @@ def run_details(
         "means": {name: stats.mean(values) for name, values in measures.items()},
         "formula": _OF_CHAINS if run.configuration.arm == "chain" else _OF_INDEPENDENT_DRAWS,
         "isShare": run.total_weight == 1,
-        "private": is_private,
-        "hasReplies": replies.exist,
+        "private": replies.is_private,
+        "hasReplies": bool(replies.stop_reasons),
     }
-    if is_private:
+    if replies.is_private:
         return details
-    outcomes = _outcomes(run, replies, named, explainer)
+    outcomes, named = _outcomes(run, replies), replies.named
     pairs = zip(run.instances, outcomes, strict=True)
     shown = [name for instance, found in pairs if instance in named or not named for name in found]
     pictures.add(run.configuration.task, shown)
@@ -94,15 +95,13 @@ def run_details(
     return details | {"outcomes": listed, "draws": _draws(run, replies, outcomes)}
 
 
-def _outcomes(
-    run: ScoredRun, replies: Replies, named: Sequence[str], explainer: Explainer
-) -> list[dict[str, dict[str, Any]]]:
+def _outcomes(run: ScoredRun, replies: Replies) -> list[dict[str, dict[str, Any]]]:
     """Describes each instance's outcomes, with the most frequent first."""
     outcomes: list[dict[str, dict[str, Any]]] = [{} for _ in run.instances]
-    names = [explainer.outcome_names(run.configuration, each) for each in run.instances]
-    ordered = pl.DataFrame(run.found()._asdict()).sort("instance", -pl.col("hits"), "outcome")
+    names = [replies.explainer.outcome_names(run.configuration, each) for each in run.instances]
+    ordered = run.found().as_frame().sort("instance", -pl.col("hits"), "outcome")
     for index, outcome, hits, weight in ordered.iter_rows():
-        is_named = (instance := run.instances[index]) in named
+        is_named = (instance := run.instances[index]) in replies.named
         if is_named or len(outcomes[index]) < MAX_OUTCOMES:
             groups = replies.groups.get(instance, {})
             texts = [outcome, *sorted(n for n, group in groups.items() if group == outcome != n)]
@@ -135,12 +134,10 @@ def _draws(
 
 
 def packed(value: object) -> str:
+    """Returns a value as JSON that is compressed with gzip and spelled in base64."""
     return base64.b64encode(gzip.compress(as_json(value), 4, mtime=0)).decode()
 
 
 def svg_address(svg: bytes) -> str:
-    """Returns an SVG as a data address.
-
-    As an image's source, an SVG runs no script.
-    """
+    """Returns an SVG as a data address. As the source of an image, it can run no script."""
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

@@ -1,12 +1,12 @@
-"""The addresses within the report. Each names what it points to, so it outlasts a rebuild."""
+"""Makes the report's addresses. Each names what it points to, so it outlasts a rebuild."""
 
 from urllib.parse import urlencode
 
 from vtc.records.draws import Configuration
-from vtc.report.series import Series
 
 
 def run_id(configuration: Configuration) -> str:
+    """Returns the part of an address that names a configuration."""
     task, edition, arm, model, thinking, temperature, labels = configuration
     named = {"task": task, "edition": edition, "model": model, "temperature": temperature}
     named |= {"thinking": "true" if thinking else None, "arm": None if arm == "main" else arm}
@@ -15,19 +15,13 @@ def run_id(configuration: Configuration) -> str:
 
 
 def run_link(configuration: Configuration, measure: str) -> str:
+    """Returns the address of the view that shows one measure of a run on each instance."""
     return f"#{run_id(configuration)}&{_encoded({'measure': measure})}"
 
 
 def section_id(task: str, edition: str | None = None, arm: str = "main") -> str:
-    """Returns the id of a section.
-
-    The edition is needed only if a task has several.
-    """
+    """Returns the id of a section. The edition is needed only if a task has several."""
     return _encoded({"section": "/".join(filter(None, [task, edition, arm * (arm != "main")]))})
-
-
-def series_of(configuration: Configuration) -> Series:
-    return Series(configuration.variant, configuration.arm)
 
 
 def _encoded(fields: dict[str, object]) -> str:

@@ -1,4 +1,4 @@
-"""One self-contained page: the findings, the evidence behind them, and the paper's exhibits."""
+"""Writes one self-contained page with the findings, their evidence and the paper's exhibits."""
 
 import base64
 import hashlib
@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import chain, takewhile
 from operator import attrgetter
 from pathlib import Path
@@ -22,20 +21,19 @@ from vtc.analysis.scope import describe_faults, describe_group, describe_scope
 from vtc.errors import InputError
 from vtc.html_report import links
 from vtc.html_report.details import Pictures, packed, run_details, svg_address
-from vtc.html_report.explanations import Explainer
 from vtc.html_report.replies import Replies, collect_replies
 from vtc.html_report.sections import Section
-from vtc.paper.exhibits import EXHIBITS, write_text
+from vtc.paper.exhibits import EXHIBITS
 from vtc.paper.figure_files import svg_figures
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
 from vtc.readers import DrawTable
-from vtc.records.draws import CONCEALED, Configuration
+from vtc.records.draws import Configuration
 from vtc.report.fitting import groups_of
 from vtc.report.grid import Evidence, Grid, show
 from vtc.report.table import Table
 from vtc.settings.compose import task_settings
-from vtc.tasks.registry import is_restricted
+from vtc.utils.atomic import write_bytes
 from vtc.utils.console import counted, printable, some, tracked
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -68,7 +66,7 @@ def write_report(
         figures = pool.submit(svg_figures, drawn, files)
         content = _content(draws, study, exhibits, named, costs)
         shown = [_exhibit(name, result, figures.result()) for name, result in exhibits.items()]
-    write_text(path, _template().render(content, exhibits=shown))
+    write_bytes(path, _template().render(content, exhibits=shown).encode(errors="backslashreplace"))
 
 
 def _content(
@@ -78,39 +76,15 @@ def _content(
     named: Sequence[str],
     costs: Sequence[tuple[Scale, float]],
 ) -> dict[str, Any]:
-    restricted = cache(is_restricted)
-    private = {
-        each
-        for run in study.runs
-        if restricted((each := run.configuration).task, each.edition)
-        or run.provenance.toolchain.get("outcomes", "").startswith(CONCEALED)
-    }
-    explainer = Explainer(draws)
-    replies = collect_replies(draws, study.runs, private, named, explainer)
+    replies = collect_replies(draws, study.runs, named)
     sections = _sections(study, replies, costs)
     main = [each for each in sections if not any(_is_arm_of(each, other) for other in sections)]
     measures, pictures = _measures(sections, exhibits), Pictures()
     # The leaders come first, so that theirs are the outcomes with pictures.
     runs = [(section, run) for section in sections for run in section.runs]
     details = {
-        links.run_id(each := run.configuration): packed(
-            run_details(
-                run,
-                measures[each],
-                replies[each],
-                named,
-                pictures,
-                explainer,
-                is_private=each in private,
-            )
-            | {
-                "task": each.task,
-                "title": f"{section.title}: {each.variant}",
-                "steps": section.about.steps,
-                "replyLabel": section.about.reply,
-                "outcomeNouns": section.about.nouns,
-            }
-            | {"statuses": {status: section.explain(status) for status in section.statuses}}
+        links.run_id(run.configuration): packed(
+            run_details(run, section, measures[run.configuration], pictures)
         )
         for section, run in tracked(runs, "Packing", len(runs), "configurations")
     }

@@ -3,9 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -26,25 +24,28 @@ _COST_OF_A_DRAW = 20
 Reply = dict[str, str | None]
 
 
-@dataclass
 class Replies:
-    """One run's. Instances are taken in the order of their names, so no verdict decides which."""
+    """Holds one run's replies, as many as fit into `room` characters.
 
-    instances: frozenset[str]
-    room: int
-    wanted: set[str]
-    limit: int
-    explainer: Explainer
-    by_instance: dict[str, dict[tuple[int | None, int], Reply]] = field(default_factory=dict)
-    stop_reasons: Counter[str | None] = field(default_factory=Counter)
-    groups: dict[str, dict[str, str]] = field(default_factory=dict)  # of outcomes, by instance
-    _costs: Counter[str] = field(default_factory=Counter)
+    Instances are taken in the order of their names, so no verdict decides which are shown. If any
+    are `named`, only those get replies, and uncut. A private run gets none.
+    """
 
-    @property
-    def exist(self) -> bool:
-        return bool(self.stop_reasons)
+    def __init__(
+        self, run: ScoredRun, room: int, named: Sequence[str], explainer: Explainer
+    ) -> None:
+        self.named, self.explainer, self.room = named, explainer, room
+        self.is_private = explainer.is_private(run)
+        self.instances = frozenset(run.instances)
+        self.wanted = set() if self.is_private else set(named or self.instances) & self.instances
+        self.limit = MAX_CHARACTERS if named else MAX_REPLY_CHARACTERS
+        self.by_instance: dict[str, dict[tuple[int | None, int], Reply]] = {}
+        self.stop_reasons: Counter[str | None] = Counter()
+        self.groups: dict[str, dict[str, str]] = {}  # of outcomes, by instance
+        self._costs: Counter[str] = Counter()
 
     def add(self, draw: ScoredDraw) -> None:
+        """Keeps a draw's reply, and drops the last instances if that uses up the room."""
         if draw.instance in self.instances:  # the report may show only a pilot's instances
             self.stop_reasons[draw.stop_reason] += 1
         if draw.instance not in self.wanted:
@@ -72,26 +73,11 @@ class Replies:
 
 
 def collect_replies(
-    table: DrawTable,
-    runs: Sequence[ScoredRun],
-    private: set[Configuration],
-    named: Sequence[str],
-    explainer: Explainer,
+    table: DrawTable, runs: Sequence[ScoredRun], named: Sequence[str]
 ) -> dict[Configuration, Replies]:
-    """Reads the draws once. If any instances are `named`, only those get replies, and uncut."""
-    room = MAX_CHARACTERS // len(runs)
-    found: dict[Any, Replies] = {
-        run.configuration: Replies(
-            frozenset(run.instances),
-            room,
-            set()
-            if run.configuration in private
-            else set(run.instances).intersection(named or run.instances),
-            MAX_CHARACTERS if named else MAX_REPLY_CHARACTERS,
-            explainer,
-        )
-        for run in runs
-    }
+    """Reads the draws once, and returns each run's replies."""
+    room, explainer = MAX_CHARACTERS // len(runs), Explainer(table)
+    found = {run.configuration: Replies(run, room, named, explainer) for run in runs}
     for configuration, draw in tracked(_draws(table), "Reading replies", None, "draws"):
         if draw.output is not None and (replies := found.get(configuration)):
             replies.add(draw)

@@ -1,4 +1,4 @@
-"""One task's part of the report: its findings, its ranking, its curves and its failures."""
+"""Prepares one task's part of the report: its findings, ranking, curves and failures."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,6 @@ from vtc import stats
 from vtc.analysis.curves import curve_rows, every_budget
 from vtc.analysis.ranking import Ranking
 from vtc.analysis.runs import ScoredRun, describe_size
-from vtc.html_report.links import series_of
 from vtc.html_report.replies import Replies
 from vtc.records.draws import CUT_OFF_REASONS, OWN_LABELS, Configuration
 from vtc.report.series import COLOURS, Series, look_of
@@ -30,7 +29,7 @@ CURVES_AT_FIRST = 4
 
 @dataclass
 class Section:
-    """Runs of one task, edition and arm."""
+    """Describes the runs of one task, edition and arm, for the page's templates."""
 
     id: str
     title: str
@@ -41,7 +40,7 @@ class Section:
 
     @cached_property
     def runs(self) -> list[ScoredRun]:
-        """The runs in the order of the ranking's rows."""
+        """Returns the runs in the order of the ranking's rows."""
         return [self.ranking.runs[index] for index in self.ranking.order]
 
     @property
@@ -105,27 +104,30 @@ class Section:
 
     @property
     def references(self) -> int:
-        """The number of the best runs, with which each other one can be compared."""
+        """Returns how many of the best runs each other one can be compared with."""
         return max(2, MAX_PAIRS // len(self.runs))
 
     @cached_property
     def ks(self) -> list[int]:
+        """Returns the budgets that the curves have points at."""
         curves = len(self.runs) * min(self.references, len(self.runs))
         return every_budget(self.ranking.budget, max(MIN_POINTS, MAX_POINTS // curves))
 
     @cached_property
     def statuses(self) -> list[str]:
+        """Returns the statuses of the draws, with "ok" first and then the most frequent."""
         totals = sum((run.statuses for run in self.runs), Counter[str | None]())
         return sorted(filter(None, totals), key=lambda each: (each != "ok", -totals[each], each))
 
     def explain(self, status: str) -> str:
+        """Says what a status means."""
         meanings = task_settings(self.configuration.task).statuses
         return meanings.get(status.partition(":")[0], "This status comes from the draws' own file.")
 
     def chart(self) -> dict[str, Any]:
         """Returns all that the page draws, so that it never has to compute a statistic."""
         ks = self.ks
-        rows = curve_rows(self.runs, ks, Intervals())
+        rows = curve_rows(self.runs, lambda _: ks, Intervals())
         # The leaders at k and at one attempt come first.
         ranked = list(enumerate(self.ranking.rows))
         firsts = [[n for n, row in ranked if row[key] == 1][:1] for key in ("rank", "rank_at_1")]
@@ -137,7 +139,7 @@ class Section:
                 "shown": index in shown,
                 "answers": run.answers,
             }
-            | look_of(series_of(run.configuration), self.order)._asdict()
+            | look_of(Series(run.configuration.variant, run.configuration.arm), self.order)
             | {key: [_rounded(row[key]) for row in points] for key in ("vtc", "low", "high")}
             for index, run in enumerate(self.runs)
             for points in [rows[index * len(ks) :][: len(ks)]]

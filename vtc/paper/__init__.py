@@ -1,1 +1,1 @@
-"""All that is about the paper: its printed tables, its exhibits, its claims and their audit."""
+"""Holds all that is about the paper: its printed tables, exhibits, claims and their audit."""

@@ -1,4 +1,4 @@
-"""What the paper derives from its configurations' results.
+"""Works out what the paper derives from its configurations' results.
 
 The same functions serve a study's means, its resamples, and the printed tables.
 """
@@ -18,7 +18,7 @@ ALL = "all"
 
 
 class Results(NamedTuple):
-    """One task's. The last axis of each measure follows `labels`. NaN marks a lacking one."""
+    """Holds one task's measures, whose last axis follows `labels`. NaN marks a lacking one."""
 
     labels: Sequence[Variant]
     values: dict[str, Array]
@@ -31,17 +31,16 @@ Pairs = tuple[list[int], list[int]]  # indices before and after a change
 
 def selection(tasks: Tasks) -> Claims:
     """Works out Table 2."""
+    return _with_totals(_for_each(tasks, selection_by_proxies))
 
-    def of(results: Results) -> dict[str, Array]:
-        return _top_five(results, "quality", "quality_") | _top_five(results, "surface", "surface_")
 
-    return _with_totals(_for_each(tasks, of))
+def selection_by_proxies(results: Results) -> dict[str, Array]:
+    """Returns the regret and the agreement of one task's Top-5 by quality, and by surface."""
+    return _top_five(results, "quality", "quality_") | _top_five(results, "surface", "surface_")
 
 
 def reference_regrets(tasks: Tasks) -> Claims:
-    """Returns the Top-5 regret of a perfect proxy, which is a floor, and that of choosing at
-    random.
-    """
+    """Returns the Top-5 regret of a perfect proxy, which is a floor, and of a random choice."""
 
     def of(results: Results) -> dict[str, Array]:
         vtc = results.values["vtc"]
@@ -125,10 +124,12 @@ def temperature_pairs(labels: Sequence[Variant]) -> Pairs:
 
 
 def thinking_pairs(labels: Sequence[Variant]) -> Pairs:
+    """Pairs each configuration without thinking with the same one with thinking."""
     return _pairs(labels, "thinking", False, True)
 
 
 def changes(results: Results, measure: str, pairs: Pairs) -> Array:
+    """Returns how a measure changes from the first of each pair to the second."""
     values = results.values[measure]
     return stats.difference(values[..., pairs[1]], values[..., pairs[0]])
 
@@ -159,7 +160,7 @@ def _for_each(tasks: Tasks, of: Callable[[Results], dict[str, Array]]) -> Claims
 
 
 def totals(claims: Claims) -> Claims:
-    """Percentages are averaged over the tasks, and counts are added."""
+    """Returns the claims over all tasks, where percentages are averaged and counts are added."""
     metrics: dict[str, list[Array]] = {}
     for (_, metric), value in claims.items():
         metrics.setdefault(metric, []).append(value)

@@ -1,9 +1,9 @@
-"""A study's configurations among the 24 that the paper prints in Table 10."""
+"""Shows a study's configurations among the 24 that the paper prints in Table 10."""
 
-from dataclasses import replace
+from itertools import chain
 
 from vtc.errors import InputError
-from vtc.paper.configuration_tables import Entry, as_table, main_entries, quality_and_vtc_columns
+from vtc.paper.configuration_tables import Entry, as_table, main_entries
 from vtc.paper.headings import scope, task_title
 from vtc.paper.printed import read_cells
 from vtc.paper.study import Study
@@ -20,6 +20,7 @@ _CAVEAT = (
 
 
 def compare_with_paper(study: Study) -> Table:
+    """Returns Table 10 with the printed rows, for the tasks that were run as in the paper."""
     printed = read_cells("table10")
     tasks = {
         task: runs
@@ -33,12 +34,11 @@ def compare_with_paper(study: Study) -> Table:
             "No task has draws of its paper edition at the paper's budget, so nothing can be shown "
             "beside the paper. Leave out --paper."
         )
-    comparable = replace(study, runs=[run for runs in tasks.values() for run in runs])
-    ours = main_entries(comparable, quality_and_vtc_columns)
+    comparable = list(chain(*tasks.values()))
+    ours = main_entries(study, comparable, ("quality", "vtc"))
     theirs = [
         Entry(label._replace(model=label.model + _MARK), task, metric, title, cell.value)
-        for task in tasks
-        for metric, title, _ in quality_and_vtc_columns(task, study.budgets[task])
+        for task, metric, title in dict.fromkeys((e.task, e.metric, e.title) for e in ours)
         for label, cell in printed[task][metric].items()
     ]
     if taken := {entry.label for entry in ours} & {entry.label for entry in theirs}:
@@ -47,7 +47,7 @@ def compare_with_paper(study: Study) -> Table:
             "column."
         )
 
-    heading = [*scope(study, tasks), _CAVEAT]
+    heading = [*scope(study, comparable), _CAVEAT]
     for task, runs in tasks.items():
         if (count := len(runs[0].instances)) != (whole := task_settings(task).paper_instances):
             heading.append(

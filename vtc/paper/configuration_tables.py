@@ -1,18 +1,24 @@
 """Makes the tables with a row for each configuration: 5, 6, 7, 10, 11 and 12."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from vtc.analysis.runs import ScoredRun
 from vtc.errors import InputError
 from vtc.paper.headings import chained_scope, scope, task_title
-from vtc.paper.study import CHAINED_ARMS, MEASURES, Measure, Study, mean_of
+from vtc.paper.study import CHAINED_ARMS, MEASURES, Study, mean_of
 from vtc.records.draws import Variant
 from vtc.report.grid import Cell, Column, Evidence, Grid, label_cell, show
 from vtc.report.table import Table, aligned
+from vtc.utils.grouping import grouped
+
+_TITLES = {"quality": "Quality", "surface": "Surf@{}", "vtc_at_1": "VTC@1", "vtc": "VTC@{}"}
 
 
 class Entry(NamedTuple):
+    """Holds one number of a table, with its row and its column."""
+
     label: Variant
     task: str
     metric: str
@@ -20,96 +26,67 @@ class Entry(NamedTuple):
     value: float | None
     source: Evidence | None = None
 
-    @classmethod
-    def of(
-        cls, run: ScoredRun, metric: str, title: str, values: list[float] | None, measure: str
-    ) -> Self:
-        """Returns a run's entry. `measure` names the values wherever their column is not shown."""
-        configuration = run.configuration
-        source = None if values is None else Evidence(configuration, measure, values)
-        return cls(
-            configuration.variant, configuration.task, metric, title, mean_of(values), source
-        )
+
+def main_table(study: Study, metrics: Sequence[str], decimals: int = 3) -> Table:
+    """Returns Table 10 or 12, which show some of the `MEASURES` of the main arm."""
+    runs = list(chain(*study.main().values()))
+    return as_table(main_entries(study, runs, metrics), scope(study, runs), decimals)
 
 
-Metrics = list[tuple[str, str, Measure]]  # each with its name and its column's title
-
-
-def quality_and_vtc(study: Study) -> Table:
-    return _main_table(study, quality_and_vtc_columns)
-
-
-def quality_and_vtc_columns(task: str, k: int) -> Metrics:
-    return [("quality", "Quality", MEASURES["quality"]), ("vtc", f"VTC@{k}", ScoredRun.coverages)]
-
-
-def surface_and_vtc(study: Study) -> Table:
-    def columns(task: str, k: int) -> Metrics:
-        return [
-            ("surface", f"Surf@{k}", ScoredRun.surfaces),
-            ("vtc", f"VTC@{k}", ScoredRun.coverages),
-        ]
-
-    return _main_table(study, columns, decimals=2)
+def main_entries(study: Study, runs: Iterable[ScoredRun], metrics: Sequence[str]) -> list[Entry]:
+    """Returns some of the `MEASURES` of each run, at its task's budget."""
+    ks = study.budgets
+    return [_measured(run, each, ks[run.configuration.task]) for run in runs for each in metrics]
 
 
 def granularities(study: Study) -> Table:
-    def at(unit: str) -> Measure:
-        return lambda run, k: run.coverages(k, unit)
-
-    def columns(task: str, k: int) -> Metrics:
-        metrics = [
-            (name, f"{name.replace('_', ' ').capitalize()}@{k}", at(unit))
-            for name, unit in study.layouts[task].granularities.items()
-        ]
-        return [("vtc_at_1", "VTC@1", MEASURES["vtc_at_1"]), *metrics] if metrics else []
-
-    return _main_table(study, columns)
+    """Returns Table 11, which counts outcomes in each unit that their task names."""
+    every, entries = chain(*study.main().values()), []
+    runs = [run for run in every if study.layouts[run.configuration.task].granularities]
+    if not runs:
+        raise InputError("These draws have no task with several granularities, such as molecule.")
+    for run in runs:
+        k = study.budgets[run.configuration.task]
+        entries.append(_measured(run, "vtc_at_1", k))
+        for name, unit in study.layouts[run.configuration.task].granularities.items():
+            title = f"{name.replace('_', ' ').capitalize()}@{k}"
+            entries.append(_entry(run, name, title, run.coverages(k, unit)))
+    return as_table(entries, scope(study, runs))
 
 
 def chains_and_controls(study: Study, measure: str) -> Table:
+    """Returns Table 5, 6 or 7, which show one of the `MEASURES` in both of these arms."""
     entries = []
-    for task, pairs in study.chained().items():
-        k = study.chain_budgets[task]
-        of_task = []
-        for run in (run for pair in pairs for run in pair):
+    for task, runs in study.chained().items():
+        k, of_task = study.chain_budgets[task], []
+        for run in runs:
             arm = CHAINED_ARMS[run.configuration.arm]
-            title = ("Chain" if arm == "chain" else "IID") + f"@{k}" * (measure != "quality")
-            name = {"vtc": f"VTC@{k}", "quality": "Quality", "surface": f"Surf@{k}"}[measure]
-            of_task.append(
-                Entry.of(run, f"{measure}_{arm}", title, MEASURES[measure](run, k), name)
-            )
+            name, entry = "Chain" if arm == "chain" else "IID", _measured(run, measure, k)
+            title = name if measure == "quality" else f"{name}@{k}"
+            of_task.append(entry._replace(metric=f"{measure}_{arm}", title=title))
         entries += of_task if any(entry.value is not None for entry in of_task) else []
     if not entries:
         raise InputError(f"The chained draws have no {measure} measure.")
     return as_table(entries, chained_scope(study))
 
 
-def main_entries(study: Study, columns: Callable[[str, int], Metrics]) -> list[Entry]:
-    return [
-        Entry.of(run, name, title, measure(run, k), title)
-        for task, k in study.budgets.items()
-        for run in study.main()[task]
-        for name, title, measure in columns(task, k)
-    ]
+def _measured(run: ScoredRun, metric: str, k: int) -> Entry:
+    return _entry(run, metric, _TITLES[metric].format(k), MEASURES[metric](run, k))
 
 
-def _main_table(study: Study, columns: Callable[[str, int], Metrics], decimals: int = 3) -> Table:
-    tasks = study.main()
-    if not (entries := main_entries(study, columns)):
-        raise InputError("These draws have no task with several granularities, such as molecule.")
-    shown = {entry.task: tasks[entry.task] for entry in entries}
-    return as_table(entries, scope(study, shown), decimals)
+def _entry(run: ScoredRun, metric: str, title: str, values: list[float] | None) -> Entry:
+    configuration = run.configuration
+    source = None if values is None else Evidence(configuration, title, values)
+    return Entry(configuration.variant, configuration.task, metric, title, mean_of(values), source)
 
 
 def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) -> Table:
-    rows: list[dict[str, Any]] = [
+    """Returns a table with a row for each entry, which people see with a line for each label."""
+    rows = [
         entry.label.as_row() | {"task": entry.task, "metric": entry.metric, "value": entry.value}
         for entry in sorted(entries, key=lambda entry: entry.label.order())
     ]
-    columns: dict[tuple[str, str], dict[Variant, Entry]] = {}
-    for entry in entries:
-        columns.setdefault((entry.task, entry.title), {})[entry.label] = entry
+    columns = grouped(entries, lambda entry: (entry.task, entry.title))
     labels = sorted({entry.label for entry in entries}, key=Variant.order)
     keys = list(aligned([each.as_row() for each in labels])[0])
     left = [[label_cell(each.as_row().get(key)) for key in keys] for each in labels]
@@ -120,14 +97,13 @@ def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) ->
     return Table(rows, heading, Grid([*names, *titles], lines))
 
 
-def _cells(
-    column: dict[Variant, Entry], labels: Sequence[Variant], decimals: int
-) -> Iterable[Cell]:
+def _cells(entries: list[Entry], labels: Sequence[Variant], decimals: int) -> Iterable[Cell]:
     """Yields the cells of a column. Baselines are shown, but never ranked."""
+    column = {entry.label: entry for entry in entries}
     ranked = {
-        label: round(entry.value, 9)
-        for label, entry in column.items()
-        if entry.value is not None and not label.is_baseline
+        entry.label: round(entry.value, 9)
+        for entry in entries
+        if entry.value is not None and not entry.label.is_baseline
     }
     low, high = min(ranked.values(), default=0), max(ranked.values(), default=0)
     for label in labels:

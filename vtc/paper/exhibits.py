@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from vtc.analysis.scope import describe_faults
 from vtc.errors import InputError
-from vtc.paper import configuration_tables, figure_data, task_tables
-from vtc.paper.configuration_tables import chains_and_controls
-from vtc.paper.figure_files import IMAGE_FILES, draw, write_images
+from vtc.paper import figure_data, task_tables
+from vtc.paper.configuration_tables import chains_and_controls, granularities, main_table
+from vtc.paper.figure_files import IMAGE_FILES, draw
 from vtc.paper.headings import task_title
-from vtc.paper.robustness_table import robustness_table
+from vtc.paper.robustness import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
 from vtc.report.series import MAX_PANELS
@@ -30,6 +30,8 @@ TABLE_FILES = {
 
 
 class Exhibit(NamedTuple):
+    """Describes one of the paper's tables or figures, and how it is computed."""
+
     name: str
     title: str
     compute: Callable[[Study], Table]
@@ -42,13 +44,13 @@ class Exhibit(NamedTuple):
     def needs_draws(self) -> bool:
         return self.name not in ("table1", "table4")
 
-    def build(self, study: Study, compute: Callable[[Study], Table] | None = None) -> Table:
+    def build(self, study: Study) -> Table:
         """Returns the exhibit's table, which for a figure holds what it plots.
 
         Raises `InputError` with what the draws lack.
         """
         try:
-            table = (compute or self.compute)(study)
+            table = self.compute(study)
             if self.is_figure and len({row["task"] for row in table.rows}) > MAX_PANELS:
                 raise InputError(f"A figure shows at most {MAX_PANELS} tasks.")
         except InputError as error:
@@ -62,19 +64,15 @@ class Exhibit(NamedTuple):
         return replace(table, draw=partial(draw, self.name, table, study.series, titles))
 
     def files(self, folder: Path) -> list[Path]:
+        """Returns the paths of all that is written for the exhibit in a folder."""
         endings = (*IMAGE_FILES, "csv") if self.is_figure else TABLE_FILES
         return [folder / f"{self.name}.{ending}" for ending in endings]
 
-    def write(self, table: Table, folder: Path) -> list[Path]:
-        """Writes a figure's images and rows, and returns their paths."""
-        write_images(self.name, table, folder)
-        self.write_rows(table, folder)
-        return self.files(folder)
-
     def write_rows(self, table: Table, folder: Path) -> None:
+        """Writes those of the exhibit's files that are not images."""
         for path in self.files(folder):
             if style := TABLE_FILES.get(path.suffix[1:]):
-                write_text(path, render(table, style))
+                write_bytes(path, render(table, style).encode(errors="backslashreplace"))
 
 
 def _chained(measure: str) -> Callable[[Study], Table]:
@@ -95,14 +93,14 @@ EXHIBITS = _by_name(
     ("Table 6: Quality of chains and independent draws", _chained("quality")),
     ("Table 7: Surface diversity of chains and independent draws", _chained("surface")),
     ("Table 9: Selecting by VTC@1", task_tables.budget_change),
-    ("Table 10: Quality and VTC", configuration_tables.quality_and_vtc),
-    ("Table 11: Sensitivity to structural granularity", configuration_tables.granularities),
-    ("Table 12: Surface diversity and VTC", configuration_tables.surface_and_vtc),
+    ("Table 10: Quality and VTC", partial(main_table, metrics=("quality", "vtc"))),
+    ("Table 11: Sensitivity to structural granularity", granularities),
+    ("Table 12: Surface diversity and VTC", lambda s: main_table(s, ("surface", "vtc"), 2)),
     ("Table 13: Robustness under instance resampling", robustness_table),
     ("Section 6.3: The effects of temperature and thinking", task_tables.inference_effects),
     ("Figure 1: Coverage against attempts", figure_data.curves),
-    ("Figure 2: Rank by quality and by VTC", figure_data.rank_changes),
-    ("Figure 3: Temperature and thinking, in quality and VTC", figure_data.quality_against_vtc),
+    ("Figure 2: Rank by quality and by VTC", partial(figure_data.measures, with_ranks=True)),
+    ("Figure 3: Temperature and thinking, in quality and VTC", figure_data.measures),
 )
 GROUPS = {
     "tables": [each for each in EXHIBITS.values() if not each.is_figure],
@@ -111,6 +109,7 @@ GROUPS = {
 
 
 def find_exhibit(name: str) -> Exhibit:
+    """Returns the exhibit with a name such as table10, or raises and lists the names."""
     if name.lower() not in EXHIBITS:
         raise InputError(
             f"There is no exhibit {name!r}. Choose one of {', '.join(EXHIBITS | GROUPS)}."
@@ -137,7 +136,3 @@ def write_exhibits(made: Mapping[str, Table | InputError], folder: Path) -> None
         else:
             for path in EXHIBITS[name].files(folder):  # they would pass for this study's
                 path.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode(errors="backslashreplace"))

@@ -1,5 +1,6 @@
 """Computes the numbers that Figures 1 to 3 plot."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,13 @@ from vtc.report.table import Table
 
 
 def curves(study: Study) -> Table:
-    tasks = study.main()
-    rows = [
-        row
-        for task, runs in tasks.items()
-        for row in curve_rows(runs, every_budget(study.budgets[task]), study.intervals)
-    ]
-    return Table(rows, scope(study, tasks))
+    """Returns the points of each configuration's curve, up to its task's budget."""
+    runs, ks = list(chain(*study.main().values())), study.budgets
+    rows = curve_rows(runs, lambda run: every_budget(ks[run.configuration.task]), study.intervals)
+    return Table(rows, scope(study, runs))
 
 
-def rank_changes(study: Study) -> Table:
-    return quality_against_vtc(study, with_ranks=True)
-
-
-def quality_against_vtc(study: Study, *, with_ranks: bool = False) -> Table:
+def measures(study: Study, *, with_ranks: bool = False) -> Table:
     """Returns both measures of each configuration, in the tasks whose draws all have a quality."""
     rows = []
     for task, (labels, values) in study.results().items():

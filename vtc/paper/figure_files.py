@@ -19,9 +19,10 @@ IMAGE_FILES = ("pdf", "svg", "png")
 
 
 def draw(name: str, table: Table, order: Sequence[Series], titles: Mapping[str, str]) -> "Figure":
-    from vtc.paper import figures
+    """Returns one of the paper's figures. `titles` has the title of each task."""
+    from vtc.paper.figures import FIGURES
 
-    return figures.draw(name, table, order, titles)
+    return FIGURES[name](table, order, titles.__getitem__)
 
 
 def start_loading_figures() -> None:
@@ -29,25 +30,20 @@ def start_loading_figures() -> None:
     warm_up(_load)
 
 
-def write_images(name: str, table: Table, folder: Path) -> None:
-    from vtc.report.drawing import save
-
-    save(table.figure(), [folder / f"{name}.{ending}" for ending in IMAGE_FILES])
-
-
 def svg_figures(figures: Mapping[str, Table], folder: Path | None) -> dict[str, bytes]:
     """Returns each figure as SVG. With a folder, it also writes the figure's images there."""
     jobs = [(name, table, folder) for name, table in figures.items()]
-    return {name: image for (name, _, _), image in Executor().run(_svg_figure, jobs)}
+    return {name: image for (name, _, _), image in Executor().run(svg_figure, jobs)}
 
 
-def _svg_figure(job: tuple[str, Table, Path | None]) -> bytes:
-    from vtc.report.drawing import as_bytes
+def svg_figure(job: tuple[str, Table, Path | None]) -> bytes:
+    """Returns the SVG of a figure, given as its name, its table and any folder for its images."""
+    from vtc.report.drawing import as_bytes, save
 
     name, table, folder = job
     if folder is None:
         return as_bytes(table.figure(), "svg")
-    write_images(name, table, folder)
+    save(table.figure(), [folder / f"{name}.{ending}" for ending in IMAGE_FILES])
     return (folder / f"{name}.svg").read_bytes()
 
 

@@ -1,31 +1,26 @@
 """Draws the paper's Figures 1 to 3 from their tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from matplotlib.figure import Figure
 
 from vtc import stats
-from vtc.report.drawing import GREY, LineStyles, Row, figure_style, label, panels
-from vtc.report.figures import PANEL_HEIGHT, curves, grouped, name_panel, start_at_zero
+from vtc.report.drawing import GREY, LineStyles, figure_style, label, panels
+from vtc.report.figures import curves, start_at_zero
+from vtc.report.grid import Row
 from vtc.report.series import Series
 from vtc.report.table import Table
+from vtc.utils.grouping import grouped
 
 
-def draw(name: str, table: Table, order: Sequence[Series], titles: Mapping[str, str]) -> Figure:
-    if name == "figure1":
-        return curves(table, order, titles.__getitem__)
-    chosen = {"figure2": _rank_changes, "figure3": _quality_and_vtc}[name]
-    with figure_style():
-        return chosen(table, LineStyles(table.rows, order), titles)
-
-
-def _rank_changes(table: Table, looks: LineStyles, titles: Mapping[str, str]) -> Figure:
+@figure_style()
+def _rank_changes(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
     """Shows the configurations that are in the Top-5 by either measure, with their true ranks."""
     leading = [row for row in table.rows if min(row["quality_rank"], row["vtc_rank"]) <= stats.TOP]
-    tasks = grouped(leading, itemgetter("task"))
-    figure, axes = panels(len(tasks), 0.6 + 0.21 * max(map(len, tasks.values())), 2)
-    for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
+    tasks, looks = grouped(leading, lambda row: title(row["task"])), LineStyles(table.rows, order)
+    figure, parts = panels(tasks.items(), 0.6 + 0.21 * max(map(len, tasks.values())), 2)
+    for panel, rows in parts:
         left, right = (sorted(rows, key=itemgetter(f"{m}_rank")) for m in ("quality", "vtc"))
         for row in rows:
             look = {"marker": "."} | looks.of(row) | {"clip_on": False}
@@ -42,14 +37,15 @@ def _rank_changes(table: Table, looks: LineStyles, titles: Mapping[str, str]) ->
             side.spines[:].set_visible(False)
         panel.set_xticks([0, 1], ["Quality", f"VTC@{rows[0]['k']}"], fontsize=7)
         panel.set_xlim(-0.08, 1.08)
-        name_panel(panel, titles[task], len(tasks))
     return figure
 
 
-def _quality_and_vtc(table: Table, looks: LineStyles, titles: Mapping[str, str]) -> Figure:
-    tasks = grouped(table.rows, itemgetter("task"))
-    figure, axes = panels(len(tasks), PANEL_HEIGHT)
-    for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
+@figure_style()
+def _quality_and_vtc(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
+    """Shows each configuration as a dot, with an arrow along each model's temperatures."""
+    looks = LineStyles(table.rows, order)
+    figure, parts = panels(grouped(table.rows, lambda row: title(row["task"])).items())
+    for panel, rows in parts:
         for members in grouped(rows, lambda row: Series.of(row | {"temperature": None})).values():
             start, end = ((row["quality"], row["vtc"]) for row in (members[0], members[-1]))
             colour = "0.25" if any(map(looks.stands_out, members)) else GREY
@@ -59,8 +55,14 @@ def _quality_and_vtc(table: Table, looks: LineStyles, titles: Mapping[str, str])
         for row in rows:
             dot: Row = {"marker": "o", "markersize": 2.5} | looks.of(row) | {"linestyle": ""}
             panel.plot(row["quality"], row["vtc"], **dot)
-        name_panel(panel, titles[task], len(tasks))
         panel.set(xlabel="One-draw quality", ylabel=f"VTC@{rows[0]['k']}")
         start_at_zero(panel, [row["vtc"] for row in rows], [row["quality"] for row in rows])
     looks.legend(figure, [("from the lowest to the highest T", {"marker": "4", "markevery": [-1]})])
     return figure
+
+
+FIGURES: dict[str, Callable[..., Figure]] = {
+    "figure1": curves,
+    "figure2": _rank_changes,
+    "figure3": _quality_and_vtc,
+}

@@ -1,4 +1,4 @@
-"""The paper's printed numbers, from artifact/paper."""
+"""Reads the paper's printed numbers from artifact/paper."""
 
 import csv
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from vtc.utils.paths import bundled
 
 
 class Printed(NamedTuple):
-    """It stands for every value that rounds to it."""
+    """Holds a number as it was printed, which stands for every value that rounds to it."""
 
     text: str
 
@@ -28,6 +28,7 @@ class Printed(NamedTuple):
 
 
 def paper_folder() -> Path:
+    """Returns the folder with the transcriptions of the paper's tables."""
     return bundled("artifact", "paper")
 
 

@@ -1,6 +1,6 @@
 """Makes the tables with a row for each task: 1, 2, 3, 4 and 9, and the counts of section 6.3."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ PROXIES = {"quality": "One-draw quality", "surface": "Surface diversity"}
 
 
 class Shown(NamedTuple):
+    """Describes the column that shows one metric."""
+
     metric: str
     title: str
     form: str  # for `format`
@@ -28,34 +30,33 @@ class Shown(NamedTuple):
 
 
 def definitions() -> Table:
+    """Returns Table 1, which describes the paper's tasks."""
     titles = {"instances": "n", "budget": "H", "attempt": "Attempt"}
     titles |= {"validation": "Validation and quality", "outcome": "Useful outcome"}
     return _from_conf(titles | {"utility": "VTC"})
 
 
 def generation_settings() -> Table:
+    """Returns Table 4, which has the paper's numbers of draws and its token caps."""
     titles = {"instances": "Instances", "draws": "Kmax", "budget": "H"}
     titles |= {"cap": "No-think cap", "thinking_cap": "Think cap"}
     return _from_conf(titles | {"limit": "Additional limit"})
 
 
 def selection(study: Study) -> Table:
-    results = study.results()
+    """Returns Table 2, which says how well quality and surface diversity choose a Top-5."""
     shown = [each for name, title in PROXIES.items() for each in _top_five(f"{name}_", title)]
-    heading = [*main_scope(study), *why_not_ranked(results, PROXIES)]
-    table = _claims_table(claims.selection(results), shown, heading, _top_five_sizes(results))
-    return replace(table, notes=describe_regrets(results, PROXIES))
+    return _top_five_table(study, claims.selection, shown, PROXIES)
 
 
 def budget_change(study: Study) -> Table:
-    results = study.results()
+    """Returns Table 9, which says how well VTC@1 chooses a Top-5."""
     shown = [*_top_five("", ""), Shown("gain", "Mean VTC gain", "{:z.3f}")]
-    heading = [*main_scope(study), *why_not_ranked(results, ())]
-    table = _claims_table(claims.budget_change(results), shown, heading, _top_five_sizes(results))
-    return replace(table, notes=describe_regrets(results, ["vtc_at_1"]))
+    return _top_five_table(study, claims.budget_change, shown, ["vtc_at_1"])
 
 
 def chaining(study: Study) -> Table:
+    """Returns Table 3, which says how chains change VTC against their controls."""
     results = study.chained_results()
     titles = {"mean": "Mean relative change", "min": "Min", "max": "Max"}
     shown = [Shown(f"{name}_percent", title, "{:+z.1f}%") for name, title in titles.items()]
@@ -68,6 +69,7 @@ def chaining(study: Study) -> Table:
 
 
 def inference_effects(study: Study) -> Table:
+    """Returns the counts of section 6.3, on what temperature and thinking change."""
     effects = claims.inference_effects(study.results())
     if not effects[ALL, "temperature_pairs"] + effects[ALL, "thinking_pairs"]:
         raise InputError("No model has draws at two temperatures, or with thinking off and on.")
@@ -106,6 +108,7 @@ def describe_regrets(results: Tasks, selectors: Collection[str]) -> list[str]:
 
 
 def why_not_ranked(results: Tasks, selectors: Collection[str]) -> list[str]:
+    """Returns a heading's lines that say why some tasks have no Top-5."""
     reasons: dict[str, list[str]] = {}
     for task, (labels, values) in results.items():
         holds = {
@@ -126,6 +129,7 @@ def plain(metric: str, value: Array | float) -> float | int | None:
 
 
 def formatted(value: float | None, form: str, total: int | None = None) -> str:
+    """Returns a value in a format, which may name the `total`, or n/a if there is no value."""
     return "n/a" if value is None else form.format(value, total=total)
 
 
@@ -136,8 +140,14 @@ def _top_five(prefix: str, group: str) -> list[Shown]:
     ]
 
 
-def _top_five_sizes(results: Tasks) -> dict[str, int]:
-    return dict.fromkeys(results, stats.TOP) | {ALL: stats.TOP * len(results)}
+def _top_five_table(
+    study: Study, claim: Callable[[Tasks], Claims], shown: list[Shown], selectors: Collection[str]
+) -> Table:
+    results = study.results()
+    heading = [*main_scope(study), *why_not_ranked(results, selectors)]
+    sizes = dict.fromkeys(results, stats.TOP) | {ALL: stats.TOP * len(results)}
+    table = _claims_table(claim(results), shown, heading, sizes)
+    return replace(table, notes=describe_regrets(results, selectors))
 
 
 def _claims_table(

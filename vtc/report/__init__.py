@@ -1,1 +1,1 @@
-"""Tables for people and for programs."""
+"""Shows tables and figures, for people and for programs."""

@@ -1,9 +1,9 @@
-"""What all figures share. Colour only repeats what a marker says."""
+"""Provides what all figures share. Colour only repeats what a marker says."""
 
 import io
 import textwrap
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,10 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 
 from vtc.errors import InputError
+from vtc.report.grid import Row
 from vtc.report.series import BASELINE_COLOUR, COLOURS, MAX_PANELS, Series, look_of
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import counted, printable
-
-Row = dict[str, Any]
 
 _STYLE = {
     "font.size": 8,
@@ -44,6 +43,7 @@ _WITHOUT_DATES: dict[str, dict[str, None]] = {
 }
 # In inches, as in the two-column styles of ACL, ICML and most journals.
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.75
+PANEL_HEIGHT = 2.2
 GREY = "0.72"
 _KEY_LINE_HEIGHT = 0.135
 MAX_LINE_LENGTH = 42
@@ -51,7 +51,7 @@ _style_lock = threading.RLock()  # matplotlib has one set of settings for all th
 
 
 class NotebookFigure(Figure):
-    """A figure that a notebook shows even if pyplot has never been imported."""
+    """A notebook shows this kind of figure even if pyplot has never been imported."""
 
     def _repr_png_(self) -> bytes:
         return as_bytes(self, "png")
@@ -59,15 +59,13 @@ class NotebookFigure(Figure):
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """Sets our style of figures.
-
-    The user's matplotlibrc changes nothing.
-    """
+    """Sets our style of figures, so that the user's matplotlibrc changes nothing."""
     with _style_lock, matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
+    """Returns a figure as "pdf", "svg" or "png", with the same bytes each time."""
     if kind not in _WITHOUT_DATES:
         raise InputError(f"A figure's name must end in .{', .'.join(_WITHOUT_DATES)}.")
     with figure_style():
@@ -76,28 +74,31 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def save(figure: Figure, paths: Sequence[Path]) -> None:
+    """Writes a figure to each path, in the format that the path's ending names."""
     for path in paths:
         write_bytes(path, as_bytes(figure, path.suffix[1:].lower()))
         with _style_lock, matplotlib.style.context("default"):
             figure.set_layout_engine(None)  # the layout is found, and is half of the work
 
 
-def panels(count: int, height: float, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
-    """Returns a figure with a grid of panels, each `height` inches tall.
+def panels(
+    groups: Collection[tuple[str, list[Row]]], height: float = PANEL_HEIGHT, most_columns: int = 3
+) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
+    """Returns a figure with a panel for each named group of rows, and each panel with its rows.
 
-    One panel is as wide as a column of a paper, and several are as wide as its page.
+    `height` is a panel's, in inches. One panel is as wide as a column of a paper, and is named by
+    the user's caption. Several are as wide as its page, and have their names as titles.
     """
-    if count > MAX_PANELS:
+    if (count := len(groups)) > MAX_PANELS:
         raise InputError(
             f"A figure has at most {MAX_PANELS} panels, not {count}. Plot fewer tasks at a time."
         )
     columns = 2 if count == 4 else min(count, most_columns)
-    rows = -(-count // columns)
-    figure = NotebookFigure(figsize=(COLUMN_WIDTH if count == 1 else PAGE_WIDTH, height * rows))
-    axes = list(figure.subplots(rows, columns, squeeze=False).ravel())
-    for unused in axes[count:]:
-        unused.set_axis_off()
-    return figure, axes[:count]
+    lines = -(-count // columns)
+    figure = NotebookFigure(figsize=(COLUMN_WIDTH if count == 1 else PAGE_WIDTH, height * lines))
+    titles = [label(name, 30) if count > 1 else "" for name, _ in groups]
+    axes = [figure.add_subplot(lines, columns, n, title=text) for n, text in enumerate(titles, 1)]
+    return figure, [(panel, rows) for panel, (_, rows) in zip(axes, groups, strict=True)]
 
 
 def label(name: object, width: int = MAX_LINE_LENGTH) -> str:
@@ -110,7 +111,7 @@ def label(name: object, width: int = MAX_LINE_LENGTH) -> str:
 
 
 class LineStyles:
-    """A colour and a marker for each of the leading series. The others are grey."""
+    """Gives each of the leading series a colour and a marker, and makes the others grey."""
 
     def __init__(self, rows: Sequence[Row], order: Sequence[Series]) -> None:
         shown = {Series.of(row) for row in rows}
@@ -119,9 +120,11 @@ class LineStyles:
         self._others = shown - self._looks.keys()
 
     def stands_out(self, row: Row) -> bool:
+        """Tells whether a row's series is one of the leading ones."""
         return Series.of(row) in self._looks
 
     def of(self, row: Row) -> dict[str, Any]:
+        """Returns the style of a row's series, as keywords for matplotlib."""
         return self._style(Series.of(row))
 
     def legend(self, figure: Figure, more: Sequence[tuple[str, Row]] = ()) -> None:
@@ -143,7 +146,7 @@ class LineStyles:
 
     def _style(self, series: Series) -> dict[str, Any]:
         if look := self._looks.get(series):
-            return {"color": look.colour, "marker": look.marker, "markersize": 4, "zorder": 3}
+            return look | {"markersize": 4, "zorder": 3}
         if series.variant.is_baseline:
             return {"color": BASELINE_COLOUR, "linestyle": "dotted"}
         return {"color": GREY, "linewidth": 0.6}

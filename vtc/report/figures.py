@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from operator import itemgetter
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from vtc.records.labels import budget_column
-from vtc.report.drawing import LineStyles, Row, figure_style, label, panels
+from vtc.report.drawing import LineStyles, figure_style, label, panels
+from vtc.report.grid import Row
 from vtc.report.series import COLOURS, MARKERS, Series, leaders_first, subgroup_of
 from vtc.report.table import Table
+from vtc.utils.grouping import grouped
 
-PANEL_HEIGHT = 2.2
 MAX_BANDS = 4  # more would hide each other
 MAX_RANKED = 15
 _MARKERS_ON_A_LINE = 5
@@ -25,120 +25,107 @@ _BUDGET_TITLES = {
 }
 
 
+@figure_style()
 def curves(
     table: Table, order: Sequence[Series] = (), task_title: Callable[[str], str] = str
 ) -> Figure:
     """Draws a panel for each task, with a curve for each configuration."""
-    tasks = _by_panel(table.rows, task_title)
     looks = LineStyles(table.rows, order or leaders_first(table.rows))
-    with figure_style():
-        figure, axes = panels(len(tasks), PANEL_HEIGHT)
-        for panel, (name, rows) in zip(axes, tasks.items(), strict=True):
-            name_panel(panel, name, len(tasks))
-            series = grouped(rows, Series.of).values()
-            bands = len(series) <= MAX_BANDS and any(row["low"] is not None for row in rows)
-            for points in series:
-                _plot_budgets(panel, points, "vtc", looks.of(points[0]), bands=bands)
-            panel.set_ylabel("VTC, with 95% bands" if bands else "VTC")
-            start_at_zero(panel, y=[row["vtc"] for row in rows])
-        has_estimates = any(row.get("estimated") for row in table.rows)
-        looks.legend(figure, [("estimated", {"linestyle": "dashed"})] * has_estimates)
+    figure, parts = panels(_by_panel(table.rows, task_title).items())
+    for panel, rows in parts:
+        series = grouped(rows, Series.of).values()
+        bands = len(series) <= MAX_BANDS and any(row["low"] is not None for row in rows)
+        for points in series:
+            _plot_budgets(panel, points, "vtc", looks.of(points[0]), bands=bands)
+        panel.set_ylabel("VTC, with 95% bands" if bands else "VTC")
+        start_at_zero(panel, y=[row["vtc"] for row in rows])
+    has_estimates = any(row.get("estimated") for row in table.rows)
+    looks.legend(figure, [("estimated", {"linestyle": "dashed"})] if has_estimates else [])
     return figure
 
 
+@figure_style()
 def along_label(table: Table, x: str) -> Figure:
     """Draws coverage against a numeric label. A budget has a colour, and a series a marker."""
-    tasks, axis = _by_panel(table.rows), budget_column(table.rows[0])
+    axis = budget_column(table.rows[0])
 
     def series_of(row: Row) -> Series:
         return Series.of(row | {x: None})
 
     colours = dict(zip(sorted({row[axis] for row in table.rows}), cycle(COLOURS), strict=False))
     markers = dict(zip(grouped(table.rows, series_of), cycle(MARKERS), strict=False))
-    with figure_style():
-        figure, axes = panels(len(tasks), PANEL_HEIGHT)
-        for panel, (name, rows) in zip(axes, tasks.items(), strict=True):
-            name_panel(panel, name, len(tasks))
-            lines = grouped(rows, lambda row: (series_of(row), row[axis]))
-            for (series, budget), members in lines.items():
-                look = {"color": colours[budget], "marker": markers[series], "markersize": 4}
-                points = sorted((row for row in members if row[x] is not None), key=itemgetter(x))
-                _plot_curve(panel, points, x, "vtc", look, bands=len(lines) <= MAX_BANDS)
-                # A configuration without the label, such as a base model, holds at every value.
-                for row in (row for row in members if row[x] is None and row["vtc"] is not None):
-                    panel.axhline(row["vtc"], linestyle="dotted", markevery=[0], **look)
-            panel.set(xlabel=label(x), ylabel="VTC")
-            start_at_zero(panel, y=[row["vtc"] for row in rows])
-        keys: list[tuple[str, Row]] = [
-            (f"{axis} = {n:,}", {"color": c}) for n, c in colours.items()
-        ]
-        for series, marker in markers.items() if len(markers) > 1 else ():
-            keys.append((label(series), {"color": "black", "marker": marker, "markersize": 4}))
-        LineStyles([], []).legend(figure, keys)
+    figure, parts = panels(_by_panel(table.rows).items())
+    for panel, rows in parts:
+        lines = grouped(rows, lambda row: (series_of(row), row[axis]))
+        for (series, budget), members in lines.items():
+            look = {"color": colours[budget], "marker": markers[series], "markersize": 4}
+            points = sorted((row for row in members if row[x] is not None), key=itemgetter(x))
+            _plot_curve(panel, points, x, "vtc", look, bands=len(lines) <= MAX_BANDS)
+            # A configuration without the label, such as a base model, holds at every value.
+            for row in (row for row in members if row[x] is None and row["vtc"] is not None):
+                panel.axhline(row["vtc"], linestyle="dotted", markevery=[0], **look)
+        panel.set(xlabel=label(x), ylabel="VTC")
+        start_at_zero(panel, y=[row["vtc"] for row in rows])
+    keys: list[tuple[str, Row]] = [(f"{axis} = {n:,}", {"color": c}) for n, c in colours.items()]
+    for series, marker in markers.items() if len(markers) > 1 else ():
+        keys.append((label(series), {"marker": marker, "markersize": 4}))
+    LineStyles([], []).legend(figure, keys)
     return figure
 
 
+@figure_style()
 def ranking(table: Table) -> Figure:
     """Draws the best configurations' coverage with its interval. A filled dot may be the leader."""
     axis = budget_column(table.rows[0])
-    groups = {
-        (name, *key): rows
+    groups = [
+        (name if arm == "main" else f"{name} ({arm})", rows)
         for name, members in _by_panel(table.rows).items()
-        for key, rows in grouped(members, itemgetter("arm", axis)).items()
-    }
-    height = 0.6 + 0.2 * min(MAX_RANKED, max(map(len, groups.values())))
-    with figure_style():
-        figure, axes = panels(len(groups), height, 2)
-        for panel, ((task, arm, k), rows) in zip(axes, groups.items(), strict=True):
-            name_panel(panel, task + f" ({arm})" * (arm != "main"), len(groups))
-            for y, row in enumerate(best := rows[:MAX_RANKED]):
-                if row["low"] is not None:
-                    panel.hlines(y, row["low"], row["high"], color=COLOURS[0], linewidth=1)
-                face = COLOURS[0] if row["within_noise"] else "white"
-                panel.plot(row["vtc"], y, "o", color=COLOURS[0], markerfacecolor=face, markersize=4)
-            _name_rows(panel, [Series.of(row).variant for row in best])
-            shown = f"\n(the best {len(best)} of {len(rows)})" * (len(best) < len(rows))
-            panel.set_xlabel((f"VTC@{k}" if axis == "k" else f"VTC at {axis} = {k:,}") + shown)
-            panel.set_xlim(0, None if any(row["vtc"] for row in rows) else 1)
+        for (arm, _), rows in grouped(members, itemgetter("arm", axis)).items()
+    ]
+    figure, parts = panels(groups, 0.6 + 0.2 * min(MAX_RANKED, max(len(r) for _, r in groups)), 2)
+    for panel, rows in parts:
+        best, k = rows[:MAX_RANKED], rows[0][axis]
+        for y, row in enumerate(best):
+            if row["low"] is not None:
+                panel.hlines(y, row["low"], row["high"], color=COLOURS[0], linewidth=1)
+            face = COLOURS[0] if row["within_noise"] else "white"
+            panel.plot(row["vtc"], y, "o", color=COLOURS[0], markerfacecolor=face, markersize=4)
+        _name_rows(panel, [Series.of(row).variant for row in best])
+        shown = f"\n(the best {len(best)} of {len(rows)})" if len(best) < len(rows) else ""
+        panel.set_xlabel((f"VTC@{k}" if axis == "k" else f"VTC at {axis} = {k:,}") + shown)
+        panel.set_xlim(0, None if any(row["vtc"] for row in rows) else 1)
     return figure
 
 
+@figure_style()
 def differences(table: Table) -> Figure:
-    tasks = _by_panel(table.rows)
-    with figure_style():
-        figure, axes = panels(len(tasks), PANEL_HEIGHT)
-        for panel, (task, rows) in zip(axes, tasks.items(), strict=True):
-            name_panel(panel, task, len(tasks))
-            look = {"color": "black", "marker": "o", "markersize": 3}
-            _plot_budgets(panel, rows, "difference", look, bands=True)
-            panel.axhline(0, color="0.5", linewidth=0.8)
-            has_band = any(row["low"] is not None for row in rows)
-            panel.set_ylabel("VTC of B minus A" + ", with 95% band" * has_band)
+    """Draws B minus A against the budget, in a panel for each task."""
+    figure, parts = panels(_by_panel(table.rows).items())
+    for panel, rows in parts:
+        look = {"color": "black", "marker": "o", "markersize": 3}
+        _plot_budgets(panel, rows, "difference", look, bands=True)
+        panel.axhline(0, color="0.5", linewidth=0.8)
+        has_band = any(row["low"] is not None for row in rows)
+        panel.set_ylabel("VTC of B minus A, with 95% band" if has_band else "VTC of B minus A")
     return figure
 
 
+@figure_style()
 def shares(table: Table) -> Figure:
     """Draws how many of the attempts each best mix takes from each configuration."""
-    mixes = grouped(table.rows, itemgetter("task", "k"))
-    with figure_style():
-        figure, axes = panels(len(mixes), 0.8 + 0.25 * max(map(len, mixes.values())), 2)
-        for panel, ((task, k), rows) in zip(axes, mixes.items(), strict=True):
-            name_panel(panel, task, len(mixes))
-            panel.barh(range(len(rows)), [row["draws"] for row in rows], color=COLOURS[0])
-            _name_rows(panel, [Series.of(row) for row in rows])
-            panel.set_xlabel(f"Attempts, of {k}")
-            panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    mixes = grouped(table.rows, itemgetter("task", "k")).values()
+    height = 0.8 + 0.25 * max(map(len, mixes))
+    figure, parts = panels([(rows[0]["task"], rows) for rows in mixes], height, 2)
+    for panel, rows in parts:
+        panel.barh(range(len(rows)), [row["draws"] for row in rows], color=COLOURS[0])
+        _name_rows(panel, [Series.of(row) for row in rows])
+        panel.set_xlabel(f"Attempts, of {rows[0]['k']}")
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure
-
-
-def name_panel(panel: Axes, name: str, of: int) -> None:
-    """Tells a panel from the others. A single one is named by the user's caption."""
-    if of > 1:
-        panel.set_title(label(name, 30))
 
 
 def start_at_zero(panel: Axes, y: Sequence[float | None], x: Sequence[float] | None = None) -> None:
-    """Counts and shares are never negative, so neither are their axes."""
+    """Starts a panel's axes at zero, since counts and shares are never negative."""
     panel.set_ylim(0, None if any(y) else 1)
     if x is not None:
         panel.set_xlim(0, None if any(x) else 1)
@@ -188,10 +175,3 @@ def _plot_curve(
     if bands and (sure := [row for row in known if row["low"] is not None]):
         xs, lows, highs = points(sure, x, "low", "high")
         panel.fill_between(xs, lows, highs, color=look["color"], alpha=0.13, linewidth=0)
-
-
-def grouped(rows: Sequence[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups

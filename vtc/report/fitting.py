@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from vtc.report.grid import Cell, Column, Grid
+from vtc.report.grid import Column, Grid
 from vtc.utils.console import printable
+from vtc.utils.grouping import grouped
 
 GAP = 2  # between columns
 _DIVIDERS = ("task", "edition", "arm")
@@ -15,7 +16,7 @@ _NARROWEST_LABEL, _NARROWEST_TEXT = 24, 14  # to which a column is wrapped befor
 
 
 class Part(NamedTuple):
-    """Some of a grid's rows and columns, and the width of each of those columns."""
+    """Holds some of a grid's rows and columns, and the width of each of those columns."""
 
     shared: str  # says what all its rows have in common, or is empty
     grid: Grid
@@ -30,10 +31,8 @@ def fitted(grid: Grid, width: int) -> Iterator[Part]:
     """
     shared, rest = _without_shared(grid, width)
     dividers = [n for n, column in enumerate(grid.columns) if column.title.lower() in _DIVIDERS]
-    sections: dict[object, list[list[Cell]]] = {}
-    for line in grid.lines if _total(_natural(rest)) > width else ():
-        sections.setdefault(tuple(line[n].text for n in dividers), []).append(line)
-    if 1 < len(sections) < len(grid.lines):
+    sections = grouped(grid.lines, lambda line: tuple(line[n].text for n in dividers))
+    if _total(_natural(rest)) > width and 1 < len(sections) < len(grid.lines):
         for lines in sections.values():
             filled = [n for n in range(len(grid.columns)) if any(line[n].text for line in lines)]
             yield from fitted(_select(Grid(grid.columns, lines), filled), width)
@@ -50,7 +49,9 @@ def wrap(text: str, width: int) -> list[str]:
         return [text]
     # A name or a number is broken only if it is longer than a whole line.
     whole = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
-    lines = [part for line in whole for part in _broken(line, width)] or [""]
+    # It then breaks after a mark such as a slash, if it has one.
+    piece = f".{{1,{width}}}$|.{{0,{width - 1}}}[-/_]|.{{{width}}}"
+    lines = [part for line in whole for part in re.findall(piece, line)] or [""]
     if text.isascii():
         return lines
     from rich.cells import chop_cells
@@ -58,19 +59,8 @@ def wrap(text: str, width: int) -> list[str]:
     return [part for line in lines for part in chop_cells(line, max(2, width))]
 
 
-def _broken(line: str, width: int) -> list[str]:
-    """Breaks one long word after a mark such as a slash, or else into equal parts."""
-    parts = [""]
-    for piece in re.split(r"(?<=[-/_])", line) if len(line) > width else [line]:
-        size = -(-len(piece) // -(-len(piece) // width)) if piece else 1
-        for start in range(0, len(piece), size):
-            if len(parts[-1]) + len(chunk := piece[start : start + size]) > width:
-                parts.append("")
-            parts[-1] += chunk
-    return parts
-
-
 def width_of(text: str) -> int:
+    """Returns the number of cells that some text takes up in a terminal."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

@@ -1,9 +1,11 @@
-"""A result as people see it: columns with titles, and cells of text."""
+"""Describes a result as people see it, in columns with titles and cells of text."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vtc.records.draws import Configuration
+
+Row = dict[str, Any]
 
 
 class Column(NamedTuple):
@@ -14,7 +16,7 @@ class Column(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The values behind a cell, which is their mean."""
+    """Holds the values of which a cell is the mean."""
 
     configuration: Configuration
     measure: str

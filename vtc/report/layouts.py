@@ -1,15 +1,12 @@
-"""How people see the rows of a ranking, of coverage curves and of a comparison."""
+"""Lays out the rows of a ranking, of coverage curves and of a comparison for people."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from vtc.records.draws import BASELINE_PREFIX
 from vtc.records.labels import SIZE_COLUMNS, budget_column, label_columns, subgroup_column
-from vtc.report.grid import Cell, Column, Grid, show
+from vtc.report.grid import Cell, Column, Grid, Row, show
 from vtc.report.series import Series, subgroup_of
 from vtc.report.table import plain_grid
-
-Row = dict[str, Any]
 
 _GROUP = ("task", "edition", "arm")
 
@@ -58,7 +55,7 @@ def coverage_grid(rows: Sequence[Row]) -> Grid:
         if row is None:
             return [Cell("")] * len(titles)
         is_best = row["vtc"] and round(row["vtc"], 9) == best.get((_rivals(row), row[axis]))
-        value = Cell("est. " * bool(row.get("estimated")) + show(row["vtc"]), bool(is_best))
+        value = Cell(("est. " if row.get("estimated") else "") + show(row["vtc"]), bool(is_best))
         return [value, Cell(show(row["low"])), Cell(show(row["high"]))]
 
     titles = ("VTC", "Low", "High")

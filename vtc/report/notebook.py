@@ -11,10 +11,8 @@ def as_html(heading: Sequence[str], grid: Grid, notes: Sequence[str]) -> str:
     """Returns a table as HTML, in which all text stays text."""
 
     def element(tag: str, text: str, column: Column | None = None, bold: bool = False) -> str:
-        style = (
-            f"text-align: {'right' if column and column.numeric else 'left'}"
-            + "; font-weight: bold" * bold
-        )
+        side = "right" if column and column.numeric else "left"
+        style = f"text-align: {side}" + ("; font-weight: bold" if bold else "")
         # Notebooks would typeset the text between two dollar signs, unless each stands alone.
         escaped = html.escape(printable(text)).replace("$", "<span>$</span>")
         return f'<{tag} style="{style}">{escaped}</{tag}>'

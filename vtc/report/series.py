@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from vtc.records.draws import Variant
 from vtc.records.labels import describe_labels, labels_in, subgroup_column
-
-Row = dict[str, Any]
+from vtc.report.grid import Row
 
 # Okabe and Ito's, which people with a colour vision deficiency can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -17,18 +16,19 @@ MAX_PANELS = 30
 
 
 class Series(NamedTuple):
-    """A configuration, whatever the task: one curve of a figure."""
+    """Names one curve of a figure, which is a configuration whatever its task."""
 
     variant: Variant
     arm: str
 
     @classmethod
     def of(cls, row: Row) -> Self:
+        """Returns the series that a row of a result belongs to."""
         variant = Variant(row["model"], row["thinking"], row["temperature"], labels_in(row))
         return cls(variant, row.get("arm", "main"))
 
     def __str__(self) -> str:
-        return f"{self.variant}" + f" ({self.arm})" * (self.arm != "main")
+        return str(self.variant) if self.arm == "main" else f"{self.variant} ({self.arm})"
 
 
 def subgroup_of(row: Row) -> str:
@@ -38,17 +38,14 @@ def subgroup_of(row: Row) -> str:
     return "all instances" if row[column] is None else describe_labels(((column, row[column]),))[0]
 
 
-class Look(NamedTuple):
-    colour: str
-    marker: str
+def look_of(series: Series, order: Sequence[Series]) -> dict[str, str]:
+    """Returns a series' colour and marker, by its position in `leaders_first`.
 
-
-def look_of(series: Series, order: Sequence[Series]) -> Look:
-    """Goes by its position in `leaders_first`. The first 63 all differ, and baselines are grey."""
+    The first 63 all differ, and baselines are grey.
+    """
     position = order.index(series)
-    if series.variant.is_baseline:
-        return Look(BASELINE_COLOUR, MARKERS[position % len(MARKERS)])
-    return Look(COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)])
+    colour = BASELINE_COLOUR if series.variant.is_baseline else COLOURS[position % len(COLOURS)]
+    return {"color": colour, "marker": MARKERS[position % len(MARKERS)]}
 
 
 def leaders_first(rows: Iterable[Row]) -> list[Series]:

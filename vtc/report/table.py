@@ -1,4 +1,4 @@
-"""A result, once as rows for programs and once as a grid for people."""
+"""Holds a result, once as rows for programs and once as a grid for people."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from vtc.errors import InputError
 from vtc.records.draws import CONFIGURATION_FIELDS
 from vtc.records.labels import METHOD
-from vtc.report.grid import Cell, Column, Grid, label_cell, show
+from vtc.report.grid import Cell, Column, Grid, Row, label_cell, show
 from vtc.report.notebook import as_html
 from vtc.report.text import as_text
 from vtc.settings.options import PLAIN
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-Row = dict[str, Any]
-
 _LABELS = frozenset(
     [*CONFIGURATION_FIELDS, "k", "tokens", "cost", "instance", "exhibit", "job", "check"]
 )
@@ -26,17 +24,17 @@ _LABELS = frozenset(
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """What a command returns. It prints as the command does, and shows as HTML in a notebook."""
+    """A command returns a table. It prints as the command does, and shows as HTML in a notebook."""
 
     rows: list[Row]
-    """At full precision. Every row has the same keys."""
+    """The rows are at full precision, and all have the same keys."""
     heading: list[str] = field(default_factory=list)
     layout: Grid | None = None
-    """How people see it, if not row by row."""
+    """People see this grid, if they do not see the rows as they are."""
     notes: list[str] = field(default_factory=list)
-    """Sentences that go under the table."""
+    """These sentences go under the table."""
     for_print: "Callable[[], Grid] | None" = field(default=None, compare=False)
-    """How it stands in a paper, if not as in the terminal."""
+    """This makes the grid for a paper, if that differs from the terminal's."""
     draw: "Callable[[], Figure] | None" = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -71,6 +69,7 @@ class Table:
         return self.layout or plain_grid(self.rows, self.keys())
 
     def keys(self) -> Sequence[str]:
+        """Returns the names of the columns."""
         return list(self.rows[0]) if self.rows else []
 
 

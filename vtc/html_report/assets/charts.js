@@ -10,12 +10,12 @@ const MAX_BANDS = 6;
 const MAX_MARKERS = 20; // on a curve
 
 function addMarker(svg, curve, x, y) {
-  add(svg, "path", "", { d: `M${x} ${y - 4}${MARKERS[curve.marker]}`, fill: curve.colour });
+  add(svg, "path", "", { d: `M${x} ${y - 4}${MARKERS[curve.marker]}`, fill: curve.color });
 }
 
 function addSwatch(parent, curve) {
   const svg = add(parent, "svg", "", { width: 26, height: 12, "aria-hidden": true });
-  add(svg, "line", "", { x1: 0, x2: 22, y1: 6, y2: 6, stroke: curve.colour, "stroke-width": 2 });
+  add(svg, "line", "", { x1: 0, x2: 22, y1: 6, y2: 6, stroke: curve.color, "stroke-width": 2 });
   addMarker(svg, curve, 11, 6);
 }
 
@@ -49,10 +49,10 @@ function plot(box, ks, curves, title) {
   for (const curve of curves) {
     if (curves.length <= MAX_BANDS && curve.low[0] !== null) {
       const outline = [...points(curve.low), ...points(curve.high).reverse()];
-      add(svg, "path", "", { d: `M${outline.join("L")}z`, fill: curve.colour, opacity: 0.14 });
+      add(svg, "path", "", { d: `M${outline.join("L")}z`, fill: curve.color, opacity: 0.14 });
     }
     const d = `M${points(curve.vtc).join("L")}`;
-    add(svg, "path", "", { d, class: "curve", fill: "none", stroke: curve.colour, "stroke-width": 2 });
+    add(svg, "path", "", { d, class: "curve", fill: "none", stroke: curve.color, "stroke-width": 2 });
     const step = Math.ceil(ks.length / MAX_MARKERS);
     curve.vtc.forEach((value, n) => n % step || addMarker(svg, curve, x(ks[n]), y(value)));
   }
@@ -60,10 +60,10 @@ function plot(box, ks, curves, title) {
 
 // A curve keeps the colour that it has in the figures, unless another one that is shown has it.
 function withOwnColours(curves, palette) {
-  const free = palette.filter((colour) => !curves.some((each) => each.colour === colour));
+  const free = palette.filter((colour) => !curves.some((each) => each.color === colour));
   return curves.map((curve, n) => {
-    const isFirst = curves.findIndex((each) => each.colour === curve.colour) === n;
-    return isFirst ? curve : { ...curve, colour: free.shift() ?? `hsl(${(n * 137.5) % 360} 60% 40%)` };
+    const isFirst = curves.findIndex((each) => each.color === curve.color) === n;
+    return isFirst ? curve : { ...curve, color: free.shift() ?? `hsl(${(n * 137.5) % 360} 60% 40%)` };
   });
 }
 
@@ -90,7 +90,7 @@ function showDifference(section, chart, [a, b, at]) {
   const stored = chart.pairs[Math.min(a, b)][Math.abs(a - b) - 1];
   const negated = (values) => values.map((value) => value && -value);
   const [vtc, low, high] = a < b ? stored : [stored[0], stored[2], stored[1]].map(negated);
-  plot(box, chart.ks, [{ vtc, low, high, colour: "#444", marker: "o" }], "VTC of A minus B");
+  plot(box, chart.ks, [{ vtc, low, high, color: "#444", marker: "o" }], "VTC of A minus B");
   const [first, second] = [chart.curves[a], chart.curves[b]];
   const leader = low[at] > 0 ? first : high[at] < 0 ? second : null;
   const verdict = first.answers !== second.answers

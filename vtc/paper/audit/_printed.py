@@ -37,6 +37,7 @@ _ONE_OUTCOME = ("molecule", "repair")
 
 
 def audit_paper() -> Iterator[Check]:
+    """Yields a check for each number that the paper derives from its own tables."""
     yield _check_transcription()
     yield from _check_repeated_columns()
     random = np.random.RandomState(0)
@@ -61,7 +62,7 @@ def audit_paper() -> Iterator[Check]:
 
 
 def _check_transcription() -> Check:
-    """Many cells enter no claim, so only this shows that they were changed."""
+    """Checks the files' checksums, since many cells enter no claim that would show a change."""
     lines = (paper_folder() / "SHA256SUMS").read_text(encoding="utf-8").splitlines()
     listed = {name: digest for digest, name in map(str.split, lines)}
     found = {path.name: file_sha256(path) for path in paper_folder().glob("*.csv")}
@@ -86,7 +87,7 @@ def _check_repeated_columns() -> Iterator[Check]:
 
 
 def _results(random: np.random.RandomState, *tables: str) -> dict[str, Results]:
-    """Row 0 of each measure is its face value. Of two tables with one metric, the later counts."""
+    """Reads tables, with the face values in row 0. Of two with one metric, the later counts."""
     tasks: dict[str, Results] = {}
     for task, columns in (pair for table in tables for pair in read_cells(table).items()):
         for metric, cells in columns.items():
@@ -103,7 +104,7 @@ def _spread(cells: list[Printed], random: np.random.RandomState) -> Array:
 
 
 def _judge(table: str, computed: Claims, beside: Callable[[Key], object]) -> Iterator[Check]:
-    """Numbers for which `beside` is equal must come from one set of values."""
+    """Checks a table. Numbers for which `beside` is equal must come from one set of values."""
     printed = read_claims(table)
     known = {key: computed[key] for key in printed if not np.isnan(computed.get(key, np.nan)).any()}
     hits = {key: _rounds_to(values, printed[key]) for key, values in known.items()}

@@ -26,6 +26,7 @@ Sizes = dict[str, int]  # the number of instances, by task
 
 
 def audit_rerun(study: Study) -> Iterator[Check]:
+    """Yields a check for each of the paper's claims, and for each cell of its Table 10."""
     # The paper's budgets, whatever the release states.
     study = replace(study, stated_budgets={}, stated_chain_budgets={})
     main, sizes, skipped = _as_in_the_paper(study, "table10", ("main",), Study.results)
@@ -132,7 +133,7 @@ def _check_regrets(main: Tasks, sizes: Sizes) -> Iterator[Check]:
 
 
 def _check_temperature(main: Tasks, sizes: Sizes) -> Check:
-    """As many rises as the paper found beyond doubt."""
+    """Checks that VTC rises with temperature as often as the paper found beyond doubt."""
     printed, effects = read_claims("table13"), claims.inference_effects(main)
     least = sum(printed[task, "temperature_above_zero"].value for task in main)
     raised, pairs = effects[ALL, "temperature_vtc_up"], effects[ALL, "temperature_pairs"]
