@@ -1,4 +1,4 @@
-"""All tables from a made-up study of the paper's size, beside the floor.
+"""Times all tables from a made-up study of the paper's size, beside the floor.
 
 The floor reads the columns that the tables need with polars, and does the bootstrap's matrix
 products. Each side times itself in a fresh process, after its imports.

@@ -1,4 +1,4 @@
-"""How often an interval misses a mean or shows a false lead, in a seeded simulation."""
+"""Simulates how often an interval misses a mean or shows a false lead, with a fixed seed."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

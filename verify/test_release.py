@@ -1,4 +1,4 @@
-"""What an evaluator runs: one test for each thing that a release or the paper claims."""
+"""An evaluator runs these tests, one for each thing that a release or the paper claims."""
 
 from collections import Counter
 
@@ -17,7 +17,7 @@ PRINTED += ["appendixB.1", "appendixD.3", "leader", "reference regrets", "the pr
 
 @pytest.fixture
 def confirm(checks, record_property):
-    def confirm_checks(belongs):
+    def confirm_checks(name, belongs):
         rows = [row for row in checks if belongs(row["check"])]
 
         def lines(*verdicts):
@@ -27,38 +27,39 @@ def confirm(checks, record_property):
         if failed := lines(*FAILURES):
             pytest.fail("\n".join(failed), pytrace=False)
         if len(left_out := lines("skipped")) == len(rows):
-            pytest.skip("\n".join(left_out) or "skipped: the release gave a test nothing to check")
+            pytest.skip("\n".join(left_out) or f"skipped: {name}, which this release does not have")
         worth_a_line = lines("pass", "tolerated", "skipped", "beyond tolerance")
         counts = Counter(row["verdict"] for row in rows)
-        summary = f"{rows[0]['check'].split(':')[0]} of the paper: " + ", ".join(
-            f"{count} {verdict}" for verdict, count in counts.items()
-        )
+        summary = f"{name}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
         record_property("checked", "\n".join(worth_a_line) or summary)
 
     return confirm_checks
 
 
 def test_files_and_manifest_are_whole(confirm):
-    confirm(lambda check: check.startswith(SOURCES))
+    confirm("the files", lambda check: check.startswith(SOURCES))
 
 
 @pytest.mark.parametrize("result", ["coverage", *TABLES[RELEASE_FORMAT]])
 def test_result_follows_from_the_scores(confirm, result):
-    confirm(lambda check: check.partition(",")[0] == result)
+    confirm(result, lambda check: check.partition(",")[0] == result)
 
 
 @pytest.mark.parametrize("task", [task.name for task in paper_tasks()])
 def test_scores_follow_from_the_raw_draws(confirm, task):
-    confirm(lambda check: check.replace(":", " ").split()[:2] == ["rescore", task])
+    confirm(
+        f"the draws of {task}",
+        lambda check: check.replace(":", " ").split()[:2] == ["rescore", task],
+    )
 
 
 @pytest.mark.parametrize("part", PRINTED)
 def test_the_paper_agrees_with_itself(confirm, part):
-    confirm(lambda check: check.startswith((f"{part}: ", f"{part} ")))
+    confirm(f"{part} of the paper", lambda check: check.startswith((f"{part}: ", f"{part} ")))
 
 
 def test_a_rerun_bears_out_the_paper_s_claims(confirm):
-    confirm(lambda check: check.startswith("rerun: "))
+    confirm("a rerun of the paper", lambda check: check.startswith("rerun: "))
 
 
 def test_no_check_fails(checks):

@@ -325,3 +325,13 @@ def test_exhibits_come_straight_from_files_and_from_some_of_their_models(vtc, tm
     assert (some.code, "'m?7'" in some.err) == (2, True)
     some = vtc("reproduce", "table10", *files, "models=[m1,*2]", "--format=json")
     assert {row["model"] for row in some.rows} == {"m1", "m2"}
+
+
+def test_a_change_of_lead_says_when_its_verdict_allows_for_many_comparisons():
+    steady = draws_of("steady", ["aaaa"] * 40)
+    varied = draws_of("varied", ["abcd"] * 24 + ["abc."] * 16)
+    others = [row for n in range(20) for row in draws_of(f"m{n}", ["a..."] * 40)]
+    assert api.compare(varied, steady, k=1).rows[0]["low"] > 0
+    assert "so the lead changes" in api.rank([*steady, *varied]).notes[1]
+    allowing = "cannot be told apart, once the number of comparisons is allowed for."
+    assert api.rank([*steady, *varied, *others]).notes[1].endswith(allowing)

@@ -8,6 +8,7 @@ from statistics import fmean
 import pytest
 
 import vtc as package
+from tests.analysis.test_intervals import draws_of
 from tests.support import ROOT, molecule_draws, read_jsonl, write_jsonl
 from vtc import api
 from vtc.errors import InputError
@@ -188,3 +189,9 @@ def test_names_sort_naturally_and_a_value_is_the_same_in_every_spelling():
         json.dumps(list(map(label_value, spellings)))
         == '[50, 50, 50, 1e-05, 1e-05, true, "007", "1.10"]'
     )
+
+
+def test_table_10_calls_the_usual_method_plain():
+    draws = [row for each in ("cot", "plain") for row in draws_of("m", ["ab"] * 5, method=each)]
+    grid = api.reproduce("table10", data=draws, labels=["method"], methods=["*"]).grid()
+    assert [line[3].text for line in grid.lines] == ["plain", "cot"]

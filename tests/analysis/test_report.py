@@ -123,6 +123,8 @@ def test_details_show_the_measure_that_was_clicked(report, scored):
         assert view.locator("tbody td").first.inner_text() == value
         page.go_back()
         settle(page)
+    follow(page, page.locator("#table12 td.number a").first)
+    assert "varied the answers are" in follow(page, page.locator("#details tbody a")).inner_text()
 
 
 STEADY_AND_VARIED = [*draws_of("steady", STEADY), *draws_of("varied", VARIED)]
@@ -134,6 +136,7 @@ def test_the_first_screen_has_the_findings_and_the_reader_picks_the_curves(repor
     card = page.locator(".cards article")
     assert "At k=4, varied leads beyond noise, with a VTC of 2.500" in card.inner_text()
     assert "At k=1, steady has the highest VTC" in card.inner_text()
+    assert page.locator("#table3 + dd").inner_text().startswith("These draws have no chain")
     assert sum(card.bounding_box()[key] for key in ("y", "height")) < 720
 
     def colours():

@@ -19,6 +19,7 @@ from vtc.stats import Array
 from vtc.utils.console import counted, some
 
 _GAP_COLUMNS = ("gap", "gap_low", "gap_high", "within_noise")
+_ALLOWANCE = ", once the number of comparisons is allowed for"
 
 
 @dataclass
@@ -233,18 +234,20 @@ class Ranking:
         verb = "shares" if len(firsts) > 1 else "has"
         if firsts & lasts:
             return [f"At k=1, {self._name(min(firsts & lasts))} {verb} the highest VTC too."]
-        pair = [values[:, last] - values[:, first] for values in (self._at_1, self._at_k)]
+        pair = np.column_stack([at[:, last] - at[:, first] for at in (self._at_1, self._at_k)])
         ceilings = shared_ceilings([self.runs[first], self.runs[last]], [1, self.budget], self.unit)
-        early, late = stats.signs_beyond_noise(np.column_stack(pair), ceilings, self._alpha)
-        gap = stats.mean(pair[1].tolist())
+        early, late = stats.signs_beyond_noise(pair, ceilings, self._alpha)
+        early_alone, late_alone = stats.signs_beyond_noise(pair, ceilings)
+        gap = stats.mean(pair[:, 1].tolist())
         if len(self._at_k) < stats.MIN_INSTANCES:
             judgement = "There are too few instances to judge that gap."
         elif late < 1:
-            judgement = "That gap is within noise."
+            judgement = f"That gap is within noise{_ALLOWANCE if late_alone else ''}."
         elif early < 0:
             judgement = "Both gaps are beyond noise, so the lead changes."
         else:
-            judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart."
+            judgement = "That gap is beyond noise, while at k=1 the two cannot be told apart"
+            judgement += f"{_ALLOWANCE}." if early_alone else "."
         ks = range(1, min(self.budget, MAX_SEARCHED_K) + 1)
         curves = {n: self.runs[n].per_instance(ks, self.unit).mean(axis=0) for n in self._models}
         behind = stats.difference(np.max(list(curves.values()), axis=0), curves[first])
@@ -274,4 +277,4 @@ class Ranking:
 def _allowance(gaps: Iterable[dict[str, Any]]) -> str:
     """Returns the words that explain a gap within noise whose own interval excludes zero."""
     is_narrow = any(gap["gap_low"] and gap["gap_low"] * gap["gap_high"] > 0 for gap in gaps)
-    return ", once the number of comparisons is allowed for" if is_narrow else ""
+    return _ALLOWANCE if is_narrow else ""

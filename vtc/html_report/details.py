@@ -60,7 +60,7 @@ class Pictures:
                 if svg := painter.picture(outcome):
                     drawn[outcome] = svg_address(svg.encode())
         except Unavailable as reason:
-            self.lacking[task] = f"The outcomes have no pictures, since {reason}."
+            self.lacking[task] = f"The outcomes have no pictures. {reason}"
 
 
 def run_details(

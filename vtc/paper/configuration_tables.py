@@ -88,9 +88,10 @@ def as_table(entries: Sequence[Entry], heading: list[str], decimals: int = 3) ->
     ]
     columns = grouped(entries, lambda entry: (entry.task, entry.title))
     labels = sorted({entry.label for entry in entries}, key=Variant.order)
-    keys = list(aligned([each.as_row() for each in labels])[0])
-    left = [[label_cell(each.as_row().get(key)) for key in keys] for each in labels]
-    names = [Column(n, "", n == "T", is_label=True) for n in ("Model", "Thinking", "T", *keys[3:])]
+    named = aligned([each.as_row() for each in labels])
+    left = [list(map(label_cell, row.values())) for row in named]
+    keys = ("Model", "Thinking", "T", *list(named[0])[3:])
+    names = [Column(key, "", key == "T", is_label=True) for key in keys]
     right = zip(*(_cells(column, labels, decimals) for column in columns.values()), strict=True)
     titles = [Column(title, task_title(task), numeric=True) for task, title in columns]
     lines = [[*cells, *values] for cells, values in zip(left, right, strict=True)]

@@ -14,6 +14,8 @@ from vtc.utils.console import printable
 
 
 class Format(StrEnum):
+    """Names the formats that a table can be rendered in."""
+
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
@@ -22,6 +24,7 @@ class Format(StrEnum):
 
     @property
     def shows_heading(self) -> bool:
+        """Tells whether the format has room for a table's heading and notes."""
         return self not in (Format.JSON, Format.CSV)
 
 

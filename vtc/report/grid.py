@@ -9,6 +9,8 @@ Row = dict[str, Any]
 
 
 class Column(NamedTuple):
+    """Describes a column. Neighbours with the same `group` stand under one shared title."""
+
     title: str
     group: str = ""
     numeric: bool = False
@@ -24,6 +26,8 @@ class Evidence(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """Holds a cell's text, with how it is stressed and what it links to."""
+
     text: str
     bold: bool = False
     shade: float = 0.0  # its place between the column's lowest and highest value
@@ -31,6 +35,8 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """Holds the columns of a table, and a line of cells for each row."""
+
     columns: list[Column]
     lines: list[list[Cell]]
 

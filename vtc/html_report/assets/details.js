@@ -103,8 +103,13 @@ function showInstance(run, measure, n, pictures) {
   add(view.firstChild, "a", "All instances", { href: linkTo(run, { measure, back: run.instances[n] }) });
   add(view, "h1", `${run.instances[n]} (${run.title})`, { tabindex: -1 });
   add(view, "p", `${measure} is ${decimal(run.measures[measure][n])} on this instance.`);
-  if (measure.startsWith("VTC@")) add(view, "p", run.formula, { class: "notes" });
-  if (measure === "Quality") add(view, "p", "It is the mean of the qualities of the draws below.", { class: "notes" });
+  const meanings = new Map(Object.entries({
+    VTC: run.formula,
+    Quality: "It is the mean of the qualities of the draws below.",
+    Surf: "It measures how varied the answers are in form, and so does not follow from the outcomes below.",
+  }));
+  const otherUnit = "It is worked out as VTC is, but tells valid answers apart by this unit, which may differ from the outcomes below.";
+  add(view, "p", meanings.get(measure.split("@")[0]) ?? otherUnit, { class: "notes" });
   if (run.steps) add(view, "p", run.steps, { class: "notes" });
   if (run.private) {
     add(view, "p", "Its prompt, outcomes and replies are left out, since its data is licensed.");

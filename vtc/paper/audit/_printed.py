@@ -147,7 +147,7 @@ def _leader_deltas(main: Mapping[str, Results]) -> Claims:
 
 
 def _temperature(effects: Claims) -> Claims:
-    """Only the total of the intervals above zero follows from anything printed."""
+    """Returns Table 13's counts. Of those above zero, only the total follows from others."""
     counts = read_claims("table13").items()
     total = sum(p.value for (task, m), p in counts if m == "temperature_above_zero" and task != ALL)
     raised = effects[ALL, "temperature_vtc_up"]
