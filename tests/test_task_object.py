@@ -216,7 +216,7 @@ def test_a_fault_of_the_user_s_function_is_raised_and_an_empty_message_is_a_repl
     def attempt(complete):
         return asyncio.run(task.attempt("home-0", complete))
 
-    with pytest.raises(InputError, match="more than one request"):
+    with pytest.raises(InputError, match="more than send one request"):
         task.messages("home-0")
     with pytest.raises(ZeroDivisionError):
         attempt(lambda *_: 1 / 0)

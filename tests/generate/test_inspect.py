@@ -108,6 +108,13 @@ def test_what_would_spoil_a_run_is_refused_there_too(evaluate, stub, options, me
     assert (message in log.error.message, stub.requests) == (True, [])
 
 
+@pytest.mark.slow
+def test_inspect_starts_without_loading_our_tasks():
+    script = "import sys, vtc.evals; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"hydra", "polars", "vtc.tasks"} & set(loaded)
+
+
 def test_our_ranges_allow_no_acp_that_the_oldest_inspect_cannot_import():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"

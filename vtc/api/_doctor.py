@@ -1,4 +1,4 @@
-"""What this machine can run."""
+"""Finds out which jobs this machine can run."""
 
 import shutil
 import subprocess
@@ -19,6 +19,8 @@ _CUDA_13_DRIVER = 580  # The image in compose/vllm.yaml is built with CUDA 13.
 
 
 class Finding(NamedTuple):
+    """One row of `vtc doctor`."""
+
     job: str
     ready: bool
     editions: str
@@ -26,19 +28,16 @@ class Finding(NamedTuple):
 
 
 def diagnose() -> Iterator[Finding]:
+    """Yields a finding for each command that has needs of its own, and then for each task."""
     yield _finding("reproduce", lambda: load(reference_release()))
     yield _finding("generate", partial(require, "inspect_ai", "generate"))
     yield _finding("executor=ray", partial(require, "ray", "ray"))
     yield _finding("vllm service", _check_gpu)
     tasks = filter(needs_edition, installed_tasks())
     for settings in sorted(map(task_settings, tasks), key=lambda each: each.position):
-        editions = prepared_editions(settings.name)
-        finding = _finding(settings.name, load_task(settings).toolchain)
-        if finding.ready and DEFAULT_EDITION not in editions:
-            finding = finding._replace(
-                next_step=f"for the paper's data: `vtc prepare {settings.name}`"
-            )
-        yield finding._replace(editions=", ".join(editions))
+        name, editions = settings.name, prepared_editions(settings.name)
+        step = "" if DEFAULT_EDITION in editions else f"for the paper's data: `vtc prepare {name}`"
+        yield _finding(name, load_task(settings).toolchain, ", ".join(editions), step)
 
 
 def _check_gpu() -> None:
@@ -51,9 +50,9 @@ def _check_gpu() -> None:
         raise Unavailable("Install the NVIDIA Container Toolkit, and restart Docker.")
 
 
-def _finding(job: str, check: Callable[[], object]) -> Finding:
+def _finding(job: str, check: Callable[[], object], editions: str = "", step: str = "") -> Finding:
     try:
         check()
     except VtcError as reason:
-        return Finding(job, False, "", " ".join(str(reason).split()))
-    return Finding(job, True, "", "")
+        return Finding(job, False, editions, " ".join(str(reason).split()))
+    return Finding(job, True, editions, step)

@@ -1,4 +1,4 @@
-"""From instances to scored draws."""
+"""The commands that lead from instances to scored draws: prepare, generate and score."""
 
 import asyncio
 import threading
@@ -18,7 +18,7 @@ from vtc.analysis.scope import (
     describe_sizes,
 )
 from vtc.errors import InputError
-from vtc.executor import Executor, isolated
+from vtc.executor import Executor, isolated, warm_up
 from vtc.generate.estimate import describe_runs
 from vtc.generate.folder import lock_output_folder
 from vtc.generate.plan import PlannedRun, plan_runs
@@ -36,6 +36,7 @@ from vtc.settings.compose import compose, is_task_file, task_file_settings
 from vtc.settings.options import Intervals, PathName, ScoreOptions
 from vtc.settings.parsing import as_settings, parse_with_out
 from vtc.settings.study import compose_study
+from vtc.tasks.identity import full_toolchain
 from vtc.tasks.prepare import prepare_edition
 from vtc.utils.console import notice
 from vtc.utils.extras import require
@@ -78,10 +79,12 @@ def generate(*settings: str, **keywords: Any) -> Table:
         with lock_output_folder(chosen.out) if chosen.out.exists() else nullcontext():
             return Table([each._asdict() for each in check_runs(runs)])
     if chosen.dry_run:
-        return Table(*describe_runs(runs, estimate=True))
+        return Table(*describe_runs(runs))
     if chosen.export:
         return _export(runs, chosen.export)
     with lock_output_folder(chosen.out):
+        if chosen.score and chosen.executor.kind == "local" and runs[0].task.is_built_in:
+            warm_up(partial(full_toolchain, runs[0].task))  # on another core, during the drawing
         seconds = generate_draws(runs)
         if chosen.score:
             jobs = {
@@ -91,10 +94,10 @@ def generate(*settings: str, **keywords: Any) -> Table:
             }
             tasks = [run.settings.task for run in runs if run.settings.task.file]
             score_draws(jobs, chosen.executor, tasks)
-        notice("\n".join(summarise(runs, seconds, scored=chosen.score)))
+        notice("\n".join(summarise(runs, seconds)))
         notice(f"Draws: {chosen.out / 'draws'}")
         if not chosen.score:
-            return Table(*describe_runs(runs, estimate=False))
+            return Table(*describe_runs(runs))
         notice(f"Scored: {chosen.out / 'scored'}")
         scored = [each for run in runs for each in _as_asked(run)]
         rows = aligned(curve_rows(scored, None, Intervals(chosen.interval, chosen.bootstrap)))
@@ -147,7 +150,7 @@ def _joined_results(data: Data, options: ScoreOptions) -> Source:
 
 
 def _needs_own_process() -> bool:
-    """Inspect needs the main thread and its own event loop, and in a notebook also ipywidgets."""
+    """Tells whether Inspect would lack the main thread or an event loop of its own here."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -157,9 +160,7 @@ def _needs_own_process() -> bool:
 
 def _as_asked(run: PlannedRun) -> list[ScoredRun]:
     """Reads the draws that were asked for. The file may hold more, from an earlier command."""
-    edition, path = run.edition(), run.file("scored")
-    asked = {slot for each in run.instances(edition) for slot in run.grid.slots(each.id)}
-    pilot = {"pilot_of": run.pilot_of(edition)}
+    path, asked, pilot = run.file("scored"), set(run.slots()), {"pilot_of": run.pilot_of}
     records = (
         (place, fields | pilot)
         for place, fields in read_objects(path)

@@ -1,8 +1,9 @@
-"""A task as an object, for a user's own loop of drawing or training."""
+"""Offers a task as an object, for a user's own loop of drawing or training."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,9 @@ from typing import Any
 from vtc.errors import InputError
 from vtc.executor import Executor
 from vtc.generate.opening import only_request
+from vtc.generate.plan import edition_name, open_edition
 from vtc.generate.prompts import Prompts
-from vtc.records.draws import ANSWERS, DEFAULT_EDITION, OWN_EDITION, Draw, Submission
+from vtc.records.draws import ANSWERS, Draw, Submission
 from vtc.records.editions import Edition, find_edition
 from vtc.scoring.memory import ScoredReply, score_in_memory
 from vtc.scoring.scorer import EditionScorer
@@ -22,7 +24,7 @@ from vtc.settings.options import PLAIN
 from vtc.settings.schema import TaskSettings
 from vtc.tasks import registry
 from vtc.tasks.answers import check_takes_several
-from vtc.tasks.interface import PrepareRequest, Task
+from vtc.tasks.interface import Task
 from vtc.thinking import mark_cut_off_thinking
 from vtc.utils.extras import require
 from vtc.utils.validation import validate
@@ -42,16 +44,16 @@ def load_task(
     """
     name = str(task)
     settings = task_file_settings(name) if is_task_file(name) else task_settings(name)
-    needs_edition = registry.load_task(settings).needs_edition
-    edition = edition or (DEFAULT_EDITION if needs_edition else OWN_EDITION)
-    stored = find_edition(settings.name, edition) if needs_edition else None
+    loaded = registry.load_task(settings)
+    edition = edition_name(loaded, edition)
+    stored = find_edition(settings.name, edition) if loaded.needs_edition else None
     executor = validate(Executor, {"workers": workers}, "load_task")
     return LoadedTask(settings.name, edition, thinking, settings, stored, executor)
 
 
 @dataclass(eq=False)
 class LoadedTask:
-    """It can be pickled, and used from several threads or under an event loop."""
+    """A task's prompts and its scorer. It can be pickled, and used in threads or an event loop."""
 
     name: str
     edition: str
@@ -63,12 +65,12 @@ class LoadedTask:
 
     @property
     def instances(self) -> list[str]:
-        """The ids of the edition's instances."""
+        """Returns the ids of the edition's instances."""
         return list(self._edition.instances)
 
     @property
     def uses_tools(self) -> bool:
-        """Whether its replies must come from `attempt`."""
+        """Tells whether the task has tools, so that its replies must come from `attempt`."""
         return self._task.uses_tools
 
     def messages(self, instance: str, *, method: str = PLAIN) -> list[dict[str, str]]:
@@ -76,7 +78,9 @@ class LoadedTask:
         (chosen,) = self._edition.select([str(instance)])
         if self._answers(method) > 1:
             self._has_asked_for_lists = True
-        return only_request(self._task, chosen, self._prompts(method))
+        request = only_request(self._task, chosen, self._prompts(method))
+        with ThreadPoolExecutor(1) as thread:  # the caller's own may be running an event loop
+            return thread.submit(asyncio.run, request).result()
 
     async def attempt(
         self, instance: str, complete: Callable[..., Any], *, method: str = PLAIN
@@ -181,10 +185,7 @@ class LoadedTask:
 
     @cached_property
     def _edition(self) -> Edition:
-        if self._stored:
-            return self._stored
-        built = self._task.prepare(PrepareRequest(self.edition, None, None, self._executor))
-        return Edition(self.name, self.edition, {}, {each.id: each for each in built.instances})
+        return self._stored or open_edition(self._task, self.name, self.edition, self._executor)
 
     @cached_property
     def _scorer(self) -> EditionScorer:

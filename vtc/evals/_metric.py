@@ -1,3 +1,5 @@
+"""Computes coverage as a metric of Inspect AI."""
+
 from collections import Counter
 from collections.abc import Sequence
 from math import nan
@@ -31,18 +33,11 @@ def vtc_at(k: int | Sequence[int] = 1) -> Metric:
         values = dict.fromkeys(ks, nan)
         is_even = len(set(Counter(each.sample_id for each in scores).values())) == 1
         if is_even and len(scores) >= (expected_scores() or 0):
-            rows = [
-                (
-                    f"sample {each.sample_id!r}",
-                    {
-                        "instance": repr(each.sample_id),
-                        "outcomes": outcomes_of(
-                            each.score.value, each.score.answer, each.score.metadata
-                        ),
-                    },
-                )
-                for each in scores
-            ]
+            rows = []
+            for each in scores:
+                name, score = repr(each.sample_id), each.score
+                outcomes = outcomes_of(score.value, score.answer, score.metadata)
+                rows.append((f"sample {name}", {"instance": name, "outcomes": outcomes}))
             (run,) = runs_of(load_own("the scores", rows))
             values |= {n: stats.mean(run.coverages(n) or ()) for n in ks if n <= run.largest_k}
         return {f"VTC@{n}": value for n, value in values.items()}

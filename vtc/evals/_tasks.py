@@ -1,7 +1,9 @@
+"""Turns one of vtc's tasks into a task of Inspect AI."""
+
 import asyncio
 import os
 import threading
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import inspect_ai
@@ -10,97 +12,69 @@ from inspect_ai.model import GenerateConfig, Model, ModelName, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from vtc import api
 from vtc.errors import Incomplete, InputError
 from vtc.evals._metric import vtc_at
 from vtc.generate.chat import InspectChat
 from vtc.generate.guard import guarded
 from vtc.generate.inspect_patches import has_fixed_seed
-from vtc.generate.prompts import Prompts
+from vtc.generate.plan import PlannedRun, plan_runs
 from vtc.generate.provider import SELF_STARTING
 from vtc.generate.server import service_variable
 from vtc.readers.inspect_logs import DRAW
-from vtc.records.draws import REPLY_FIELDS, Submission
-from vtc.records.editions import Edition, find_edition
-from vtc.scoring.batch import Batch, BatchScorer
-from vtc.settings.compose import compose
-from vtc.settings.schema import GenerateSettings
-from vtc.tasks.registry import installed_tasks, load_task, needs_edition
+from vtc.records.draws import REPLY_FIELDS, SCORER_FAILURE_PREFIX, Submission
+from vtc.settings.parsing import as_settings
+from vtc.settings.study import compose_study
+from vtc.utils.cores import usable_cores
 
 
 def inspect_task(
-    name: str,
-    edition: str = "paper",
-    instances: str | list[str] | None = None,
-    draws: int | None = None,
-    k: int | list[int] | None = None,
-    thinking: bool = False,
-    thinking_switch: str | None = None,
+    settings: dict[str, Any], thinking_switch: str | None, k: int | list[int] | None
 ) -> inspect_ai.Task:
-    """Returns one of vtc's tasks, with Table 4's draws as epochs.
+    """Returns the task that some settings of `vtc generate` describe, with its draws as epochs.
 
-    It reports VTC at `k`, or at 1 and H.
+    It reports VTC at `k`, or else at 1 and at the task's budget.
     """
+    # Inspect's own command names the model, so this name is never used.
+    (run,) = plan_runs(compose_study(as_settings(settings | {"model": "mockllm/any"})))
+    thinking, draws = run.configuration.thinking, len(run.grid)
     if thinking and not thinking_switch:
         raise InputError(
             "thinking=true needs thinking_switch=NAME, the chat template's variable that turns "
             "thinking on. It is often enable_thinking."
         )
-    settings = compose(GenerateSettings, [f"task={name}", "model=any"])
-    found = find_edition(name, edition)
-    chosen = found.select([instances] if isinstance(instances, str) else instances)
-    load_task(settings.task).toolchain()
-    draws = draws or settings.task.draws
-    caps = settings.task.max_tokens
+    run.task.toolchain()
     switch = {"chat_template_kwargs": {thinking_switch: thinking}} if thinking_switch else None
     return inspect_ai.Task(
-        dataset=[Sample(input=instance.id, id=instance.id) for instance in chosen],
-        solver=_attempt(settings, found, thinking),
-        scorer=_validate(settings, found),
-        metrics=[mean(), vtc_at(k or sorted({1, min(draws, settings.task.budget or draws)}))],
+        dataset=[Sample(input=name, id=name) for name in run.instances],
+        solver=_attempt(run),
+        scorer=validate(run.configuration.task, run.edition().name),
+        metrics=[mean(), vtc_at(k or sorted({1, min(draws, run.settings.task.budget or draws)}))],
         epochs=draws,
         config=GenerateConfig(
-            temperature=settings.temperature[0],
-            top_p=settings.top_p,
-            max_tokens=caps.thinking if thinking else caps.plain,
+            temperature=run.configuration.temperature,
+            top_p=run.settings.top_p,
+            max_tokens=run.settings.token_cap,
             extra_body=switch,
         ),
     )
 
 
-def register_tasks() -> None:
-    for name in filter(needs_edition, installed_tasks()):
-        inspect_ai.task(name=name)(_factory(name))
-
-
-def _factory(name: str) -> Callable[..., inspect_ai.Task]:
-    def make(
-        edition: str = "paper",
-        instances: str | list[str] | None = None,
-        draws: int | None = None,
-        k: int | list[int] | None = None,
-        thinking: bool = False,
-        thinking_switch: str | None = None,
-    ) -> inspect_ai.Task:
-        return inspect_task(name, edition, instances, draws, k, thinking, thinking_switch)
-
-    return make
-
-
-def _attempt(settings: GenerateSettings, edition: Edition, thinking: bool) -> Solver:
-    task = load_task(settings.task)
-    prompts = Prompts(task.prompts, None)
+def _attempt(run: PlannedRun) -> Solver:
+    task, edition, _, _, thinking, *_ = run.configuration
 
     @solver(name="attempt")
     def attempt() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            instance = edition.instances[str(state.sample_id)]
-            chat = InspectChat(_model(), prompts, thinking, number=state.epoch - 1)
-            submission = await task.attempt(instance, chat)
+            instance = run.instances[str(state.sample_id)]
+            send = partial(_model().generate, cache=False)
+            chat = InspectChat(send, run.prompts, thinking, number=state.epoch - 1)
+            submission = await run.task.attempt(instance, chat)
             state.messages = chat.messages
             state.output.completion = submission.output
             state.metadata[DRAW] = {
-                "task": edition.task,
-                "edition": edition.name,
+                "task": task,
+                "edition": edition,
                 "thinking": thinking,
                 "instance_fingerprint": instance.fingerprint,
                 **{field: getattr(submission, field) for field in REPLY_FIELDS},
@@ -128,30 +102,25 @@ def _model() -> Model:
     return guarded(model)
 
 
-def _validate(settings: GenerateSettings, edition: Edition) -> Scorer:
-    score_batch = BatchScorer(settings.task, edition.name, reuse_verdicts=True)
-    cores = threading.Semaphore(settings.executor.cores)
+@scorer(metrics=[])
+def validate(task: str, edition: str) -> Scorer:
+    """Returns a scorer that gives each attempt the verdict of `vtc score`."""
+    loaded = api.load_task(task, edition=edition, workers=1)
+    cores = threading.Semaphore(usable_cores())
 
     def judge(name: str, draw: dict[str, Any]) -> Score:
+        reply = Submission.of(*map(draw.get, (*REPLY_FIELDS, "stop_reason")))
         with cores:
-            reply = Submission.of(
-                draw["output"], draw.get("trace"), draw.get("answer"), draw.get("stop_reason")
-            )
-            verdicts = score_batch(Batch(edition.instances[name], [reply], [], {}), 1)
-        if isinstance(verdicts, str):
-            raise Incomplete(f"The instance {name!r} could not be scored: {verdicts}")
-        status, quality, outcomes, units, *_ = verdicts[0]
+            (verdict,) = loaded.score(name, [reply], units=True)
         # One answer alone cannot show that the scorer is sound.
-        if verdicts[0].is_scorer_failure:
-            raise Incomplete(f"An answer to {name!r} got no verdict. Its status is {status}.")
-        metadata = {"outcomes": outcomes, "units": units}
-        return Score(value=quality, explanation=status, metadata=metadata)
+        if verdict.status.startswith(SCORER_FAILURE_PREFIX):
+            raise Incomplete(
+                f"An answer to {name!r} has no verdict. Its status is {verdict.status}."
+            )
+        metadata = {"outcomes": verdict.outcomes, "units": verdict.units}
+        return Score(value=verdict.quality, explanation=verdict.status, metadata=metadata)
 
-    @scorer(metrics=[], name="validate")
-    def validate() -> Scorer:
-        async def score(state: TaskState, target: Target) -> Score:
-            return await asyncio.to_thread(judge, str(state.sample_id), state.metadata[DRAW])
+    async def score(state: TaskState, target: Target) -> Score:
+        return await asyncio.to_thread(judge, str(state.sample_id), state.metadata[DRAW])
 
-        return score
-
-    return validate()
+    return score

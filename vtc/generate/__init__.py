@@ -1,1 +1,1 @@
-"""The generate stage: draws from a model through Inspect AI, or from a baseline."""
+"""Draws from a model through Inspect AI, or from a baseline."""

@@ -1,4 +1,4 @@
-"""A model that helps a task to prepare an edition."""
+"""Opens the model that helps a task to prepare an edition."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,7 +8,7 @@ from vtc.errors import Incomplete, InputError
 from vtc.generate.chat import InspectChat, root_cause
 from vtc.generate.guard import guarded
 from vtc.generate.prompts import Prompts
-from vtc.generate.provider import check_preconditions, open_model, sampling_settings
+from vtc.generate.provider import check_preconditions, open_model
 from vtc.settings.compose import compose
 from vtc.settings.schema import GenerateSettings, PrepareSettings
 from vtc.tasks.interface import Chat
@@ -20,6 +20,8 @@ Job = Callable[[Chat], Awaitable[None]]
 
 @dataclass(frozen=True)
 class InspectAssistant:
+    """The `Assistant` that a task gets. `vtc.tasks.interface` describes its methods."""
+
     settings: GenerateSettings
     prompts: Prompts
 
@@ -39,15 +41,12 @@ class InspectAssistant:
 
     async def _run_all(self, jobs: Sequence[Job]) -> list[BaseException]:
         check_preconditions(self.settings)
-        sampling = sampling_settings(
-            self.settings, False, self.settings.task.max_tokens.plain, None
-        )
-        model = guarded(open_model(self.settings, sampling, self.settings.temperature[0]))
+        model = guarded(open_model(self.settings))
         slots = asyncio.Semaphore(self.settings.connections)
 
         async def run(job: Job) -> None:
             async with slots:
-                await job(InspectChat(model, self.prompts))
+                await job(InspectChat(model.generate, self.prompts))
                 bar.update()
 
         with progress(f"Asking {self.name}", len(jobs), "requests") as bar:
@@ -59,7 +58,8 @@ class InspectAssistant:
 def open_assistant(settings: PrepareSettings) -> InspectAssistant:
     """Returns the model that `coder=` names, at temperature 0."""
     given = [f"task={settings.task.name}", f"model={settings.coder}", "temperature=0"]
-    given += ["top_p=null"] * str(settings.coder).startswith("anthropic/")  # it refuses both
+    # Anthropic refuses a request that has both a temperature and top-p.
+    given += ["top_p=null"] if str(settings.coder).startswith("anthropic/") else []
     given += [f"base_url={settings.base_url}"] if settings.base_url else []
-    prompts = Prompts(load_task(settings.task).prompts, None)
+    prompts = Prompts(load_task(settings.task).prompts)
     return InspectAssistant(compose(GenerateSettings, given), prompts)

@@ -1,4 +1,4 @@
-"""Files of requests in OpenAI's batch format, and the labels that vtc keeps beside them.
+"""Writes and reads files of requests in OpenAI's batch format, with their labels beside them.
 
 A batch's line has no room for labels. So one more file has each request's draw, without its reply.
 """
@@ -18,21 +18,22 @@ MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
 class Request(NamedTuple):
+    """What is sent for one draw, and that draw without its reply."""
+
     draw: dict[str, Any]
     body: dict[str, Any]
 
     @property
     def id(self) -> str:
-        """Depends on all that is sent and recorded, so no result is taken for another request's."""
+        """Returns a digest of all that is sent and recorded, so a result fits no other request."""
         shared_with_a_pilot = self.draw | {"pilot_of": None}
         return REQUEST_PREFIX + fingerprint([shared_with_a_pilot, self.body])
 
     @property
     def destination(self) -> tuple[str, str]:
-        """The model and the endpoint."""
-        return self.body[
-            "model"
-        ], "/v1/responses" if "input" in self.body else "/v1/chat/completions"
+        """Returns the model and the endpoint that the request goes to."""
+        endpoint = "/v1/responses" if "input" in self.body else "/v1/chat/completions"
+        return self.body["model"], endpoint
 
     def as_json(self) -> dict[str, Any]:
         url = self.destination[1]

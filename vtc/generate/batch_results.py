@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from inspect_ai.model import (
     GenerateConfig,
-    Model,
     ModelCall,
     ModelOutput,
     model_output_from_openai,
@@ -19,10 +18,8 @@ from openai.types.responses import Response
 
 from vtc.errors import InputError
 from vtc.generate.batch_files import Request, read_requests, write_requests
-from vtc.generate.chat import InspectChat
-from vtc.generate.export import KnownReply
+from vtc.generate.chat import details_of, has_thought, reply_text
 from vtc.generate.guard import ServerFault, as_models_failure, checked
-from vtc.generate.prompts import CHAIN, DEFAULT_CHAIN_PROMPT, Prompts
 from vtc.readers.paths import at
 from vtc.readers.source import Fields, Source, in_batches
 from vtc.utils.console import notice, some
@@ -32,7 +29,7 @@ Draws = dict[str, tuple[str, Fields]]  # each after its place, by its request's 
 
 
 def joined_results(results: Sequence[Path], first: Path, export: Path | None) -> Source:
-    """Gives each request's draw, or its error. Those with an error are written to `export`."""
+    """Returns each request's draw or its error, and writes those with an error to `export`."""
     requests = read_requests(first)
     with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop of its own
         draws = thread.submit(asyncio.run, _draws(results, requests, first)).result()
@@ -50,12 +47,12 @@ def joined_results(results: Sequence[Path], first: Path, export: Path | None) ->
 async def _draws(results: Sequence[Path], requests: dict[str, Request], first: Path) -> Draws:
     no_result = {"error": "it has no result"}
     draws = {name: (f"{first}, {name}", each.draw | no_result) for name, each in requests.items()}
-    prompts, served = Prompts(DEFAULT_CHAIN_PROMPT.parent, None), dict[str, str]()
+    served: dict[str, str] = {}
     for place, line in (each for path in results for each in read_objects(path)):
         if (name := str(line.get("custom_id"))) not in requests:
             raise InputError(f"{place}: This is no result of {first}. Name only its own results.")
         draw, (earlier, so_far) = requests[name].draw, draws[name]
-        reply = await _reply(line, draw, prompts, place)
+        reply = await _reply(line, draw, place)
         if "error" in so_far:
             draws[name] = place, draw | reply
         elif "error" not in reply:
@@ -66,20 +63,19 @@ async def _draws(results: Sequence[Path], requests: dict[str, Request], first: P
     return draws
 
 
-async def _reply(line: Fields, draw: Fields, prompts: Prompts, place: str) -> Fields:
+async def _reply(line: Fields, draw: Fields, place: str) -> Fields:
     """Reads a result with the code that reads a server's reply, so that the draws are equal."""
     try:
         output = await _output(line, GenerateConfig(max_tokens=draw["settings"]["max_tokens"]))
     except (ServerFault, AttributeError, LookupError, TypeError, ValueError) as fault:
         return {"error": str(fault) if isinstance(fault, ServerFault) else "it cannot be read"}
-    chat = InspectChat(cast(Model, KnownReply(output)), prompts, draw["thinking"])
-    text = await chat.ask(CHAIN, earlier=())  # what is asked makes no difference to the reply
-    if chat.thought and not draw["thinking"] and draw["settings"]["inspect"].startswith("openai/"):
+    is_openai = draw["settings"]["inspect"].startswith("openai/")
+    if is_openai and has_thought(output) and not draw["thinking"]:
         raise InputError(
             f"{place}: The model thought, but the request has thinking=false. Export again with "
             "thinking=true, or with reasoning_effort=none."
         )
-    return {"output": text} | chat.details({})
+    return {"output": reply_text(output, draw["thinking"])} | details_of([output], {})
 
 
 async def _output(line: Fields, config: GenerateConfig) -> ModelOutput:

@@ -1,75 +1,64 @@
-"""The model as one attempt sees it."""
+"""Holds the conversation of one attempt with a model, through Inspect."""
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 import inspect_ai
 from inspect_ai.model import (
     ChatMessage,
-    ChatMessageAssistant,
-    ChatMessageSystem,
     ChatMessageTool,
     ChatMessageUser,
     ContentReasoning,
-    GenerateConfig,
-    Model,
     ModelOutput,
-    ModelUsage,
     execute_tools,
 )
 from inspect_ai.tool import ToolDef, ToolError
+from pydantic import TypeAdapter
 
 from vtc.errors import InputError
 from vtc.generate.guard import NOT_SENT
-from vtc.generate.prompts import CHAIN, Prompts
-from vtc.generate.spending import Spending
+from vtc.generate.prompts import Prompts, as_text
 from vtc.records.draws import ACCOUNT_COUNTS, CUT_OFF_REASONS
 from vtc.tasks.interface import Tool, ToolMisuse
 from vtc.thinking import mark_cut_off_thinking, shows_thinking
 
-_ROLES: dict[str, Callable[..., ChatMessage]] = {
-    "system": ChatMessageSystem,
-    "user": ChatMessageUser,
-    "assistant": ChatMessageAssistant,
-}
+_MESSAGES = TypeAdapter(list[ChatMessage])
 _REFUSED = ("model_length", "content_filter")
 
 
 @dataclass
 class InspectChat:
-    model: Model
+    """The `Chat` that a task's attempt gets. `vtc.tasks.interface` describes its methods."""
+
+    generate: Callable[[list[ChatMessage], Sequence[ToolDef]], Awaitable[ModelOutput]]
     prompts: Prompts
     thinking: bool = False
-    seed: int | None = None
     number: int | None = None
     max_messages: int | None = None
     earlier: Sequence[str] = ()  # the history of a chain
-    spending: Spending | None = None
     is_aside: bool = False
 
     def __post_init__(self) -> None:
         self.messages: list[ChatMessage] = []
         self.sound_calls: list[bool] = []  # of each reply that should have had a well-formed call
         self.account = dict.fromkeys(ACCOUNT_COUNTS, 0)
-        self.thought = False
+        self.outputs: list[ModelOutput] = []
         self.not_sent: set[str] = set()  # the settings that some request lacked
         self.prompt: str | None = None  # the opening messages, for the record
         self._before: Sequence[Mapping[str, str]] = ()
         self._uncounted = 0  # the messages before the task's first
-        self._served: str | None = None
-        self._usages: list[ModelUsage] = []
-        self._stop_reason: str | None = None
+        self._at_limit = False
 
     def begin_with(self, messages: Sequence[Mapping[str, str]]) -> None:
         self._before = messages
 
     async def ask(self, template: str, **values: object) -> str:
         self._say(template, values)
-        return self._reply(await self._turn([]))
+        return reply_text(await self._turn([]), self.thinking)
 
     async def aside(self, template: str, **values: object) -> str:
         return await replace(self, is_aside=True).ask(template, **values)
@@ -82,7 +71,7 @@ class InspectChat:
         if len(calls) == 1:
             await self._run_tools(offered)
         written = (f"{c.function}({c.parse_error or json.dumps(c.arguments)})" for c in calls)
-        return "\n".join(filter(None, [self._reply(output), *written]))
+        return "\n".join(filter(None, [reply_text(output, self.thinking), *written]))
 
     async def work(
         self,
@@ -108,36 +97,24 @@ class InspectChat:
                 self._say(reminder, values)
             if done():
                 return
-        self._stop_reason = "message_limit"
+        self._at_limit = True
 
     def details(self, server: Mapping[str, str]) -> dict[str, Any]:
         """Returns the draw's fields that come from the provider."""
-        generator = {"inspect_ai": inspect_ai.__version__, **server}
-        if self._served:
-            generator["served_model"] = self._served
-        details: dict[str, Any] = {"stop_reason": self._stop_reason, "generator": generator}
-        if usages := self._usages:
-            details["input_tokens"], details["output_tokens"] = _tokens(usages)
-        return details
+        stop = {"stop_reason": "message_limit"} if self._at_limit else {}
+        return details_of(self.outputs, server) | stop
 
     def _say(self, template: str, values: Mapping[str, object]) -> None:
         text = self.prompts.render(template, values)
         if not (self.messages or self.is_aside):
-            self._open(text)
+            opening = self.prompts.opening(self._before, text, self.earlier)
+            self.messages += as_messages(opening)
+            self.prompt, self._uncounted = as_text(opening), len(opening) - 1
         # Some chat templates refuse a user's message straight after a tool's.
         elif self.messages and isinstance(last := self.messages[-1], ChatMessageTool):
             self.messages[-1] = last.model_copy(update={"content": f"{last.text}\n\n{text}"})
         else:
             self.messages.append(ChatMessageUser(content=text))
-
-    def _open(self, text: str) -> None:
-        if self.earlier:
-            text += "\n\n" + self.prompts.render(CHAIN, {"earlier": self.earlier})
-        opening = self.prompts.opening(self._before, text)
-        self.messages += [_ROLES[each["role"]](content=each["content"]) for each in opening]
-        self._uncounted = len(opening) - 1
-        named = (f"{each['role']}: {each['content']}" for each in opening)
-        self.prompt = "\n\n".join(named) if self._uncounted else opening[0]["content"]
 
     async def _run_tools(self, tools: Sequence[ToolDef]) -> None:
         # Tools bound their own output, and cut it where they can say how to go on.
@@ -149,62 +126,67 @@ class InspectChat:
         self.account["malformed_calls"] += malformed
 
     async def _turn(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        output = await self._generate(tools)
+        output = await self.generate(self.messages, tools)
         self.messages.append(output.message)
-        self._usages += filter(None, [output.usage])
-        self.thought |= has_thought(output)
+        self.outputs.append(output)
         self.not_sent.update((output.metadata or {}).get(NOT_SENT, ()))
-        self._stop_reason = output.stop_reason
         self.account["turns"] += 1
         self.account["calls"] += len(output.message.tool_calls or ())
         self.account["cut_off_turns"] += output.stop_reason in CUT_OFF_REASONS
         self.account["turns_without_a_call"] += bool(tools and not output.message.tool_calls)
-        self._served = self._served or output.model
-        if output.model not in ("", self._served):
+        if output.model not in ("", served := _served_model(self.outputs)):
             raise InputError(
-                f"The served model changed from {self._served!r} to {output.model!r} within a "
+                f"The served model changed from {served!r} to {output.model!r} within a "
                 "draw. Serve one model, and run the same command again."
             )
         if tools and not output.message.tool_calls and output.stop_reason == "stop":
             self.sound_calls.append(False)
         return output
 
-    async def _generate(self, tools: Sequence[ToolDef]) -> ModelOutput:
-        config = GenerateConfig(seed=self.seed)
-        send = partial(self.model.generate, self.messages, tools, config=config, cache=False)
-        if self.spending is None:
-            return await send()
-        # A token has at least one byte.
-        sent = [*self.messages, *(tool.parameters for tool in tools)]
-        size = sum(len(each.model_dump_json(exclude_none=True).encode()) for each in sent)
-        async with self.spending.on(size, self.model.config.max_tokens or 0) as request:
-            if (output := await send()).usage:
-                request.input_tokens, request.output_tokens = _tokens([output.usage])
-        return output
 
-    def _reply(self, output: ModelOutput) -> str:
-        if not output.model:  # the server refused, so there is no thinking to mark
-            return ""
-        text, content = output.completion, output.message.content
-        thought_apart = any(isinstance(part, ContentReasoning) for part in content)
-        if self.thinking and output.stop_reason not in ("stop", "tool_calls") and not thought_apart:
-            return mark_cut_off_thinking(text)
-        return text
+def as_messages(messages: Sequence[Mapping[str, str]]) -> list[ChatMessage]:
+    """Turns messages that have a `role` and a `content` into Inspect's."""
+    return _MESSAGES.validate_python(messages)
 
 
-def _tokens(usages: Sequence[ModelUsage]) -> tuple[int, int]:
-    """Returns the input and the output tokens of some requests."""
+def reply_text(output: ModelOutput, thinking: bool) -> str:
+    """Returns a reply as a draw stores it, with a mark if it was cut off while thinking."""
+    if not output.model:  # the server refused, so there is no thinking to mark
+        return ""
+    thought_apart = any(isinstance(part, ContentReasoning) for part in output.message.content)
+    if thinking and output.stop_reason not in ("stop", "tool_calls") and not thought_apart:
+        return mark_cut_off_thinking(output.completion)
+    return output.completion
+
+
+def details_of(outputs: Sequence[ModelOutput], server: Mapping[str, str]) -> dict[str, Any]:
+    """Returns the fields that a draw gets from the replies of its attempt and from its server."""
+    generator = {"inspect_ai": inspect_ai.__version__, **server}
+    if served := _served_model(outputs):
+        generator["served_model"] = served
+    details = {"stop_reason": outputs[-1].stop_reason if outputs else None, "generator": generator}
+    return details | dict(zip(("input_tokens", "output_tokens"), tokens_of(outputs), strict=False))
+
+
+def _served_model(outputs: Sequence[ModelOutput]) -> str:
+    return next((output.model for output in outputs if output.model), "")
+
+
+def tokens_of(outputs: Sequence[ModelOutput]) -> tuple[int, ...]:
+    """Returns the input and the output tokens of some replies, or nothing if none has a count."""
+    if not (usages := [output.usage for output in outputs if output.usage]):
+        return ()
     # Inspect counts cached input apart, and leaves Google's thinking out of the output.
     read = sum(
         u.input_tokens + (u.input_tokens_cache_read or 0) + (u.input_tokens_cache_write or 0)
         for u in usages
     )
-    return read, max(
-        sum(u.output_tokens for u in usages), sum(u.total_tokens for u in usages) - read
-    )
+    written, total = sum(u.output_tokens for u in usages), sum(u.total_tokens for u in usages)
+    return read, max(written, total - read)
 
 
 def has_thought(output: ModelOutput) -> bool:
+    """Tells whether a reply or its count of tokens shows that the model was thinking."""
     if output.usage and output.usage.reasoning_tokens:
         return True
     return shows_thinking(output.completion) or any(
@@ -227,9 +209,10 @@ def _for_inspect(tool: Tool) -> ToolDef:
     return ToolDef(call)
 
 
-def root_cause(error: BaseException | None) -> str:
-    while error and error.__cause__ and str(error.__cause__):
+def root_cause(error: BaseException) -> str:
+    """Returns one line about the error that lies at the bottom of another."""
+    while error.__cause__ and str(error.__cause__):
         error = error.__cause__
     # Inspect puts the whole request in front of a server's answer.
     last_line = str(error).strip().rpartition("\n")[2]
-    return f"{type(error).__name__}: {last_line:.400}" if error else "see the log"
+    return f"{type(error).__name__}: {last_line:.400}"

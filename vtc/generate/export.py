@@ -2,41 +2,25 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
-
-from inspect_ai.model import ChatMessage, Model, ModelOutput
+from typing import Any
 
 from vtc.errors import InputError
 from vtc.generate.batch_files import Request, write_requests
-from vtc.generate.chat import InspectChat
+from vtc.generate.chat import as_messages
 from vtc.generate.inspect_patches import unsent_request
+from vtc.generate.opening import only_request
 from vtc.generate.plan import PlannedRun
+from vtc.generate.prompts import as_text
 from vtc.generate.provider import open_model, why_not_sent
 from vtc.generate.requests import not_sent
 from vtc.generate.sampler import Sampler
 from vtc.generate.server import Server
-from vtc.generate.store import Slot
-from vtc.records.draws import Draw, Submission
-from vtc.records.editions import Instance
+from vtc.records.draws import Draw
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.jsonl import as_plain_json
 
-_ANY_REPLY = " Any reply. "
 _NOWHERE = "http://unused.invalid"  # Inspect insists on an address, but nothing is sent
-
-
-@dataclass
-class KnownReply:
-    """Stands in for a model, and notes the messages of each request."""
-
-    output: ModelOutput
-    asked: list[list[ChatMessage]] = field(default_factory=list)
-
-    async def generate(self, messages: list[ChatMessage], *_: Any, **__: Any) -> ModelOutput:
-        self.asked.append(list(messages))
-        return self.output
 
 
 def export_requests(runs: Sequence[PlannedRun], first: Path) -> dict[Path, int]:
@@ -48,6 +32,7 @@ def export_requests(runs: Sequence[PlannedRun], first: Path) -> dict[Path, int]:
 
 
 def _obstacle(run: PlannedRun) -> str | None:
+    """Says why a run cannot be exported, if there is a reason."""
     model = run.settings.model
     if model.provider not in ("openai", "openai-api"):
         return "A batch has OpenAI's format, so use model=openai/NAME or openai-api/SERVICE/NAME."
@@ -64,47 +49,34 @@ def _obstacle(run: PlannedRun) -> str | None:
 
 
 def _requests(run: PlannedRun) -> Iterator[Request]:
-    sampler, edition = Sampler(run, Server(), run.prompts()), run.edition()
-    offline = run.settings.model_copy(update={"base_url": _NOWHERE})
-    model = open_model(offline, sampler.sampling, run.configuration.temperature, "unused")
+    sampler = Sampler(run, Server())
+    model = open_model(run.settings.model_copy(update={"base_url": _NOWHERE}), api_key="unused")
     config, settings = model.config.merge({"seed": run.settings.seed}), sampler.recorded()
-    common = run.configuration.as_fields() | {
-        "settings": settings,
-        "settings_fingerprint": fingerprint(settings),
-        "pilot_of": run.pilot_of(edition),
-    }
-    for instance in run.instances(edition):
-        bodies: dict[str | None, dict[str, Any]] = {}  # by the prompt
-        for slot, messages, prompt in asyncio.run(_attempts(sampler, instance)):
-            if prompt not in bodies:
-                request = unsent_request(model, config, messages)
-                if lacking := not_sent(config, request):
-                    raise InputError(why_not_sent(run.settings, lacking))
-                bodies[prompt] = _body(request)
-            draw = Draw(**common, **slot._asdict(), instance_fingerprint=instance.fingerprint)
-            draw.extra = {} if slot.draw or edition.is_restricted else {"prompt": prompt}
-            seed = {} if run.settings.seed is None else {"seed": sampler.seed(slot)}
-            yield Request(as_plain_json(draw.as_json()), bodies[prompt] | seed)
+    common = run.configuration.as_fields() | {"settings": settings, "pilot_of": run.pilot_of}
+    common["settings_fingerprint"] = fingerprint(settings)
+    bodies: dict[str, dict[str, Any]] = {}  # by their messages
+    for slot, opening in zip(run.slots(), asyncio.run(_openings(run)), strict=True):
+        if (key := repr(opening)) not in bodies:
+            request = unsent_request(model, config, as_messages(opening))
+            if lacking := not_sent(config, request):
+                raise InputError(why_not_sent(run.settings, lacking))
+            bodies[key] = _body(request)
+        instance = run.instances[slot.instance]
+        draw = Draw(**common, **slot._asdict(), instance_fingerprint=instance.fingerprint)
+        draw.extra = (
+            {} if slot.draw or run.edition().is_restricted else {"prompt": as_text(opening)}
+        )
+        seed = {} if run.settings.seed is None else {"seed": sampler.seed(slot)}
+        yield Request(as_plain_json(draw.as_json()), bodies[key] | seed)
 
 
-async def _attempts(
-    sampler: Sampler, instance: Instance
-) -> list[tuple[Slot, list[ChatMessage], str | None]]:
-    """Makes an instance's attempts without a model, and returns each one's messages and prompt."""
-    run, attempts, reply = sampler.run, [], ModelOutput.from_content("any", _ANY_REPLY)
-    for slot in run.grid.slots(instance.id):
-        model, number = KnownReply(reply), slot.draw if run.configuration.arm == "main" else None
-        chat = InspectChat(cast(Model, model), sampler.prompts, number=number)
-        if (
-            await run.task.attempt(instance, chat) != Submission(_ANY_REPLY)
-            or len(model.asked) != 1
-        ):
-            raise InputError(
-                f"{run.configuration} cannot be exported. Its attempts do more than send one "
-                "request and submit the reply. Use a server."
-            )
-        attempts.append((slot, model.asked[0], chat.prompt))
-    return attempts
+async def _openings(run: PlannedRun) -> list[list[dict[str, str]]]:
+    """Returns the messages of each draw's one request."""
+    is_main = run.configuration.arm == "main"
+    return [
+        await only_request(run.task, run.instances[name], run.prompts, draw if is_main else None)
+        for name, _, draw in run.slots()
+    ]
 
 
 def _body(request: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import filelock
 
 from vtc.errors import InputError
-from vtc.generate.plan import PlannedRun
-from vtc.generate.store import JOURNAL_SUFFIX, Slot, journal_of, stored_draws
+from vtc.generate.plan import PlannedRun, Slot
+from vtc.generate.store import JOURNAL_SUFFIX, journal_of, slot_of, stored_draws
 from vtc.records.draws import Configuration
-from vtc.records.editions import Edition
 from vtc.records.pilots import is_smaller_pilot
 from vtc.utils.console import some
 
@@ -23,38 +22,29 @@ class _Contents(NamedTuple):
     slots: set[Slot]
     pilot_of: int
 
-    @property
-    def instances(self) -> set[str]:
-        return {slot.instance for slot in self.slots}
 
-
-def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
+def check_fits_folder(runs: Sequence[PlannedRun]) -> None:
     """Refuses runs on one edition whose draws could not be compared with the folder's."""
     found = runs[0].file("draws").parent.glob("[!.]*")
     paths = {p.with_suffix(".jsonl") for p in found if p.suffix in (".jsonl", JOURNAL_SUFFIX)}
-    files = {path: _read(path) for path in sorted(paths)}
-    ours = {run.file("draws") for run in runs}
+    files = {path: contents for path in sorted(paths) if (contents := _read(path))}
+    ours = set()  # the files that get new draws
     for run in runs:
-        before = files.get(run.file("draws"))
-        is_unfinished = journal_of(run.file("draws")).exists()
-        slots = {slot for each in run.instances(edition) for slot in run.grid.slots(each.id)}
-        if before and slots <= before.slots:
-            ours.remove(run.file("draws"))  # it draws nothing
+        path = run.file("draws")
+        _, before, pilot_of = files.get(path, (None, set(), 0))
+        if (slots := before | set(run.slots())) == before:
             continue
-        slots |= before.slots if before else set()
-        if len(set(Counter(slot.instance for slot in slots).values())) > 1 and not is_unfinished:
+        is_uneven = len(set(Counter(slot.instance for slot in slots).values())) > 1
+        if is_uneven and not journal_of(path).exists():
             raise InputError(
-                f"{run.file('draws')} would have more draws of some instances than of others. Ask "
-                "for the same draws= and chains= on all of its instances, or use another out=DIR."
+                f"{path} would have more draws of some instances than of others. Ask for the same "
+                "draws= and chains= on all of its instances, or use another out=DIR."
             )
-        files[run.file("draws")] = _Contents(
-            run.configuration, slots, run.pilot_of(edition) or (before.pilot_of if before else 0)
-        )
-    by_size = sorted(
-        ((path, contents, contents.instances) for path, contents in files.items() if contents),
-        key=lambda each: len(each[2]),
-    )
-    for (first, small, few), (second, large, many) in combinations(by_size, 2):
+        files[path] = _Contents(run.configuration, slots, run.pilot_of or pilot_of)
+        ours.add(path)
+    instances = {path: {slot.instance for slot in each.slots} for path, each in files.items()}
+    for first, second in combinations(sorted(files, key=lambda path: len(instances[path])), 2):
+        small, large, few, many = files[first], files[second], instances[first], instances[second]
         is_pilot = is_smaller_pilot(few, small.pilot_of, many)
         are_rivals = small.configuration.arm == large.configuration.arm
         # An unfinished run has yet to draw on some of its instances.
@@ -69,29 +59,25 @@ def check_fits_folder(runs: Sequence[PlannedRun], edition: Edition) -> None:
 
 
 def _read(path: Path) -> _Contents | None:
-    contents = None
+    configuration, slots, pilot_of = None, set(), 0
     for draw in stored_draws(path):
-        contents = contents or _Contents(draw.configuration, set(), 0)
-        contents.slots.add(Slot(draw.instance, draw.chain, draw.draw))
-        if (draw.pilot_of or 0) > contents.pilot_of:
-            contents = contents._replace(pilot_of=draw.pilot_of or 0)
-    return contents
+        configuration = configuration or draw.configuration
+        slots.add(slot_of(draw))
+        pilot_of = max(pilot_of, draw.pilot_of or 0)
+    return configuration and _Contents(configuration, slots, pilot_of)
 
 
 @contextmanager
 def lock_output_folder(out: Path) -> Iterator[None]:
+    """Keeps other commands from writing to a folder, and removes what a killed one left there."""
     out.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(out / ".lock")
     try:
-        lock.acquire(blocking=False)
+        lock = filelock.FileLock(out / ".lock").acquire(blocking=False)
     except filelock.Timeout as error:
         raise InputError(
             f"Another `vtc generate` is writing to {out}. Wait for it, or use another out=DIR."
         ) from error
-    try:
-        for stage in ("draws", "scored"):
-            for left_by_a_kill in (out / stage).glob("*/*/.*.tmp"):
-                left_by_a_kill.unlink()
+    with lock:
+        for left_by_a_kill in [*out.glob("draws/*/*/.*.tmp"), *out.glob("scored/*/*/.*.tmp")]:
+            left_by_a_kill.unlink()
         yield
-    finally:
-        lock.release()

@@ -76,13 +76,13 @@ def guarded(
                 if context and context.was_exceeded(output):
                     return _no_reply("model_length")
                 return checked(output, config, call), call
-            _hide_keys(output, call)
+            hide_keys(output, call)
             return as_models_failure(output) or result
         except Exception as error:
             if failure := as_models_failure(error):
                 return failure
             on_error()
-            _hide_keys(error, call)
+            hide_keys(error, call)
             raise
 
     def should_retry_faults(ex: Exception) -> Any:
@@ -119,7 +119,7 @@ def as_models_failure(error: object) -> ModelOutput | None:
 
 
 def checked(output: ModelOutput, config: GenerateConfig, call: ModelCall | None) -> ModelOutput:
-    """Holds Inspect's reading against the server's own response. Raises `ServerFault`."""
+    """Returns a reply, checked against the server's own response, or raises `ServerFault`."""
     response: dict[str, Any] = (call and call.response) or {}
     choice = next(iter(response.get("choices") or response.get("candidates") or [response]))
     if output.choices and output.stop_reason == "model_length" and not output.usage:
@@ -171,8 +171,8 @@ def _is_empty(output: ModelOutput) -> bool:
     return message.text.strip() in _NO_CONTENT and not (has_thought or message.tool_calls)
 
 
-def _hide_keys(error: BaseException, call: ModelCall | None) -> None:
-    """Some servers repeat a key that they refuse, and errors are logged."""
+def hide_keys(error: BaseException, call: ModelCall | None) -> None:
+    """Takes API keys out of an error, since some servers repeat them and errors are logged."""
     hidden = str(error)
     for name, value in os.environ.items():
         if name.endswith(("_KEY", "_TOKEN")) and len(value) >= MIN_KEY_LENGTH:
@@ -206,7 +206,7 @@ def _sanitize_call(call: ToolCall) -> None:
 
 
 def _is_plain_json(value: object, depth: int) -> bool:
-    """Inspect reads arguments as YAML if need be, which can give dates and the like."""
+    """Tells whether JSON can hold a value. Inspect may read arguments as YAML, which has dates."""
     if isinstance(value, dict):
         named = all(isinstance(key, str) for key in value)
         return named and _is_plain_json([*value, *value.values()], depth)
@@ -218,5 +218,5 @@ def _is_plain_json(value: object, depth: int) -> bool:
 
 
 def _whole(text: str) -> str:
-    """Half of a surrogate pair cannot be sent back to a server."""
+    """Replaces each half of a surrogate pair, which could not be sent back to a server."""
     return _SURROGATE.sub("\ufffd", text)

@@ -1,4 +1,4 @@
-"""Every use of Inspect's private names. A run stops with a message if one of them is gone."""
+"""Holds every use of Inspect's private names. A run stops with a message if one is gone."""
 
 import asyncio
 import logging
@@ -26,6 +26,7 @@ def private(path: str) -> Any:
 
 
 def lacks(name: str) -> Unavailable:
+    """Returns the error for something that this version of Inspect does not have."""
     return Unavailable(
         f"vtc needs {name}, which Inspect {inspect_ai.__version__} does not have. Run `pip install "
         f"--upgrade inspect-ai=={NEWEST_TESTED_INSPECT} openai`, which is known to work."
@@ -41,6 +42,7 @@ def forget_vllm_addresses() -> None:
 
 
 def has_fixed_seed(model: Model) -> bool:
+    """Tells whether Inspect would send one and the same seed with every request."""
     active = private("model._generate_config:active_generate_config")()
     return model.config.seed is not None or active.seed is not None
 
@@ -86,6 +88,7 @@ def allow_one_try_at_a_call(model: Model) -> None:
 
 
 def is_malformed_call(error: object) -> bool:
+    """Tells whether an error came from a tool call of the model's that could not be read."""
     if isinstance(error, RecursionError | ValueError):
         frames = traceback.walk_tb(error.__traceback__)
         return any(frame.f_code.co_name == "parse_tool_call" for frame, _ in frames)

@@ -22,6 +22,8 @@ _TOO_LONG = "exceeds the context length"
 
 @dataclass
 class OllamaContext:
+    """The room that one of Ollama's models has for a conversation."""
+
     address: str  # without /v1
     model: str
     tokens: int | None
@@ -29,6 +31,7 @@ class OllamaContext:
     _refuses_long_prompts: bool = False
 
     async def fits(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]) -> bool:
+        """Tells whether Ollama would take a prompt without cutting it short."""
         functions = [tool.model_dump(exclude_none=True, exclude={"options"}) for tool in tools]
         prompt = {
             "messages": [_as_native(message) for message in messages],

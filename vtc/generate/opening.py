@@ -1,8 +1,6 @@
 """Finds the messages of an attempt that is one request, without a model and without Inspect."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from vtc.errors import InputError
@@ -11,16 +9,16 @@ from vtc.tasks.interface import Instance, Submission, Task
 
 _REPLY = " <think>Any thought.</think> Any reply. "
 _NOT_ONE_REQUEST = (
-    "An attempt at this task is more than one request and its reply. Run it with "
-    "`await task.attempt(instance, complete)`."
+    "An attempt at this task does more than send one request and submit the reply, so it needs a "
+    "model. Run `vtc generate` with a server, or `await task.attempt(instance, complete)`."
 )
 
 
 class _OneRequest:
-    number = None
+    """Stands in for a task's `Chat`, and notes the messages of the one request that it allows."""
 
-    def __init__(self, prompts: Prompts) -> None:
-        self._prompts = prompts
+    def __init__(self, prompts: Prompts, number: int | None) -> None:
+        self._prompts, self.number = prompts, number
         self._before: Sequence[Mapping[str, str]] = ()
         self.messages: list[dict[str, str]] = []
 
@@ -36,12 +34,12 @@ class _OneRequest:
     aside = ask
 
 
-def only_request(task: Task, instance: Instance, prompts: Prompts) -> list[dict[str, str]]:
+async def only_request(
+    task: Task, instance: Instance, prompts: Prompts, number: int | None = None
+) -> list[dict[str, str]]:
     """Returns the messages of an attempt that asks once and submits the reply as it is."""
-    chat: Any = _OneRequest(prompts)
-    if not task.uses_tools:
-        with ThreadPoolExecutor(1) as thread:  # the caller's own may be running an event loop
-            submission = thread.submit(asyncio.run, task.attempt(instance, chat)).result()
-        if chat.messages and submission == Submission(_REPLY):
-            return list(chat.messages)
-    raise InputError(_NOT_ONE_REQUEST)
+    chat: Any = _OneRequest(prompts, number)
+    submission = None if task.uses_tools else await task.attempt(instance, chat)
+    if submission != Submission(_REPLY) or not chat.messages:
+        raise InputError(_NOT_ONE_REQUEST)
+    return list(chat.messages)

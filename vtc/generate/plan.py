@@ -1,19 +1,22 @@
-"""The runs that some settings ask for."""
+"""Works out the runs that some settings ask for, and the draws that each run is to have."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from vtc.errors import InputError, Unavailable
+from vtc.executor import Executor
 from vtc.generate.prompts import Prompts
-from vtc.generate.store import Grid, relative_path
 from vtc.records import pilots
 from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, OWN_EDITION, Configuration
 from vtc.records.editions import Edition, Instance, find_edition
-from vtc.records.labels import METHOD, Labels, as_labels, label_value
-from vtc.settings.compose import task_file_settings, task_settings
+from vtc.records.labels import METHOD, as_labels, label_value
+from vtc.settings.compose import task_settings
 from vtc.settings.schema import GenerateSettings
 from vtc.tasks.answers import check_takes_several
 from vtc.tasks.interface import PrepareRequest, Task
@@ -21,28 +24,70 @@ from vtc.tasks.registry import installed_tasks, load_task
 from vtc.utils.extras import require
 
 
+class Slot(NamedTuple):
+    """The place of one draw among those of a configuration."""
+
+    instance: str
+    chain: int | None
+    draw: int
+
+    def __str__(self) -> str:
+        chain = "" if self.chain is None else f" of chain {self.chain}"
+        return f"{self.instance!r} draw {self.draw}{chain}"
+
+
 @dataclass(frozen=True)
 class PlannedRun:
-    """One configuration, and so one file of draws."""
+    """The run of one configuration. Its settings have one temperature and one thinking mode."""
 
     settings: GenerateSettings
     task: Task
     configuration: Configuration
+    edition: Callable[[], Edition]  # runs on one edition share it, so that it is read only once
 
-    @property
-    def grid(self) -> Grid:
+    @cached_property
+    def grid(self) -> list[tuple[int | None, int]]:
+        """Returns the chain and the number of each draw that an instance gets."""
         settings, arm = self.settings, self.configuration.arm
-        if arm == "main":
-            return Grid(settings.draws or settings.task.draws)
-        length = settings.draws or settings.task.chain.budget
-        return Grid(length, settings.chains) if arm == "chain" else Grid(length * settings.chains)
+        usual = settings.task.draws if arm == "main" else settings.task.chain.budget
+        draws = (settings.draws or usual) * (settings.chains if arm == "control" else 1)
+        return list(product(range(settings.chains) if arm == "chain" else [None], range(draws)))
 
-    @property
-    def max_tokens(self) -> int:
-        return self.settings.token_cap(self.configuration.thinking)
+    @cached_property
+    def instances(self) -> dict[str, Instance]:
+        """Returns the instances to draw on, by their ids."""
+        chosen = {each.id: each for each in self.edition().select(self.settings.instances)}
+        size = pilots.sample_size(self.settings.limit, len(chosen))
+        sample = pilots.sample(self.configuration.task, chosen, size)
+        return {name: each for name, each in chosen.items() if name in sample}
+
+    @cached_property
+    def pilot_of(self) -> int | None:
+        """Returns the number of instances of the whole run, if `limit` leaves some out."""
+        whole = len(self.edition().select(self.settings.instances))
+        return whole if len(self.instances) < whole else None
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        settings, task = self.settings, self.configuration.task
+        return Prompts(self.task.prompts, settings.prompts, settings.chosen_method, task)
+
+    def slots(self) -> list[Slot]:
+        """Returns the place of each draw that the run is to have."""
+        return [Slot(instance, *place) for instance in self.instances for place in self.grid]
 
     def file(self, stage: str) -> Path:
-        return self.settings.out / stage / relative_path(self.configuration)
+        """Returns the run's file in the folder of a stage, which is "draws" or "scored"."""
+        task, edition, arm, model, thinking, temperature, labels = self.configuration
+        parts = [
+            re.sub(r"[^A-Za-z0-9.-]+", "_", model).strip("._")[-120:] or "model",
+            "thinking" if thinking else "",
+            "" if temperature is None else f"T{temperature}",
+            *(re.sub(r"[^\w.-]+", "_", f"{name}-{value}") for name, value in labels),
+            "" if arm == "main" else arm,
+        ]
+        name = "_".join(filter(None, parts)) + ".jsonl"
+        return Path(self.settings.out, stage, task, str(edition), name)
 
     def files_to_score(self) -> list[Path]:
         """Returns its file of draws, with its rivals' if the scorer is a user's own.
@@ -52,50 +97,38 @@ class PlannedRun:
         own = self.file("draws")
         return [own] if self.task.is_built_in else sorted(own.parent.glob("[!.]*.jsonl"))
 
-    def edition(self) -> Edition:
-        task, name = self.configuration.task, str(self.configuration.edition)
-        if self.task.needs_edition:
-            return find_edition(task, name)
-        built = self.task.prepare(PrepareRequest(name, None, None, self.settings.executor))
-        return Edition(task, name, built.provenance, {each.id: each for each in built.instances})
 
-    def instances(self, edition: Edition) -> list[Instance]:
-        """Returns those to draw on. A larger `limit` has all that a smaller one has."""
-        chosen = edition.select(self.settings.instances)
-        size = pilots.sample_size(self.settings.limit, len(chosen))
-        sample = pilots.sample(edition.task, [each.id for each in chosen], size)
-        return [each for each in chosen if each.id in sample]
+def edition_name(task: Task, given: str | None) -> str:
+    """Returns the edition that the user has named, or else the task's usual one."""
+    return given or (DEFAULT_EDITION if task.needs_edition else OWN_EDITION)
 
-    def pilot_of(self, edition: Edition) -> int | None:
-        """Returns the number of instances of the whole run, if `limit` leaves some out."""
-        whole = len(edition.select(self.settings.instances))
-        return whole if pilots.sample_size(self.settings.limit, whole) < whole else None
 
-    def prompts(self) -> Prompts:
-        return Prompts(
-            self.task.prompts,
-            self.settings.prompts,
-            self.settings.chosen_method,
-            self.settings.task.name,
-        )
+def open_edition(task: Task, task_name: str, name: str, executor: Executor) -> Edition:
+    """Reads a prepared edition, or builds the instances of a task that needs no preparing."""
+    if task.needs_edition:
+        return find_edition(task_name, name)
+    built = task.prepare(PrepareRequest(name, None, None, executor))
+    return Edition(task_name, name, built.provenance, {each.id: each for each in built.instances})
 
 
 def plan_runs(study: Sequence[GenerateSettings]) -> list[PlannedRun]:
+    """Returns a run for each configuration that the settings of a study ask for."""
     runs: dict[Path, PlannedRun] = {}
+    editions: dict[tuple[str, str], Callable[[], Edition]] = {}
     for settings in study:
         task = load_task(settings.task)
-        file = settings.task.file
-        usual = task_file_settings(str(file.path)) if file else task_settings(settings.task.name)
-        if (settings.task.options, settings.task.answer_seconds) != (
-            usual.options,
-            usual.answer_seconds,
-        ):
+        usual = task_settings(settings.task.name)
+        # A task in one file states its own time limit.
+        has_usual_limit = settings.task.file or settings.task.answer_seconds == usual.answer_seconds
+        if settings.task.options != usual.options or not has_usual_limit:
             raise InputError(
                 "Scoring takes task.options and task.answer_seconds from conf/task alone, so that "
                 "rescoring gives the same result. Change them there."
             )
-        for mode, configuration in _configurations(settings, task):
-            run = PlannedRun(mode, task, configuration)
+        for own, configuration in _configurations(settings, task):
+            names = configuration.task, str(configuration.edition)
+            edition = cache(partial(open_edition, task, *names, settings.executor))
+            run = PlannedRun(own, task, configuration, editions.setdefault(names, edition))
             earlier = runs.setdefault(run.file("draws"), run)
             # A baseline asks no model, so it is the same run for every method.
             if earlier is not run and not configuration.is_baseline:
@@ -121,10 +154,8 @@ def _check_templates(study: Sequence[GenerateSettings]) -> None:
 def _configurations(
     settings: GenerateSettings, task: Task
 ) -> Iterator[tuple[GenerateSettings, Configuration]]:
-    scope = (
-        settings.task.name,
-        settings.edition or (DEFAULT_EDITION if task.needs_edition else OWN_EDITION),
-    )
+    """Yields each configuration of some settings, together with the settings that are its own."""
+    scope = settings.task.name, edition_name(task, settings.edition)
     model = settings.model
     if _is_baseline(model.inspect) != _is_baseline(model.name):
         raise InputError(
@@ -136,36 +167,18 @@ def _configurations(
             "source= is for `vtc prepare`. Run that first, and name its result here with "
             "edition=NAME."
         )
-    if not _is_baseline(model.name):
-        if settings.chosen_method and settings.chosen_method.answers > 1:
-            check_takes_several(task, settings.task.name)
-        for arm, mode in product(dict.fromkeys(settings.arm), _thinking_modes(settings)):
-            for temperature in dict.fromkeys(mode.temperature):
-                yield (
-                    mode,
-                    Configuration(
-                        *scope,
-                        arm,
-                        model.name,
-                        mode.thinking[0],
-                        temperature,
-                        _labels(settings),
-                    ),
-                )
-    elif "main" not in settings.arm:
-        raise InputError(
-            "A baseline reads no history, so it has only arm=main. Pass that, or use a model."
-        )
-    else:
+    if _is_baseline(model.name):
         for name in _baselines(settings, task):
             yield settings, Configuration(*scope, "main", name, thinking=False, temperature=None)
-
-
-def _labels(settings: GenerateSettings) -> Labels:
-    """Returns the method and the swept values, which tell a configuration from the others."""
-    labels = {key: label_value(str(getattr(settings, key)).lower()) for key in settings.swept}
-    method = settings.chosen_method
-    return as_labels(labels | {METHOD: method and label_value(method.name)})
+        return
+    if (method := settings.chosen_method) and method.answers > 1:
+        check_takes_several(task, settings.task.name)
+    swept = {key: label_value(str(getattr(settings, key)).lower()) for key in settings.swept}
+    labels = as_labels(swept | {METHOD: method and label_value(method.name)})
+    for arm, mode in product(dict.fromkeys(settings.arm), _thinking_modes(settings)):
+        for temperature in dict.fromkeys(mode.temperature):
+            own = mode.model_copy(update={"temperature": [temperature]})
+            yield own, Configuration(*scope, arm, model.name, own.thinking[0], temperature, labels)
 
 
 def _thinking_modes(settings: GenerateSettings) -> Iterator[GenerateSettings]:
@@ -193,7 +206,11 @@ def _is_baseline(name: str) -> bool:
 
 
 def _baselines(settings: GenerateSettings, task: Task) -> list[str]:
-    """A plain `baseline` stands for all of the task's."""
+    """Returns the baselines that model= names. A plain `baseline` stands for all of the task's."""
+    if "main" not in settings.arm:
+        raise InputError(
+            "A baseline reads no history, so it has only arm=main. Pass that, or use a model."
+        )
     known = [BASELINE_PREFIX + each for each in task.baselines]
     name = settings.model.inspect
     if not (chosen := [each for each in known if f"{each}/".startswith(f"{name}/")]):

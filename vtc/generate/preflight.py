@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from inspect_ai.model import ModelOutput
-from inspect_ai.tool import ToolInfo, ToolParam, ToolParams
+from inspect_ai.tool import ToolDef
 
 from vtc.generate.chat import has_thought, root_cause
 from vtc.generate.sampler import Sampler
@@ -15,21 +15,31 @@ from vtc.utils.console import notice, progress
 MIN_PROMPT_TOKENS = 256
 _QUESTION = "What is 17 + 25? Reply with the number only."
 _REQUEST_FOR_A_CALL = "Use the tool to look up the weather in Paris."
-_TOOL = ToolInfo(
-    name="get_weather",
-    description="Get the current weather in a city.",
-    parameters=ToolParams(
-        properties={"city": ToolParam(type="string", description="The city's name.")},
-        required=["city"],
-    ),
-)
 _TRIES = 3
 
 
-def check_server(samplers: Sequence[Sampler]) -> Iterator[Check]:
+async def get_weather(city: str) -> str:
+    """Get the current weather in a city.
+
+    Args:
+        city: The city's name.
+    """
+    return "sunny"  # the check only looks at the call, and never runs it
+
+
+def check_models(samplers: Sequence[Sampler], ask_the_model: bool) -> Iterator[Check]:
+    """Checks the server of each model, and if that passes and `ask_the_model`, a few replies."""
+    for name in dict.fromkeys(each.run.configuration.model for each in samplers):
+        of_model = [each for each in samplers if each.run.configuration.model == name]
+        yield from (stated := list(_check_server(of_model)))
+        if ask_the_model and all(check.verdict != "fail" for check in stated):
+            yield from _check_replies(of_model)
+
+
+def _check_server(samplers: Sequence[Sampler]) -> Iterator[Check]:
     """Checks what the server says of itself. All samplers are of one model."""
     server, model = samplers[0].server, samplers[0].run.settings.model
-    name, cap = served_name(model.inspect), max(each.run.max_tokens for each in samplers)
+    name, cap = served_name(model.inspect), max(each.run.settings.token_cap for each in samplers)
     check = f"served model for {model.name}"
     if server.error:
         yield Check(check, name, str(server.error), "fail")
@@ -48,12 +58,12 @@ def check_server(samplers: Sequence[Sampler]) -> Iterator[Check]:
         yield Check(check, needed, "the provider does not say", "skipped")
 
 
-def check_replies(samplers: Sequence[Sampler]) -> Iterator[Check]:
+def _check_replies(samplers: Sequence[Sampler]) -> Iterator[Check]:
     """Checks a few requests, made as the draws will be. All samplers are of one model."""
     for thinking in dict.fromkeys(each.run.configuration.thinking for each in samplers):
         of_mode = [each for each in samplers if each.run.configuration.thinking == thinking]
         # A server that cannot hold the largest cap refuses it.
-        sampler = max(of_mode, key=lambda each: each.run.max_tokens)
+        sampler = max(of_mode, key=lambda each: each.run.settings.token_cap)
         name = f"{sampler.run.configuration.model}, thinking {'on' if thinking else 'off'}"
         notice(f"Asking {name} a question, to check its thinking")
         yield _check_thinking(name, sampler, thinking)
@@ -80,13 +90,15 @@ def _check_thinking(name: str, sampler: Sampler, thinking: bool) -> Check:
 
 
 def _check_tools(name: str, sampler: Sampler) -> Check:
-    check, expected = f"{name}: tools", f"a call of {_TOOL.name} for Paris"
+    check, expected = f"{name}: tools", "a call of get_weather for Paris"
     for _ in range(_TRIES):
-        if isinstance(reply := _ask(sampler, _REQUEST_FOR_A_CALL, [_TOOL]), str):
+        if isinstance(reply := _ask(sampler, _REQUEST_FOR_A_CALL, [ToolDef(get_weather)]), str):
             return Check(check, expected, reply, "fail")
         calls = reply.message.tool_calls or []
         # A wrong parser may pass on the whole of the arguments as the first one's text.
-        cities = (str(c.arguments.get("city")).lower() for c in calls if c.function == _TOOL.name)
+        cities = (
+            str(c.arguments.get("city")).lower() for c in calls if c.function == "get_weather"
+        )
         if any(city.startswith("paris") for city in cities):
             return Check(check, expected, expected, "pass")
         if calls:
@@ -97,8 +109,8 @@ def _check_tools(name: str, sampler: Sampler) -> Check:
     return Check(check, expected, actual, "fail")
 
 
-def _ask(sampler: Sampler, text: str, tools: list[ToolInfo]) -> ModelOutput | str:
-    """The reply, or why there is none."""
+def _ask(sampler: Sampler, text: str, tools: list[ToolDef]) -> ModelOutput | str:
+    """Sends one request, and returns the reply or the reason why there is none."""
 
     async def ask() -> ModelOutput:
         async with sampler.open_model() as model:
@@ -113,5 +125,5 @@ def _ask(sampler: Sampler, text: str, tools: list[ToolInfo]) -> ModelOutput | st
     except Exception as error:  # noqa: BLE001 - each provider has its own
         return root_cause(error)
     if reply.stop_reason == "model_length":
-        return f"the context does not hold the cap of {sampler.run.max_tokens} tokens"
+        return f"the context does not hold the cap of {sampler.run.settings.token_cap} tokens"
     return reply

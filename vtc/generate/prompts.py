@@ -1,4 +1,4 @@
-"""A task's prompt templates, with the user's replacements and the method's."""
+"""Fills in a task's prompt templates, or those that the user or a method has in their place."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,20 +16,22 @@ from vtc.utils.text_files import read_text
 CHAIN = "chain"
 _METHOD = "the method"  # the name of its template, which no file can have
 _SUFFIX = ".jinja"
-DEFAULT_CHAIN_PROMPT = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}"
+_DEFAULT_CHAIN_PROMPT = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}"
 
 
 class Prompts:
+    """The templates of the folder `defaults`, and any that replace them."""
+
     def __init__(
         self,
         defaults: Path,
-        replacements: Path | None,
+        replacements: Path | None = None,
         method: MethodSettings | None = None,
         task: str = "",
     ) -> None:
         self.method = method
         files = {path.stem: path for path in sorted(defaults.glob(f"*{_SUFFIX}"))}
-        files.setdefault(CHAIN, DEFAULT_CHAIN_PROMPT)
+        files.setdefault(CHAIN, _DEFAULT_CHAIN_PROMPT)
         if replacements is not None:
             own = {path.stem: path for path in replacements.glob(f"*{_SUFFIX}")}
             if not own or not own.keys() <= files.keys():
@@ -73,11 +75,19 @@ class Prompts:
             return {"prompts": prompts}
         return {"prompts": prompts, "system": self.method.system, ANSWERS: self.method.answers}
 
-    def opening(self, earlier: Sequence[Mapping[str, str]], prompt: str) -> list[dict[str, str]]:
-        """Returns the first messages of an attempt, from those that the task would send."""
-        messages = [dict(each) for each in earlier]
+    def opening(
+        self, before: Sequence[Mapping[str, str]], prompt: str, earlier: Sequence[str] = ()
+    ) -> list[dict[str, str]]:
+        """Returns the first messages of an attempt, from those that the task would send.
+
+        `earlier` holds the answers that have been given in the attempt's chain.
+        """
+        messages = [dict(each) for each in before]
+        if earlier:
+            prompt += "\n\n" + self.render(CHAIN, {"earlier": earlier})
         if self.method:
-            prompt = self.render(_METHOD, {"prompt": prompt, "answers": self.method.answers})
+            values = {"prompt": prompt, "answers": self.method.answers, "earlier": earlier}
+            prompt = self.render(_METHOD, values)
         if self.method and (system := self.method.system):
             # Many chat templates take only one system message.
             if messages and messages[0]["role"] == "system":
@@ -86,6 +96,7 @@ class Prompts:
         return [*messages, {"role": "user", "content": prompt}]
 
     def render(self, name: str, values: Mapping[str, object]) -> str:
+        """Returns the template of that name, filled in with some values."""
         try:
             return self._templates[name].render(values).strip()
         except (jinja2.TemplateError, TypeError) as error:
@@ -94,3 +105,9 @@ class Prompts:
                 f"{self._sources[name][0]}: The template could not be filled in: {error}. It can "
                 f"use {known}."
             ) from error
+
+
+def as_text(opening: Sequence[Mapping[str, str]]) -> str:
+    """Returns the first messages of an attempt as the one text that its draw records."""
+    named = (f"{each['role']}: {each['content']}" for each in opening)
+    return "\n\n".join(named) if len(opening) > 1 else opening[0]["content"]

@@ -36,20 +36,18 @@ _SECRET_NAME = re.compile(
 )
 
 
-def sampling_settings(
-    settings: GenerateSettings, thinking: bool, max_tokens: int, server: str | None
-) -> dict[str, Any]:
-    """Returns all that decides how a model samples, but for the temperature.
+def sampling_settings(settings: GenerateSettings, server: str | None = None) -> dict[str, Any]:
+    """Returns all that decides how a run's model samples, but for the temperature.
 
-    Each draw records it.
+    Each draw records it. `server` is the kind of server, if that has said what it is.
     """
-    model = settings.model
+    model, (thinking,) = settings.model, settings.thinking
     args, top_k = dict(model.args), model.top_k
     extra_body = (
         _disable_server_defaults(model.server or server, top_k, model.extra_body) | model.extra_body
     )
     if model.provider == "openrouter":
-        # It would pass over a setting that a provider lacks, and cut the middle of a long prompt.
+        # It would ignore a setting that a provider lacks, and cut the middle of a long prompt.
         routing = (
             {"require_parameters": True} | extra_body.get("provider", {}) | args.pop("provider", {})
         )
@@ -68,7 +66,7 @@ def sampling_settings(
         "inspect": model.inspect,
         "args": args,
         "extra_body": extra_body,
-        "max_tokens": max_tokens,
+        "max_tokens": settings.token_cap,
         "top_p": settings.top_p,
         "top_k": top_k,
         "seed": settings.seed,
@@ -78,7 +76,7 @@ def sampling_settings(
 def _disable_server_defaults(
     server: str | None, top_k: int | None, given: dict[str, Any]
 ) -> dict[str, Any]:
-    """Request fields that leave temperature, then top-p, and whatever the user has set."""
+    """Returns request fields that turn off all but temperature, top-p and what the user has set."""
     if server == "vllm":
         # vLLM fills these from the checkpoint's generation_config.json.
         return {"min_p": 0.0, "repetition_penalty": 1.0} | ({"top_k": 0} if top_k is None else {})
@@ -96,6 +94,7 @@ def _disable_server_defaults(
 
 
 def check_preconditions(settings: GenerateSettings) -> None:
+    """Refuses settings that cannot work, or that the draws would record wrongly."""
     model = settings.model
     provider, slash, _ = model.inspect.partition("/")
     if not slash:
@@ -142,10 +141,10 @@ def _check_request_fields(settings: GenerateSettings) -> None:
         )
     if provider in ("hf", "vllm-completions") and settings.reasoning_effort:
         raise InputError(
-            f"Inspect's {provider} provider would pass over reasoning_effort. Leave it out."
+            f"Inspect's {provider} provider would ignore reasoning_effort. Leave it out."
         )
     if provider == "hf" and model.extra_body:
-        raise InputError("Inspect's hf provider would pass over model.extra_body. Leave it out.")
+        raise InputError("Inspect's hf provider would ignore model.extra_body. Leave it out.")
     if settings.reasoning_effort and (rivals := sorted(_EFFORT_NAMES & given.keys())):
         raise InputError(f"Leave out {rivals[0]}, and use only thinking= and reasoning_effort=.")
 
@@ -155,11 +154,11 @@ def check_for_ollama(settings: GenerateSettings) -> None:
     model = settings.model
     if model.top_k is not None or model.extra_body.keys() - _OLLAMA_FIELDS:
         raise InputError(
-            "Ollama would pass over model.top_k and model.extra_body. Set them in its Modelfile."
+            "Ollama would ignore model.top_k and model.extra_body. Set them in its Modelfile."
         )
     if model.thinking_switch:
         raise InputError(
-            "Ollama would pass over model.thinking_switch. Leave it out, and use model=ollama/NAME."
+            "Ollama would ignore model.thinking_switch. Leave it out, and use model=ollama/NAME."
         )
 
 
@@ -167,15 +166,9 @@ def why_not_sent(settings: GenerateSettings, names: Sequence[str]) -> str:
     """Explains that some settings do not reach the model, and how to run without them."""
     ways = {name: f"{name}=null" for name in ("temperature", "top_p", "seed")}
     ways |= {"top_k": "model.top_k=null", "max_tokens": "another max_tokens"}
-    steps = (
-        ways.get(name)
-        or (
-            "model.thinking_switch=null"
-            if ".chat_template_kwargs." in name and settings.model.thinking_switch
-            else f"no model.{name}"
-        )
-        for name in names
-    )
+    if switch := settings.model.thinking_switch:
+        ways[f"extra_body.chat_template_kwargs.{switch}"] = "model.thinking_switch=null"
+    steps = (ways.get(name, f"no model.{name}") for name in names)
     message = (
         f"{', '.join(names)} would be recorded, but would not reach {settings.model.inspect}. "
         f"To run without, pass {' and '.join(dict.fromkeys(steps))}."
@@ -185,21 +178,21 @@ def why_not_sent(settings: GenerateSettings, names: Sequence[str]) -> str:
     return message
 
 
-def generate_config(
-    settings: GenerateSettings, sampling: dict[str, Any], temperature: float | None
-) -> GenerateConfig:
-    provider, body, top_k = settings.model.provider, dict(sampling["extra_body"]), sampling["top_k"]
+def generate_config(settings: GenerateSettings, server: str | None = None) -> GenerateConfig:
+    """Returns Inspect's settings for a run's requests."""
+    sampling = sampling_settings(settings, server)
+    provider, body, top_k = settings.model.provider, sampling["extra_body"], sampling["top_k"]
     # Inspect leaves these out of an OpenAI-style request, though the servers take them.
     if top_k is not None and provider in ("openai-api", "openrouter", *SELF_STARTING):
         body["top_k"] = top_k
-    if provider == "ollama" and sampling.get("reasoning_effort") == "none":
+    if provider == "ollama" and settings.reasoning_effort == "none":
         body["reasoning_effort"] = "none"
     return GenerateConfig(
-        temperature=temperature,
-        top_p=sampling["top_p"],
+        temperature=settings.temperature[0],
+        top_p=settings.top_p,
         top_k=top_k,
-        max_tokens=sampling["max_tokens"],
-        reasoning_effort=sampling.get("reasoning_effort"),
+        max_tokens=settings.token_cap,
+        reasoning_effort=settings.reasoning_effort,
         # Or Inspect would make a paid request of its own, to see if it may ask for summaries.
         reasoning_summary="none",
         extra_body=body or None,
@@ -213,13 +206,11 @@ def generate_config(
 
 
 def open_model(
-    settings: GenerateSettings,
-    sampling: dict[str, Any],
-    temperature: float | None,
-    api_key: str | None = None,
+    settings: GenerateSettings, server: str | None = None, api_key: str | None = None
 ) -> Model:
-    """Raises `Unavailable` if the provider's package, key or address is missing."""
-    name, provider, args = settings.model.inspect, settings.model.provider, sampling["args"]
+    """Returns a run's model. Raises `Unavailable` if its package, key or address is missing."""
+    name, provider = settings.model.inspect, settings.model.provider
+    args = sampling_settings(settings, server)["args"]
     if provider in _PACKAGES:
         require(_PACKAGES[provider], provider)
     # The SDK would give up after ten minutes and ask again, which favours short replies. Its own
@@ -240,7 +231,7 @@ def open_model(
     try:
         model = get_model(
             name,
-            config=generate_config(settings, sampling, temperature),
+            config=generate_config(settings, server),
             base_url=address(settings),
             api_key=api_key or _placeholder_key(name),
             memoize=False,
@@ -255,12 +246,15 @@ def open_model(
 
 
 def _http_client() -> Any:
-    """httpx's own transport takes ten times the CPU with many connections. aiohttp has no SOCKS."""
+    """Returns a client that uses aiohttp, unless there is a SOCKS proxy, which aiohttp cannot use.
+
+    With many connections, httpx's own transport takes ten times the CPU.
+    """
     has_socks = any(proxy.startswith("socks") for proxy in getproxies().values())
     return openai.DefaultAsyncHttpxClient() if has_socks else openai.DefaultAioHttpClient()
 
 
 def _placeholder_key(name: str) -> str | None:
-    """Inspect insists on a key for an OpenAI-compatible server, and a local one has none."""
+    """Returns a made-up key for a local server that has none, since Inspect insists on one."""
     variable = service_variable(name, "API_KEY") if name.startswith("openai-api/") else None
     return "none" if variable and not os.environ.get(variable) else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from vtc.errors import InputError
 from vtc.generate.inspect_patches import unsent_request
-from vtc.generate.provider import generate_config, open_model, sampling_settings, why_not_sent
+from vtc.generate.provider import generate_config, open_model, why_not_sent
 from vtc.generate.requests import not_sent, settings_in
 from vtc.settings.schema import EFFORTS, GenerateSettings
 from vtc.utils.console import notice
@@ -24,10 +24,8 @@ def as_sent(settings: GenerateSettings) -> GenerateSettings:
     """
     rehearsal = _Rehearsal(settings)
     settings = _with_thinking(settings, rehearsal)
-    if settings.model.provider == "anthropic" and None not in (
-        settings.top_p,
-        *settings.temperature,
-    ):
+    has_both = None not in (settings.top_p, *settings.temperature)
+    if settings.model.provider == "anthropic" and has_both:
         # Its current models refuse a request that has both.
         spare = [name for name in ("top_p", "temperature") if name not in settings.asked]
         settings = _without(settings, spare[:1])
@@ -38,10 +36,10 @@ def as_sent(settings: GenerateSettings) -> GenerateSettings:
 
 
 class _Rehearsal:
+    """Builds the requests that a model would get with some settings, and sends none of them."""
+
     def __init__(self, settings: GenerateSettings) -> None:
-        self._settings = settings
-        sampling = sampling_settings(settings, settings.thinking[0], 1, None)
-        self._model = open_model(settings, sampling, None, api_key="unused")
+        self._settings, self._model = settings, open_model(settings, api_key="unused")
 
     def not_sent(self, settings: GenerateSettings, temperature: float | None) -> list[str]:
         return not_sent(*self._request(settings, temperature))
@@ -54,9 +52,8 @@ class _Rehearsal:
         return self.with_effort(effort) != self.with_effort(None)
 
     def _request(self, settings: GenerateSettings, temperature: float | None) -> Any:
-        thinking = settings.thinking[0]
-        sampling = sampling_settings(settings, thinking, settings.token_cap(thinking), None)
-        config = generate_config(settings, sampling, temperature).merge({"seed": settings.seed})
+        update = {"seed": settings.seed, "temperature": temperature}
+        config = generate_config(settings).model_copy(update=update)
         return config, unsent_request(self._model, config)
 
 
@@ -73,29 +70,37 @@ def _with_thinking(settings: GenerateSettings, rehearsal: _Rehearsal) -> Generat
             )
         notice(f"{name} always thinks, so its draws are recorded with thinking=true.")
         thinking = True
-    effort: str | None = (settings.reasoning_effort or DEFAULT_EFFORT) if thinking else "none"
-    if not thinking:
-        # OpenRouter would find no provider of a model that does not reason at all.
-        is_safe = (
-            settings.model.provider != "openrouter"
-            or "thinking" in settings.asked
-            or settings.reasoning_effort
-        )
-        effort = effort if is_safe and rehearsal.sends("none") else None
-    elif not rehearsal.sends(str(effort)):
+    effort = _effort_to_think(settings, rehearsal) if thinking else _no_effort(settings, rehearsal)
+    return settings.model_copy(update={"thinking": [thinking], "reasoning_effort": effort})
+
+
+def _no_effort(settings: GenerateSettings, rehearsal: _Rehearsal) -> str | None:
+    """Returns the effort that turns thinking off, or None if no effort should be sent."""
+    is_asked = "thinking" in settings.asked or settings.reasoning_effort
+    # OpenRouter would find no provider of a model that does not reason at all.
+    is_safe = is_asked or settings.model.provider != "openrouter"
+    return "none" if is_safe and rehearsal.sends("none") else None
+
+
+def _effort_to_think(settings: GenerateSettings, rehearsal: _Rehearsal) -> str:
+    """Returns the effort that the model gets. Inspect replaces one that it lacks by the nearest."""
+    name, effort = settings.model.inspect, settings.reasoning_effort or DEFAULT_EFFORT
+    if not rehearsal.sends(effort):
         raise InputError(
             f"{name} would not be asked to think. To run without that, pass thinking=false "
             "reasoning_effort=null. If it does think, use model=openai-api/SERVICE/NAME with its "
             "base_url=, which sends every setting."
         )
-    elif (sent := _effort_as_sent(str(effort), rehearsal)) != effort and settings.reasoning_effort:
+    request = rehearsal.with_effort(effort)
+    words = {str(value).lower() for _, value in request}
+    alike: list[str] = [each for each in EFFORTS if rehearsal.with_effort(each) == request]
+    sent = next((each for each in alike if each in words), alike[0])
+    if sent != effort and settings.reasoning_effort:
         raise InputError(
             f"{name} would get reasoning_effort={sent} in place of {effort}. Ask for {sent} "
             "instead."
         )
-    else:
-        effort = sent
-    return settings.model_copy(update={"thinking": [thinking], "reasoning_effort": effort})
+    return sent
 
 
 def _always_thinks(settings: GenerateSettings, rehearsal: _Rehearsal) -> bool:
@@ -106,14 +111,6 @@ def _always_thinks(settings: GenerateSettings, rehearsal: _Rehearsal) -> bool:
         off = settings.model_copy(update={"reasoning_effort": "none"})
         return "temperature" in rehearsal.not_sent(off, _ANY_TEMPERATURE)
     return False
-
-
-def _effort_as_sent(effort: str, rehearsal: _Rehearsal) -> str:
-    """Inspect gives an effort that a model lacks as the nearest one that it has."""
-    request = rehearsal.with_effort(effort)
-    words = {str(value).lower() for _, value in request}
-    alike: list[str] = [each for each in EFFORTS if rehearsal.with_effort(each) == request]
-    return next((each for each in alike if each in words), alike[0])
 
 
 def _without(settings: GenerateSettings, names: list[str]) -> GenerateSettings:

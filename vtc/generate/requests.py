@@ -1,7 +1,7 @@
 """Compares a model's settings with the request that Inspect builds from them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from inspect_ai.model import GenerateConfig
@@ -28,12 +28,18 @@ _CONVERSATION = {
 Leaf = tuple[tuple[str, ...], Any]  # the keys that lead to a value, and the value
 
 
-def settings_in(request: Mapping[str, Any]) -> list[Leaf]:
-    return list(_leaves(request, ()))
+def settings_in(fields: Mapping[str, Any], keys: tuple[str, ...] = ()) -> list[Leaf]:
+    """Returns each value in a request that is no part of the conversation, with its keys."""
+    leaves: list[Leaf] = []
+    for key, value in fields.items():
+        if key not in _CONVERSATION:
+            path = (*keys, key)
+            leaves += settings_in(value, path) if isinstance(value, Mapping) else [(path, value)]
+    return leaves
 
 
 def not_sent(config: GenerateConfig, request: Mapping[str, Any]) -> list[str]:
-    """Names the settings whose values a request lacks."""
+    """Returns the names of the settings whose values a request lacks."""
     found = settings_in(request)
     lacking = [
         name
@@ -46,11 +52,3 @@ def not_sent(config: GenerateConfig, request: Mapping[str, Any]) -> list[str]:
         for ours, wanted in settings_in(config.extra_body or {})
         if not any(value == wanted and keys[-len(ours) :] == ours for keys, value in found)
     ]
-
-
-def _leaves(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[Leaf]:
-    for key, value in fields.items():
-        if isinstance(value, Mapping) and key not in _CONVERSATION:
-            yield from _leaves(value, (*keys, key))
-        elif key not in _CONVERSATION:
-            yield (*keys, key), value

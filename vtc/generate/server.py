@@ -1,4 +1,4 @@
-"""What an OpenAI-compatible server says about itself."""
+"""Asks an OpenAI-compatible server what it is, and which models it has."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _SECONDS, _SECONDS_TO_LOAD = 20, 600
 
 @dataclass(frozen=True)
 class Server:
-    """A field is empty if the server does not say."""
+    """What a server says about itself. A field is empty if the server does not say."""
 
     kind: str | None = None
     models: tuple[str, ...] = ()
@@ -41,21 +41,15 @@ def service_variable(inspect_name: str, suffix: str) -> str | None:
 
 
 def address(settings: GenerateSettings) -> str | None:
+    """Returns the server's address, or None if that is left to the provider."""
     variable = service_variable(settings.model.inspect, "BASE_URL")
     usual = "http://localhost:11434/v1" if settings.model.provider == "ollama" else None
-    return (
-        settings.base_url
-        or (variable and os.environ.get(variable))
-        or settings.model.address
-        or usual
-    )
-
-
-def ollama_address(settings: GenerateSettings) -> str:
-    return str(address(settings)).rstrip("/").removesuffix("/v1")
+    given = settings.base_url or (variable and os.environ.get(variable))
+    return given or settings.model.address or usual
 
 
 def served_name(inspect_name: str) -> str:
+    """Returns the name by which the server knows a model."""
     provider, _, rest = inspect_name.partition("/")
     if provider == "openai-api":
         return rest.partition("/")[2]
@@ -63,35 +57,36 @@ def served_name(inspect_name: str) -> str:
     return rest if provider == "ollama" else rest.partition(":")[0]
 
 
-def ask_server(settings: GenerateSettings) -> Server:
-    """Raises `ConnectionError` if it cannot answer now, since its answer decides the sampling."""
-    variable = service_variable(settings.model.inspect, "API_KEY")
-    if not (variable and (url := address(settings))):
+def ask_server(inspect_name: str, url: str | None) -> Server:
+    """Returns what a model's server says. If it cannot answer now, the result has the error."""
+    if not (url and (variable := service_variable(inspect_name, "API_KEY"))):
         return Server()
     key = os.environ.get(variable)
-    url = url.rstrip("/")
-    with httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}) as client:
-        listed = _get(client, f"{url}/models").get("data")
-        cards = [card for card in listed if "id" in card] if isinstance(listed, list) else []
-        name = served_name(settings.model.inspect)
-        if settings.model.provider == "ollama" or any(
-            c.get("owned_by") == "library" for c in cards
-        ):
-            return _ask_ollama(client, ollama_address(settings), name, cards)
-        if not cards:
-            return Server()
-        kind = next(
-            (kind for kind in ("vllm", "llamacpp") if kind == cards[0].get("owned_by")), None
-        )
-        named = [card for card in cards if _is_named(card, name)]
-        ours: dict[str, Any] = min(named, key=lambda card: card["id"] != name, default={})
-        context = ours.get("max_model_len") or (ours.get("meta") or {}).get("n_ctx")
-        if kind == "llamacpp" and not context:
-            properties = _get(client, f"{url.removesuffix('/v1')}/props")
-            context = properties.get("default_generation_settings", {}).get("n_ctx")
+    try:
+        with httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}) as client:
+            return _ask(client, inspect_name, url.rstrip("/"))
+    except ConnectionError as error:
+        return Server(error=error)
+
+
+def _ask(client: httpx.Client, inspect_name: str, url: str) -> Server:
+    listed, name = _get(client, f"{url}/models").get("data"), served_name(inspect_name)
+    cards = [card for card in listed if "id" in card] if isinstance(listed, list) else []
+    models, owners = tuple(str(card["id"]) for card in cards), [c.get("owned_by") for c in cards]
+    if inspect_name.startswith("ollama/") or "library" in owners:
+        return _ask_ollama(client, url.removesuffix("/v1"), name, models)
+    if not cards:
+        return Server()
+    kind = owners[0] if owners[0] in ("vllm", "llamacpp") else None
+    named = [card for card in cards if _is_named(card, name)]
+    ours: dict[str, Any] = min(named, key=lambda card: card["id"] != name, default={})
+    context = ours.get("max_model_len") or (ours.get("meta") or {}).get("n_ctx")
+    if kind == "llamacpp" and not context:
+        properties = _get(client, f"{url.removesuffix('/v1')}/props")
+        context = properties.get("default_generation_settings", {}).get("n_ctx")
     # A server with one model may answer to any name.
     file = _file_of(cards[0] if len(cards) == 1 else ours)
-    return Server(kind, tuple(str(card["id"]) for card in cards), bool(ours), context or None, file)
+    return Server(kind, models, bool(ours), context or None, file)
 
 
 def _file_of(card: dict[str, Any]) -> str | None:
@@ -103,12 +98,9 @@ def _file_of(card: dict[str, Any]) -> str | None:
     return f"{PurePath(path).name} {fingerprint([path, size])}" if card else None
 
 
-def _ask_ollama(client: httpx.Client, url: str, name: str, cards: list[dict[str, Any]]) -> Server:
-    """Ollama states a model's context only once it is loaded, which an empty request does."""
-    names, models = (
-        {name.lower(), f"{name.lower()}:latest"},
-        tuple(str(card["id"]) for card in cards),
-    )
+def _ask_ollama(client: httpx.Client, url: str, name: str, models: tuple[str, ...]) -> Server:
+    """Has Ollama load the model with an empty request, since only then it states the context."""
+    names = {name.lower(), f"{name.lower()}:latest"}
     with suppress(httpx.HTTPError):  # the next request reports it
         client.post(f"{url}/api/generate", json={"model": name}, timeout=_SECONDS_TO_LOAD)
     loaded = _get(client, f"{url}/api/ps").get("models") or []
@@ -130,7 +122,10 @@ def _get(client: httpx.Client, url: str) -> dict[str, Any]:
 
 
 def _is_named(card: dict[str, Any], name: str) -> bool:
-    """llama.cpp lists its file, and answers to any name. vLLM takes only the exact one."""
+    """Tells whether a listed model is the one of that name.
+
+    llama.cpp lists its file, and answers to any name. vLLM takes only the exact one.
+    """
     names = [str(each) for each in [card["id"], *card.get("aliases", [])]]
     if card.get("owned_by") == "vllm":
         return name in names

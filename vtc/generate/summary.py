@@ -1,7 +1,7 @@
-"""What a run's draws came to, and what most likely went wrong if they came to little."""
+"""Sums up a run's draws, and says what most likely went wrong if they came to little."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 from vtc.generate.plan import PlannedRun
@@ -19,57 +19,37 @@ _STOPS = {
 }
 
 
-def summarise(
-    runs: Sequence[PlannedRun], seconds: dict[Configuration, float], *, scored: bool
-) -> list[str]:
+def summarise(runs: Sequence[PlannedRun], seconds: dict[Configuration, float]) -> list[str]:
     """Returns the warnings of all runs, and then a line for each run."""
-    warnings: list[str] = []
-    lines = []
-    for run in runs:
-        tally = _Tally(run, scored)
-        warnings += tally.warnings()
-        statuses = ", ".join(
-            f"{count:,} {status}" for status, count in tally.statuses.most_common()
+    summaries = [_summary(run, seconds[run.configuration]) for run in runs]
+    return [each for warnings, _ in summaries for each in warnings] + [s for _, s in summaries]
+
+
+def _summary(run: PlannedRun, seconds: float) -> tuple[list[str], str]:
+    """Returns a run's warnings and its line. Without scores, a draw's status is why it stopped."""
+    statuses, stops, examples = Counter[str](), Counter[str | None](), dict[str, Draw]()
+    scored, whose, read, written = run.settings.score, run.configuration, 0, 0
+    for _, draw in read_scored(run.file("scored")) if scored else read_draws(run.file("draws")):
+        status = getattr(draw, "status", None) or draw.stop_reason or "drawn"
+        statuses[status] += 1
+        stops[draw.stop_reason] += 1
+        examples.setdefault(status, draw)
+        read += draw.input_tokens or 0
+        written += draw.output_tokens or 0
+    total, cap = statuses.total(), run.settings.token_cap
+    warnings = [
+        f"{stops[reason]:,} of the {total:,} replies of {whose} {advice.format(cap=cap)}."
+        for reason, advice in _STOPS.items()
+        if stops[reason] >= _MANY * total
+    ]
+    ((status, count),) = statuses.most_common(1)
+    if scored and status != "ok" and count >= max(_NEARLY_ALL * total, _MIN_DRAWS_FOR_A_PATTERN):
+        warnings.append(
+            f"{count:,} of the {total:,} draws of {whose} failed in the same way: {status}. "
+            f"One reply was: {examples[status].output!r:.{_EXAMPLE_CHARACTERS}}"
         )
-        took = timedelta(seconds=round(seconds.get(run.configuration, 0)))
-        lines.append(
-            f"{run.configuration}: {tally.statuses.total():,} draws ({statuses}), "
-            f"{tally.tokens[0]:,} input and {tally.tokens[1]:,} output tokens. Drawing took {took}."
-        )
-    return [*warnings, *lines]
-
-
-class _Tally:
-    """Without scores, a draw's status is the reason why its reply stopped."""
-
-    def __init__(self, run: PlannedRun, scored: bool) -> None:
-        self.run, self.scored = run, scored
-        self.statuses: Counter[str] = Counter()
-        self.stops: Counter[str | None] = Counter()
-        self.examples: dict[str, Draw] = {}
-        self.tokens = [0, 0]
-        for _, draw in read_scored(run.file("scored")) if scored else read_draws(run.file("draws")):
-            status = getattr(draw, "status", None) or draw.stop_reason or "drawn"
-            self.statuses[status] += 1
-            self.stops[draw.stop_reason] += 1
-            self.examples.setdefault(status, draw)
-            self.tokens[0] += draw.input_tokens or 0
-            self.tokens[1] += draw.output_tokens or 0
-
-    def warnings(self) -> Iterator[str]:
-        total, whose = self.statuses.total(), self.run.configuration
-        for reason, advice in _STOPS.items():
-            if self.stops[reason] >= _MANY * total:
-                finding = advice.format(cap=self.run.max_tokens)
-                yield f"{self.stops[reason]:,} of the {total:,} replies of {whose} {finding}."
-        ((status, count),) = self.statuses.most_common(1)
-        if (
-            self.scored
-            and status != "ok"
-            and count >= max(_NEARLY_ALL * total, _MIN_DRAWS_FOR_A_PATTERN)
-        ):
-            example = self.examples[status]
-            yield (
-                f"{count:,} of the {total:,} draws of {whose} failed in the same way: {status}. "
-                f"One reply was: {example.output!r:.{_EXAMPLE_CHARACTERS}}"
-            )
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    return warnings, (
+        f"{whose}: {total:,} draws ({counts}), {read:,} input and {written:,} output tokens. "
+        f"Drawing took {timedelta(seconds=round(seconds))}."
+    )

@@ -2,22 +2,21 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from uuid import uuid4
 
 from inspect_ai import log
 from inspect_ai.model import ChatMessage
 
-from vtc.records.draws import Configuration
+from vtc.generate.plan import PlannedRun
 
 _SAMPLES_IN_A_LOG = 500  # they wait in memory until it is written
 
 
 @dataclass
 class Transcripts:
-    folder: Path
-    configuration: Configuration
-    model: str
+    """The conversations of a run. Those of a licensed edition are never written."""
+
+    run: PlannedRun
     _samples: list[log.EvalSample] = field(default_factory=list)
 
     async def add(self, name: str, messages: list[ChatMessage], metadata: dict[str, str]) -> None:
@@ -32,22 +31,23 @@ class Transcripts:
             await self.write()
 
     async def write(self) -> None:
+        """Writes the conversations that are waiting to a new log."""
         samples, self._samples = self._samples, []
-        if not samples:
+        if not samples or self.run.edition().is_restricted:
             return
-        now, task = datetime.now(UTC), self.configuration.task
+        now, task = datetime.now(UTC), self.run.configuration.task
         spec = log.EvalSpec(
             created=now.isoformat(),
             task=task,
             task_id=uuid4().hex,
             dataset=log.EvalDataset(samples=len(samples)),
-            model=self.model,
+            model=self.run.settings.model.inspect,
             config=log.EvalConfig(),
-            metadata=self.configuration.as_row(),
+            metadata=self.run.configuration.as_row(),
         )
         # By this name, our readers know that the log has no scores.
         plan = log.EvalPlan(steps=[log.EvalPlanStep(solver="vtc_draw")])
-        path = self.folder / f"{now:%Y-%m-%dT%H-%M-%S}_{task}_{spec.task_id}.eval"
-        self.folder.mkdir(parents=True, exist_ok=True)
+        name = f"{now:%Y-%m-%dT%H-%M-%S}_{task}_{spec.task_id}.eval"
+        (folder := self.run.settings.out / "logs").mkdir(parents=True, exist_ok=True)
         written = log.EvalLog(status="success", eval=spec, plan=plan, samples=samples)
-        await log.write_eval_log_async(written, path)
+        await log.write_eval_log_async(written, folder / name)

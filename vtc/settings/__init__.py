@@ -1,1 +1,1 @@
-"""Each command's settings, checked and typed."""
+"""Declares the settings of each command, and reads and checks what the user gives for them."""

@@ -8,14 +8,6 @@ from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from vtc.errors import InputError
 from vtc.settings.describe import settings_of
 from vtc.settings.parsing import split_list, split_setting, unknown_setting
@@ -41,7 +33,7 @@ _hydra_lock = threading.Lock()
 def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
     """Composes `PrepareSettings` from conf/prepare.yaml, or `GenerateSettings` likewise."""
     command = schema.__name__.removesuffix("Settings").lower()
-    known = [*_keys(command), *(["study"] if command == "generate" else [])]
+    known = list(dict.fromkeys(each.name.partition(".")[0] for each in settings_of(command)))
     for override in overrides:
         key, _ = split_setting(override)
         if key.split(".")[0] not in known:
@@ -59,6 +51,7 @@ def compose(schema: type[Chosen], overrides: Sequence[str]) -> Chosen:
 
 
 def is_task_file(name: str) -> bool:
+    """Tells whether the value of task= is the path of a task in one file."""
     return name.lower().endswith(".py")
 
 
@@ -76,72 +69,53 @@ def task_file_settings(path: str) -> TaskSettings:
 
 def task_settings(name: str) -> TaskSettings:
     """Returns the settings of a task of that name. The name may come from a stranger's file."""
-    return _task_settings(name, _folders())
+    return _task_settings(name, *package_conf_folders())
 
 
 @cache
-def _task_settings(name: str, folders: tuple[Path, ...]) -> TaskSettings:
+def _task_settings(name: str, *folders: Path) -> TaskSettings:
     return validate(TaskSettings, _resolve("prepare", [f"task={name}"])["task"], "conf/task")
 
 
 def paper_tasks() -> list[TaskSettings]:
     """Returns the paper's tasks, in the order of its tables."""
-    every = (task_settings(name) for name in _names_in(bundled("conf", "task")))
+    every = (task_settings(path.stem) for path in sorted(bundled("conf", "task").glob("*.yaml")))
     return sorted((task for task in every if task.definition), key=lambda task: task.position)
 
 
-@cache
-def _keys(command: str) -> list[str]:
-    """Those of the command's file, and of the groups that it takes in."""
-    own = cast(
-        dict[str, Any], OmegaConf.to_container(OmegaConf.load(bundled("conf", f"{command}.yaml")))
-    )
-    groups = [entry for entry in own.pop("defaults") if isinstance(entry, dict)]
-    return [*(key for entry in groups for key in entry if entry[key]), *own]
-
-
-def options_of(group: str) -> list[str]:
-    return [name for folder in _folders() for name in _names_in(folder / group)]
-
-
-def file_of(group: str, name: str) -> Path | None:
-    """Returns the file of that name in a group of conf/, or in another package's conf folder."""
-    paths = (folder / group / f"{name}.yaml" for folder in _folders())
-    return next(filter(Path.is_file, paths)) if name in options_of(group) else None
-
-
-def _names_in(folder: Path) -> list[str]:
-    return sorted(path.stem for path in folder.glob("*.yaml"))
-
-
-def _folders() -> tuple[Path, ...]:
-    """Returns our conf folder, and then those of other packages' tasks."""
-    return bundled("conf"), *package_conf_folders()
-
-
-@cache
-def _loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
-    """Makes our own loader, as Hydra's public one is global and may be the user's program's."""
-    search_path = create_config_search_path(str(folders[0]))
-    for folder in folders[1:]:
-        search_path.append("task", f"file://{folder}", SearchPathQuery(provider="main"))
-    return ConfigLoaderImpl(search_path)
+def options_of(group: str) -> dict[str, Path]:
+    """Returns the files of a group by their names, from conf/ and then from other packages."""
+    found: dict[str, Path] = {}
+    for folder in (bundled("conf"), *package_conf_folders()):
+        for path in sorted((folder / group).glob("*.yaml")):
+            found.setdefault(path.stem, path)
+    return found
 
 
 def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
+    """Returns the values of a command's settings, before their types are checked."""
+    # These are slow to import, and a worker that scores imports this module but never gets here.
+    from hydra._internal.config_loader_impl import ConfigLoaderImpl
+    from hydra._internal.utils import create_config_search_path
+    from hydra.core.config_search_path import SearchPathQuery
+    from hydra.errors import HydraException
+    from hydra.types import RunMode
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
     for_hydra, texts, names = _sort_overrides(overrides)
     try:
         with _hydra_lock:
-            config = _loader(_folders()).load_configuration(
-                command, for_hydra, RunMode.RUN, from_shell=False
-            )
-        chosen = config.hydra.runtime.choices
+            # Hydra's public loader is global, and may belong to the user's own program.
+            search_path = create_config_search_path(str(bundled("conf")))
+            for folder in package_conf_folders():
+                search_path.append("task", f"file://{folder}", SearchPathQuery(provider="main"))
+            loader = ConfigLoaderImpl(search_path)
+            config = loader.load_configuration(command, for_hydra, RunMode.RUN, from_shell=False)
         config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        for group in _OPEN_GROUPS:
-            if group in config and OmegaConf.is_missing(config[group], "name"):
-                if group not in names and chosen[group] == "default":
-                    raise InputError(f"Say which {group} to use, with {group}=NAME.")
-                config[group].name = names.get(group, chosen[group]).replace("${", r"\${")
+        for group, name in names.items():
+            if OmegaConf.is_missing(config[group], "name"):
+                config[group].name = name.replace("${", r"\${")
         fields = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     except (HydraException, OmegaConfBaseException) as error:
         cause = str(error).splitlines()[0].removesuffix(".")
@@ -160,7 +134,7 @@ def _resolve(command: str, overrides: Sequence[str]) -> dict[str, Any]:
 def _sort_overrides(
     overrides: Sequence[str],
 ) -> tuple[list[str], dict[str, object], dict[str, str]]:
-    """Those for Hydra, those whose value is plain text, and the open groups' names."""
+    """Returns the overrides for Hydra, the values that stay text, and the open groups' names."""
     for_hydra: list[str] = []
     texts: dict[str, object] = {}
     names: dict[str, str] = {}

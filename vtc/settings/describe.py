@@ -15,17 +15,16 @@ _GROUP_FILES = {"task": "default", "model": "default", "executor": "ray"}
 # The others describe a task, and cannot be changed for one run.
 _TASK_SETTINGS = ("chain", "max_tokens", "options")
 _SWITCH = "true|false"
+_NOT_SET = ("", "null", "default", "???", "{}", "${.name}")
 
 
 class Setting(NamedTuple):
+    """What `--help` says about one setting."""
+
     name: str
     meaning: str
     default: object  # None if it is simply not set
     values: str = ""  # how a value is written, where that is not obvious
-
-    @property
-    def usage(self) -> str:
-        return f"{self.name}={self.values}"
 
     @property
     def is_switch(self) -> bool:
@@ -34,6 +33,7 @@ class Setting(NamedTuple):
 
 
 def settings_of(command: str) -> list[Setting]:
+    """Returns the settings of a command, in the order of its `--help`."""
     if (file := bundled("conf", f"{command}.yaml")).is_file():
         return list(_from_conf(file))
     return list(_from_type(getattr(options, f"{command.capitalize()}Options")))
@@ -54,16 +54,10 @@ def _from_type(kind: type, prefix: str = "") -> Iterator[Setting]:
 
 def _from_conf(file: Path, group: str = "") -> Iterator[Setting]:
     for above, name, value, beside in _ENTRY.findall(file.read_text(encoding="utf-8")):
-        if name == "defaults" or (group == "task" and name not in _TASK_SETTINGS):
-            continue
-        if group == "executor" and name == "kind":
+        if name in ("defaults", "kind") or (group == "task" and name not in _TASK_SETTINGS):
             continue
         meaning = " ".join(line.strip("# ") for line in f"{above}{beside}".splitlines())
-        default = (
-            None
-            if value.strip() in ("", "null", "default", "???", "{}", "${.name}")
-            else value.strip()
-        )
+        default = None if value.strip() in _NOT_SET else value.strip()
         is_switch = default in ("true", "false") or meaning.startswith("With true,")
         yield Setting(f"{group}.{name}".lstrip("."), meaning, default, _SWITCH if is_switch else "")
         if not group and name in _GROUP_FILES:

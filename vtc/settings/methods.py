@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from vtc.errors import InputError
-from vtc.settings.compose import file_of, options_of
+from vtc.settings.compose import options_of
 from vtc.settings.options import PLAIN
 from vtc.settings.schema import MethodSettings
 from vtc.utils.paths import bundled
@@ -24,7 +24,7 @@ def read_method(name: str) -> tuple[MethodSettings | None, dict[str, Any]]:
     """Returns a method, or None for plain, with the sampling values that it sets."""
     if name.lower() == PLAIN:
         return None, {}
-    path = file_of("method", name.lower()) or _own_file(name)
+    path = options_of("method").get(name.lower()) or _own_file(name)
     fields = _read(bundled("conf", "method", f"{PLAIN}.yaml")) | _read(path) | {"name": path.stem}
     sampling = {key: fields.pop(key) for key in SAMPLING if key in fields}
     method = validate(MethodSettings, fields, str(path))

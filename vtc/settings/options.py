@@ -1,4 +1,4 @@
-"""Each setting of the commands that read draws, declared once.
+"""Declares each setting of the commands that read draws, once.
 
 The command line's `key=value` and `--key value`, the Python keyword and the line in `--help` all
 come from here. `generate` and `prepare` declare their settings in conf/ instead.
@@ -20,7 +20,7 @@ NonNegative = Annotated[float, Meta(ge=0, le=1e100)]
 PathName = str | PathLike[str]
 Budgets = SupportsIndex | Iterable[SupportsIndex] | None
 Choice = str | dict[str, Any]
-"""A configuration's name, or some of its columns and their values."""
+"""A choice is a configuration's name, or some of its columns and their values."""
 
 # Relative and absolute. Analysis is exact but for the order of additions.
 ANALYSIS_TOLERANCE = 1e-12
@@ -33,7 +33,7 @@ _REFERENCE = "the reference release"
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """How often the instances are resampled for an interval, and from which seed."""
+    """Says how often the instances are resampled for an interval, and from which seed."""
 
     resamples: int = 10_000
     seed: int = 0
@@ -45,7 +45,7 @@ class Bootstrap:
 
 @dataclass(frozen=True)
 class Intervals:
-    """How a curve's intervals are made. Only the percentile method resamples."""
+    """Says how a curve's intervals are made. Only the percentile method resamples."""
 
     method: Method = "gaffke"
     bootstrap: Bootstrap = Bootstrap()
@@ -70,7 +70,7 @@ class ExecutorOptions(TypedDict, total=False):
 
 
 class ReadOptions(TypedDict, total=False):
-    """How any draws are read."""
+    """These settings say how any draws are read."""
 
     columns: Annotated[
         dict[str, str],
@@ -87,7 +87,9 @@ class ReadOptions(TypedDict, total=False):
     ]
     errors: Annotated[
         Literal["refuse", "empty"],
-        _about("With empty, errors, null verdicts and missing draws count as failures.", "refuse"),
+        _about(
+            "With empty, it counts errors, null verdicts and missing draws as failures.", "refuse"
+        ),
     ]
     draws: Annotated[Positive, _about("Gives the true number of draws of each instance.")]
     uneven: Annotated[
@@ -100,7 +102,7 @@ class ReadOptions(TypedDict, total=False):
 
 
 class ScoredOptions(ReadOptions, total=False):
-    """How draws that have outcomes are read."""
+    """These settings say how draws that have outcomes are read."""
 
     models: Annotated[Sequence[str], _about("Reads only these models. A * is any text.", "all")]
     limit: Annotated[
@@ -124,7 +126,7 @@ class ScoredOptions(ReadOptions, total=False):
 
 
 class ReplyOptions(ReadOptions, total=False):
-    """How replies are read. These replace what a file says, or fill in what it lacks."""
+    """These settings replace what a file of replies says, or fill in what it lacks."""
 
     task: Annotated[str, _about("Names the task, or a .py file that defines it.", _AS_IN_FILE)]
     thinking: Annotated[bool, _about("Says whether the model was thinking.", _AS_IN_FILE)]
@@ -143,7 +145,7 @@ class SubgroupOptions(ScoredOptions, total=False):
 
 
 class LoadOptions(SubgroupOptions, ReplyOptions, total=False):
-    """All that `load` understands."""
+    """These are all the settings that `load` understands."""
 
 
 class ScoreOptions(ReplyOptions, total=False):
@@ -152,7 +154,7 @@ class ScoreOptions(ReplyOptions, total=False):
         PathName, _about("Names the file from `generate --export` that these are the results of.")
     ]
     export: Annotated[
-        PathName, _about("With requests=, writes those that have no reply yet to this new file.")
+        PathName, _about("With requests=, it writes the unanswered requests to this new file.")
     ]
     executor: ExecutorOptions
 
@@ -199,7 +201,7 @@ class AxisOptions(TypedDict, total=False):
 
 
 class MixOptions(ResamplingOptions, BudgetOptions, total=False):
-    pass
+    """`mix` has no settings of its own."""
 
 
 class RankOptions(QuestionOptions, TokenOptions, AxisOptions, total=False):
@@ -247,7 +249,9 @@ class ReproduceOptions(StudyOptions, total=False):
     release: Annotated[
         PathName, _about("Names a release, a folder or a file of draws.", _REFERENCE)
     ]
-    out: Annotated[PathName, _about("Names the folder for files.", "output/exhibits")]
+    out: Annotated[
+        PathName, _about("Names the folder that tables and figures go to.", "output/exhibits")
+    ]
     paper: Annotated[bool, _about("Shows table10 among the paper's printed rows.")]
 
 
@@ -286,10 +290,11 @@ class ArchiveOptions(TypedDict, total=False):
 
 
 class DoctorOptions(TypedDict, total=False):
-    pass
+    """`doctor` takes no settings."""
 
 
 def bootstrap_of(options: ResamplingOptions) -> Bootstrap:
+    """Returns the bootstrap that some options ask for."""
     try:
         return Bootstrap(**options.get("bootstrap", {}))
     except ValueError as error:
@@ -297,4 +302,5 @@ def bootstrap_of(options: ResamplingOptions) -> Bootstrap:
 
 
 def intervals_of(options: IntervalOptions) -> Intervals:
+    """Returns the way of making intervals that some options ask for."""
     return Intervals(options.get("interval", Intervals.method), bootstrap_of(options))

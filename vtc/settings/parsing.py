@@ -92,6 +92,7 @@ def _spans(text: str, key: str) -> list[int]:
 
 
 def split_setting(setting: object) -> tuple[str, str]:
+    """Returns the key and the value of `key=value`, and refuses anything else."""
     key, equals, value = setting.partition("=") if isinstance(setting, str) else ("", "", "")
     if not equals:
         raise InputError(
@@ -104,6 +105,7 @@ def split_setting(setting: object) -> tuple[str, str]:
 
 
 def split_list(value: str) -> list[str]:
+    """Returns the items of `[a,b]` or `a,b`. An item in quotes may have commas."""
     items = _LIST_ITEM.findall(value[1:].removesuffix("]") if value.startswith("[") else value)
     return [item.strip().strip("'\"") for item in items]
 
@@ -195,6 +197,7 @@ def bare_type(kind: Any) -> Any:
 
 
 def unknown_setting(name: str, known: Sequence[str]) -> InputError:
+    """Returns the error for a setting that does not exist, with the one that was likely meant."""
     if similar := get_close_matches(name.lower(), known, 1):
         return InputError(f"There is no setting {name!r} here. Did you mean {similar[0]!r}?")
     return InputError(f"There is no setting {name!r} here. The settings are {', '.join(known)}.")

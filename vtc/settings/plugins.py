@@ -1,4 +1,4 @@
-"""The tasks that installed packages declare, and the settings that those packages ship."""
+"""Finds the tasks that installed packages declare, and the settings that those packages ship."""
 
 import sys
 from functools import cache
@@ -8,12 +8,8 @@ from pathlib import Path
 
 
 def task_entry_points() -> EntryPoints:
+    """Returns the entry point of each installed task, without importing any."""
     return _entry_points(*sys.path)
-
-
-def package_conf_folders() -> list[Path]:
-    """Returns the `conf` folder at the top of each other package that has a task."""
-    return _conf_folders(*sys.path)
 
 
 @cache
@@ -21,8 +17,8 @@ def _entry_points(*search_path: str) -> EntryPoints:
     return entry_points(group="vtc.tasks")
 
 
-@cache
-def _conf_folders(*search_path: str) -> list[Path]:
+def package_conf_folders() -> list[Path]:
+    """Returns the `conf` folder at the top of each other package that has a task."""
     packages = {each.module.partition(".")[0] for each in task_entry_points()} - {"vtc"}
     specs = filter(None, map(find_spec, sorted(packages)))  # which imports nothing
     folders = (

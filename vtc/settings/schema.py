@@ -1,4 +1,4 @@
-"""The types of the settings of `prepare` and `generate`. Their defaults stand in conf/."""
+"""Declares the types of the settings of `prepare` and `generate`. Their defaults are in conf/."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -29,6 +29,8 @@ UserPath = Annotated[Path, BeforeValidator(lambda text: Path(text).expanduser())
 
 
 class Settings(BaseModel):
+    """A group of settings, which cannot be changed and takes no unknown key."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -52,7 +54,7 @@ class Definition(Settings):
 
 
 class Explanations(Settings):
-    """What the report says about a task. conf/task/default.yaml describes each field."""
+    """Holds what the report says about a task. conf/task/default.yaml describes each field."""
 
     steps: str | None
     outcomes: str | None
@@ -62,7 +64,7 @@ class Explanations(Settings):
 
 
 class TaskFile(Settings):
-    """A task's one Python file, as it was when the command started."""
+    """Holds a task's one Python file, as it was when the command started."""
 
     path: Path
     text: str
@@ -104,6 +106,7 @@ class ModelSettings(Settings):
 
     @property
     def provider(self) -> str:
+        """Returns the first part of Inspect's name for the model, such as "openai"."""
         return self.inspect.partition("/")[0]
 
     @property
@@ -114,7 +117,7 @@ class ModelSettings(Settings):
 
 
 class MethodSettings(Settings):
-    """How a model is asked. conf/method/plain.yaml explains each field."""
+    """Says how a model is asked. conf/method/plain.yaml explains each field."""
 
     name: str
     system: str | None
@@ -127,6 +130,10 @@ class MethodSettings(Settings):
 class Prices(Settings):
     input: NonNegativeFloat | None
     output: NonNegativeFloat | None
+
+    def cost_of(self, input_tokens: float, output_tokens: float) -> float:
+        """Returns what some tokens cost, if both prices are known."""
+        return (input_tokens * (self.input or 0) + output_tokens * (self.output or 0)) / 1e6
 
 
 class _EditionSettings(Settings):
@@ -149,7 +156,7 @@ class Sweep(Settings):
 
 
 class GenerateSettings(_EditionSettings):
-    """The settings of one task, one model, one method and one value of each sweep."""
+    """Holds the settings of one task, one model, one method and one value of each sweep."""
 
     sweep: Sweep
     model: ModelSettings
@@ -186,12 +193,14 @@ class GenerateSettings(_EditionSettings):
     max_cost: PositiveFloat | None
     method: OneOrMore[str]
     chosen_method: MethodSettings | None = None
-    """The one of `method` that these settings are for, unless that is plain."""
+    """This is the method that these settings are for, or None if that is plain."""
     swept: tuple[str, ...] = ()
-    """The sampling settings that were given as lists, and so are labels."""
+    """These sampling settings were given as lists, and so they are labels."""
     asked: frozenset[str] = frozenset()
-    """Those of `temperature`, `top_p` and `thinking` that the user chose."""
+    """This says which of `temperature`, `top_p` and `thinking` the user chose."""
 
-    def token_cap(self, thinking: bool) -> int:
+    @property
+    def token_cap(self) -> int:
+        """Returns the most tokens that a reply may have in the first thinking mode."""
         caps = self.task.max_tokens
-        return self.max_tokens or (caps.thinking if thinking else caps.plain)
+        return self.max_tokens or (caps.thinking if self.thinking[0] else caps.plain)
