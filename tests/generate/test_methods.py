@@ -115,6 +115,20 @@ def test_a_chain_of_lists_is_shown_each_earlier_answer(generate, stub):
     assert "<probability>" in prompt
 
 
+@pytest.mark.parametrize("method", ["list", "verbalized"])
+def test_a_chain_of_lists_asks_for_the_list_in_place_of_one_more(generate, stub, method):
+    stub.reply = lambda *_: completion(tagged(ANSWERS[:2]))
+    assert generate(f"method={method}", "arm=chain", "chains=1", "draws=2").code == 0
+    prompts = [request["messages"][0]["content"] for request in stub.requests]
+    assert ["in place of the one more" in prompt for prompt in prompts] == [False, True]
+
+
+def test_a_key_is_refused_in_any_of_several_methods(generate, stub, tmp_path):
+    (tmp_path / "keyed.yaml").write_text("extra_body: {api_key: secret}\n")
+    result = generate("method=[keyed.yaml,plain]", "draws=1")
+    assert (result.code, "must not hold a key" in result.err, stub.requests) == (2, True, [])
+
+
 def test_any_sampling_value_is_swept_and_becomes_a_label(generate, stub, tmp_path):
     rows = generate("draws=1", "min_p=[0.10,.2]", "top_k=[5,null]", "connections=1").rows
     swept = [(5, 0.1), (5, 0.2), ("none", 0.1), ("none", 0.2)]
