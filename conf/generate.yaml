@@ -1,61 +1,77 @@
 # `vtc generate --help` shows each of these settings with its comment.
 
 defaults:
-  - task: default # A task's name, a list of names, or a .py file that defines a task.
-  - model: default # A model as Inspect AI names it, a file of conf/model, baseline, or a list.
-  - executor: local # Where scoring runs: local or ray.
+  - task: default # Names the task, a list of tasks, or a .py file that defines one.
+# Names the model as PROVIDER/NAME or by its file in conf/model. It can also be a list, or baseline
+# for the task's baselines.
+  - model: default
+  - executor: local # Says whether scoring runs on this machine (local) or on a cluster (ray).
   - _self_
-  - study: null # A file of conf/study, which sets several of these settings.
+  - study: null # Names a file in conf/study, which gives several of these settings at once.
 
-# The tasks and models that a study runs unless task= or model= names others, and its settings for
-# single tasks. Settings on the command line still win.
+# Lists a study's tasks (sweep.tasks) and models (sweep.models), and its settings for single tasks
+# (sweep.per_task). Other settings on the command line take precedence.
 sweep:
   tasks: []
   models: []
   per_task: {}
 
-edition: null # The set of instances. Without it, paper.
-instances: null # A list of the instances to draw on. Without it, all.
-limit: null # For a pilot: so many of the instances, or a share of them such as 25%.
-source: null # A baseline's data, if it needs any.
-prompts: null # A folder of templates that replace the task's own.
-method: plain # How the model is asked: a file of conf/method, a .yaml file of your own, or a list.
+edition: null # Names the set of instances to use. Without it, the paper's are used.
+instances: null # Lists the ids of the instances to draw on. Without it, all are used.
+limit: null # Draws on only this many random instances, or on a share such as 25%, as a pilot.
+source: null # Names the file of data that a baseline draws from, if it needs one.
+prompts: null # Names a folder of Jinja templates that replace the task's own of the same names.
+# Chooses how the model is asked: plain, list, verbalized, a .yaml file of your own, or a list of
+# these.
+method: plain
 
-temperature: 1.0 # One value or a list. With null, none is sent.
-thinking: false # One value or a list.
-# One of none, minimal, low, medium, high, xhigh and max. Without it, a hosted model that is to
-# think gets medium.
+temperature: 1.0 # Gives the sampling temperature, or a list of them. With null, none is sent.
+thinking: false # Says whether the model thinks before it answers. [false,true] runs both.
+# Says how hard the model thinks: none, minimal, low, medium, high, xhigh or max. Without it, a
+# hosted model with thinking=true gets medium.
 reasoning_effort: null
-arm: main # main for independent draws, chain, control, or a list.
-draws: null # For an instance, or in a chain. Without it, as many as the task usually gets.
-chains: 3 # For an instance. The control has as many draws as all of them.
-max_tokens: null # The cap on a reply. Without it, the task's cap for the thinking mode.
-max_messages: null # In an attempt with tools, if fewer than the task allows.
-top_p: 0.95 # With null, none is sent. A list of values is swept, as for the next five and max_tokens.
-top_k: null # Without it, model.top_k.
-min_p: null # Without it, none is sent.
-repetition_penalty: null # Without it, none is sent.
-presence_penalty: null # Without it, none is sent.
-frequency_penalty: null # Without it, none is sent.
-seed: null # If it is set, each draw gets its own seed, derived from this one.
+# Chooses independent draws (main), chains in which each attempt sees the earlier answers (chain),
+# as many independent draws as the chains have (control), or a list of these.
+arm: main
+# Gives the number of draws of each instance, or in each chain. Without it, the task's usual number
+# is drawn.
+draws: null
+chains: 3 # Gives the number of chains for each instance.
+# Gives the most tokens that a reply may have, or a list of such caps to compare. Without it,
+# task.max_tokens applies.
+max_tokens: null
+max_messages: null # Lowers the number of messages that an attempt with tools may have.
+top_p: 0.95 # Gives the top-p for sampling, or a list of values to compare. With null, none is sent.
+top_k: null # Gives the top-k for sampling, or a list of values. Without it, model.top_k applies.
+min_p: null # Gives the min-p for sampling, or a list of values to compare.
+repetition_penalty: null # Gives the repetition penalty, or a list of values to compare.
+presence_penalty: null # Gives the presence penalty, or a list of values to compare.
+frequency_penalty: null # Gives the frequency penalty, or a list of values to compare.
+seed: null # Sends a seed with each request. Each draw gets its own, derived from this one.
 
-base_url: null # The server's address. Without it, the provider's variable or model.address.
-connections: 16 # The requests in flight.
-request_seconds: 21600 # The time limit of a request, for providers with an OpenAI-style client.
-request_retries: 2 # Of one request, with Inspect's back-off.
-rounds: 2 # Passes over the missing draws that gain none, before a run gives up.
+# Gives the address of the model's server. Without it, the provider's environment variable or
+# model.address is used.
+base_url: null
+connections: 16 # Says how many requests are sent at once.
+request_seconds: 21600 # Says how many seconds a request to an OpenAI-style server may take.
+request_retries: 2 # Says how often a failed request is sent again, after a growing pause.
+rounds: 2 # Says how many times a run tries its missing draws without progress before it stops.
 
 dry_run: false # With true, it only lists the runs and estimates their cost.
 # With true, it only checks the editions, the disk and the server, and draws nothing. With false, it
-# draws without any check. Otherwise it checks first, and then draws.
+# draws without those checks. Otherwise it checks first, and then draws.
 check: null
-long_run: 500 # A run of so many draws also tests thinking and a tool call before it starts.
+long_run: 500 # Makes a run of at least this many draws test thinking and a tool call first.
 
-price: {input: null, output: null} # The prices of a million tokens, for a dry run and for max_cost.
-max_cost: null # The run stops before all its draws, with any earlier ones, could cost more than this.
+# Gives the prices of a million tokens, as price.input and price.output. A dry run and max_cost use
+# them.
+price:
+  input: null
+  output: null
+max_cost: null # Stops the run before its draws, with any earlier ones, could cost more than this.
 
-out: output # The folder for draws, scores and logs.
-export: null # With a file's name, it writes the requests there in OpenAI's batch format, and sends none.
-score: true # Whether the draws are scored at the end.
-interval: gaffke # The method for the result's intervals: gaffke, student or percentile.
-bootstrap: {} # The resamples and the seed of percentile intervals.
+out: output # Names the folder for draws, scores and logs.
+export: null # Writes the requests to this file in OpenAI's batch format, and sends none.
+score: true # Says whether the draws are scored at the end.
+interval: gaffke # Chooses the method for the result's intervals: gaffke, student or percentile.
+bootstrap: {} # Says how percentile intervals are made, with bootstrap.resamples and bootstrap.seed.

@@ -1,13 +1,15 @@
 # `vtc prepare --help` shows each of these settings with its comment.
 
 defaults:
-  - task: default # The task, which the command's first argument names.
-  - executor: local # Where the work runs: local or ray.
+  - task: default # Names the task. The command's first argument sets it.
+  - executor: local # Says whether the work runs on this machine (local) or on a cluster (ray).
   - _self_
 
-edition: null # The name of the set of instances to build. Without it, paper.
-source: null # The data to build it from. Without it, the pinned download.
-instances: null # A list of the instances to build. Without it, all.
+edition: null # Names the set of instances to build. Without it, the paper's are built.
+source: null # Names the data to build the edition from. Without it, the data is downloaded.
+instances: null # Lists the ids of the instances to build. Without it, all are built.
 
-coder: null # A model, for a task that needs one to prepare, as `generate` takes in model=.
-base_url: null # That model's address.
+# Names a model that helps to prepare a task that needs one, such as diagnosis. It is written like
+# model= of `vtc generate`.
+coder: null
+base_url: null # Gives the address of that model's server.

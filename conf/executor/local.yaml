@@ -1,2 +1,2 @@
 kind: local
-workers: null # one process for each core
+workers: null # Says how many jobs run at once. Without it, there is one for each core.

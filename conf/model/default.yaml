@@ -1,13 +1,17 @@
 # What a model gets unless a file of its own name says otherwise.
 
-name: ??? # As draws and tables show it.
-inspect: ${.name} # PROVIDER/MODEL, as Inspect AI names it. Without it, the name.
-args: {} # For the provider's constructor.
-extra_body: {} # Added to each request.
-top_k: null # Without it, none is sent.
-# With vllm or llamacpp, what that server would add to temperature and top-p is turned off. With
-# other, its defaults stay. Without it, the server is asked what it is.
+name: ??? # Gives the name that draws and tables show for the model.
+# Gives Inspect AI's name for the model, as PROVIDER/NAME. Without it, model.name is used.
+inspect: ${.name}
+args: {} # Passes arguments to Inspect's provider, each written as +model.args.KEY=VALUE.
+extra_body: {} # Adds fields to each request, each written as +model.extra_body.KEY=VALUE.
+top_k: null # Gives the model's own top-k for sampling, which top_k= replaces.
+# Says what serves the model. With vllm or llamacpp, the sampling that this server would add to
+# temperature and top-p is turned off. With other, the server's defaults stay. Without it, the
+# server is asked what it is.
 server: null
-address: null # Used if neither base_url= nor the provider's variable is set.
-thinking_switch: null # The chat template's variable, such as enable_thinking.
-serve: {} # The flags of the vllm service.
+# Gives the server's address, if neither base_url= nor the provider's environment variable does.
+address: null
+# Names the variable of the chat template that turns thinking on, such as enable_thinking.
+thinking_switch: null
+serve: {} # Gives the flags that the vllm service of Docker Compose starts this model with.

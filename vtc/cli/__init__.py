@@ -1,1 +1,1 @@
-"""The command line."""
+"""Turns a command line into a call of `vtc.api`, and prints the result."""

@@ -14,13 +14,15 @@ _TRUTH_VALUES = re.compile(r"true|false|\[.*\]", re.IGNORECASE)
 
 
 class Arguments(NamedTuple):
+    """What a command line gives after the name of its command."""
+
     names: list[str]  # of files, or of what else the command works on
     settings: list[str]  # each as key=value
     style: Format
 
 
 def parse_arguments(command: str, usage: str, words: list[str]) -> Arguments:
-    """Checks the number of names against `usage`, which reads like "EXHIBIT [FILE]..."."""
+    """Sorts a command's words, and counts its names against a `usage` such as "A [FILE]..."."""
     names, settings, style = [], [], "table"
     for word, is_flag in _with_flags_as_settings(command, words):
         if not (is_flag or is_setting(word)):

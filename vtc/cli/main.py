@@ -1,4 +1,4 @@
-"""Thin commands over `vtc.api`, whose functions are imported only when they are called."""
+"""Defines the commands. Each calls a function of `vtc.api`, which is imported only then."""
 
 import atexit
 import errno
@@ -7,16 +7,17 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from vtc import api
 from vtc.cli.arguments import Arguments, parse_arguments
-from vtc.cli.help import CommandWithSettings
 from vtc.errors import CheckFailed, VtcError
 from vtc.report.formats import Format, render
 from vtc.report.table import Table
+from vtc.settings.describe import Setting, settings_of
 from vtc.utils.checks import FAILURES, Check
 from vtc.utils.console import notice, terminal_width
 
@@ -28,8 +29,21 @@ app = typer.Typer(
 )
 
 _BAD_PATH = (errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EROFS)
+_FORMAT = Setting("format", "Says how the result is printed.", Format.TABLE, "|".join(Format))
 
 Command = Callable[[Arguments], Table]
+
+
+class _CommandWithSettings(TyperCommand):
+    """A command whose help ends with a list of its settings."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        rows = []
+        for name, meaning, default, values in (*settings_of(str(self.name)), _FORMAT):
+            usual = "" if default is None else f"  [default: {default}]"
+            rows.append((f"{name}={values}", meaning + usual))
+        with formatter.section("Settings, written as key=value or as --key value"):
+            formatter.write_dl(rows, col_max=24)
 
 
 def _print_version(asked: bool) -> None:
@@ -61,7 +75,7 @@ def _command(usage: str = "", failure: str = "") -> Callable[[Command], Command]
 
         app.command(
             command.__name__,
-            cls=CommandWithSettings,
+            cls=_CommandWithSettings,
             help=command.__doc__,
             options_metavar=f"{usage} [KEY=VALUE]...".lstrip(),
             context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
@@ -133,7 +147,7 @@ def rank(given: Arguments) -> Table:
 
 @_command("A B")
 def compare(given: Arguments) -> Table:
-    """Print paired differences, B minus A, and where the lead changes.
+    """Print B minus A at each k, and say where the lead changes.
 
     \b
     vtc compare a.csv b.csv --k 1..20
@@ -171,7 +185,7 @@ def reproduce(given: Arguments) -> Table:
 
 @_command("FILE...")
 def report(given: Arguments) -> Table:
-    """Write a page that says who leads, how sure that is, and what the replies were.
+    """Write a web page with the ranking, the curves and the replies.
 
     \b
     vtc report a.csv b.csv --out report.html
@@ -213,7 +227,9 @@ def verify(given: Arguments) -> Table:
 
 @_command()
 def archive(given: Arguments) -> Table:
-    """Bundle the source, a wheel, the images and a release for deposit. Run it in a clone.
+    """Bundle the source, a wheel, the images and a release.
+
+    The bundle is for a deposit with an archive. Run this in a clone.
 
     \b
     vtc archive out=deposit
@@ -223,7 +239,7 @@ def archive(given: Arguments) -> Table:
 
 @_command()
 def doctor(given: Arguments) -> Table:
-    """Say what this machine can run, and the step that each of the rest needs."""
+    """Say what this machine can run, and how to set up the rest."""
     return api.doctor(*given.settings)
 
 
@@ -248,6 +264,7 @@ def _show(table: Table, style: Format) -> None:
 
 
 def main() -> None:
+    """Runs the command line, and turns each explained failure into a message and an exit code."""
     # Draws are many and long-lived, so frequent collections would only walk them again and again.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares the exit a last collection
