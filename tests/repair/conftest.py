@@ -4,6 +4,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import tarfile
 import time
 import uuid
 from contextlib import closing
@@ -38,6 +39,17 @@ def api(docker):
     return engine.client()
 
 
+def as_tar(files):
+    """Returns a tar archive of some files, given by their paths."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
 @pytest.fixture
 def image_of(api):
     tags = []
@@ -52,7 +64,7 @@ def image_of(api):
             n: t if isinstance(t, bytes) else t.encode()
             for n, t in (context | {"Dockerfile": dockerfile}).items()
         }
-        packed = io.BytesIO(engine.as_tar(context))
+        packed = io.BytesIO(as_tar(context))
         options = {"tag": tags[-1], "network_mode": "none", "forcerm": True, "decode": True}
         assert not [
             e for e in api.build(fileobj=packed, custom_context=True, **options) if "error" in e

@@ -1,9 +1,7 @@
 """Connects to Docker. Whatever goes wrong with it is our failure, never a patch's."""
 
-import io
 import os
-import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from http import HTTPStatus
@@ -72,14 +70,3 @@ def remove(api: Any, container: str) -> None:
         except APIError as error:
             if error.status_code == HTTPStatus.CONFLICT:  # it is doing so now
                 api.wait(container, timeout=60, condition="removed")
-
-
-def as_tar(files: Mapping[str, bytes]) -> bytes:
-    """Returns a tar archive of some files, given by their paths."""
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()

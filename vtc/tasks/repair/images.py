@@ -11,6 +11,7 @@ from typing import Any
 
 import filelock
 from docker.errors import APIError, ImageNotFound
+from docker.utils import create_archive
 from pydantic import BaseModel
 
 from vtc.errors import Incomplete, InputError
@@ -135,15 +136,14 @@ def recipe_tag(target: Target, recipe: Recipe) -> str:
 
 
 def _build(api: Any, target: Target, recipe: Recipe) -> Image:
-    texts = build_context(target, recipe)
     tag = recipe_tag(target, recipe)
     if _inspect(api, tag) is None:
         notice(f"Building the image of {target.cve}")
         bundle = os.environ.get("SSL_CERT_FILE")
-        files = {name: text.encode() for name, text in texts.items()}
-        files["ca.pem"] = Path(bundle).read_bytes() if bundle else b""
+        files = build_context(target, recipe)
+        files["ca.pem"] = Path(bundle).read_text("utf-8", "replace") if bundle else ""
         events = api.build(
-            fileobj=io.BytesIO(engine.as_tar(files)),
+            fileobj=create_archive(".", [], io.BytesIO(), extra_files=files.items()),
             custom_context=True,
             tag=tag,
             buildargs={"BASE_IMAGE": os.environ.get("BASE_IMAGE") or BASE_IMAGE},
