@@ -42,6 +42,9 @@ from vtc.utils.console import notice
 from vtc.utils.extras import require
 from vtc.utils.jsonl import read_objects
 
+# So many workers load the toolchain during the drawing, which is enough for a small run.
+_EARLY_WORKERS = 4
+
 
 def prepare(task: str, *settings: str, **keywords: Any) -> Table:
     """Builds an edition of a task. A row has an instance and its facts.
@@ -84,7 +87,8 @@ def generate(*settings: str, **keywords: Any) -> Table:
         return _export(runs, chosen.export)
     with lock_output_folder(chosen.out):
         if chosen.score and chosen.executor.kind == "local" and runs[0].task.is_built_in:
-            warm_up(partial(full_toolchain, runs[0].task))  # on another core, during the drawing
+            for _ in range(min(chosen.executor.cores, _EARLY_WORKERS)):
+                warm_up(partial(full_toolchain, runs[0].task))
         seconds = generate_draws(runs)
         if chosen.score:
             jobs = {
