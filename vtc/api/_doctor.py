@@ -19,7 +19,7 @@ _CUDA_13_DRIVER = 580  # The image in compose/vllm.yaml is built with CUDA 13.
 
 
 class Finding(NamedTuple):
-    """One row of `vtc doctor`."""
+    """Holds one row of `vtc doctor`."""
 
     job: str
     ready: bool

@@ -1,4 +1,4 @@
-"""The commands that lead from instances to scored draws: prepare, generate and score."""
+"""Defines prepare, generate and score, the commands that lead from instances to scored draws."""
 
 import asyncio
 import threading

@@ -53,7 +53,10 @@ def load_task(
 
 @dataclass(eq=False)
 class LoadedTask:
-    """A task's prompts and its scorer. It can be pickled, and used in threads or an event loop."""
+    """Gives a task's prompts and scores replies to them.
+
+    It can be pickled, and used from several threads or under an event loop.
+    """
 
     name: str
     edition: str

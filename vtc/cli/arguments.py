@@ -14,7 +14,7 @@ _TRUTH_VALUES = re.compile(r"true|false|\[.*\]", re.IGNORECASE)
 
 
 class Arguments(NamedTuple):
-    """What a command line gives after the name of its command."""
+    """Holds what a command line gives after the name of its command."""
 
     names: list[str]  # of files, or of what else the command works on
     settings: list[str]  # each as key=value

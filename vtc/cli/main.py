@@ -35,7 +35,7 @@ Command = Callable[[Arguments], Table]
 
 
 class _CommandWithSettings(TyperCommand):
-    """A command whose help ends with a list of its settings."""
+    """Ends a command's help with a list of its settings."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         rows = []

@@ -20,7 +20,7 @@ Job = Callable[[Chat], Awaitable[None]]
 
 @dataclass(frozen=True)
 class InspectAssistant:
-    """The `Assistant` that a task gets. `vtc.tasks.interface` describes its methods."""
+    """Implements the `Assistant` of `vtc.tasks.interface` with a model of Inspect's."""
 
     settings: GenerateSettings
     prompts: Prompts

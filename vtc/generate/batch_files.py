@@ -18,7 +18,7 @@ MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
 class Request(NamedTuple):
-    """What is sent for one draw, and that draw without its reply."""
+    """Holds what is sent for one draw, and that draw without its reply."""
 
     draw: dict[str, Any]
     body: dict[str, Any]

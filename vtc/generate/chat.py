@@ -32,7 +32,7 @@ _REFUSED = ("model_length", "content_filter")
 
 @dataclass
 class InspectChat:
-    """The `Chat` that a task's attempt gets. `vtc.tasks.interface` describes its methods."""
+    """Implements the `Chat` of `vtc.tasks.interface`. It sends each request through `generate`."""
 
     generate: Callable[[list[ChatMessage], Sequence[ToolDef]], Awaitable[ModelOutput]]
     prompts: Prompts

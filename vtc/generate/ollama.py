@@ -22,7 +22,7 @@ _TOO_LONG = "exceeds the context length"
 
 @dataclass
 class OllamaContext:
-    """The room that one of Ollama's models has for a conversation."""
+    """Checks conversations against the context of one of Ollama's models."""
 
     address: str  # without /v1
     model: str

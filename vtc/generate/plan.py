@@ -25,7 +25,7 @@ from vtc.utils.extras import require
 
 
 class Slot(NamedTuple):
-    """The place of one draw among those of a configuration."""
+    """Names the place of one draw among those of a configuration."""
 
     instance: str
     chain: int | None
@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """The run of one configuration. Its settings have one temperature and one thinking mode."""
+    """Describes the run of one configuration, which has one temperature and one thinking mode."""
 
     settings: GenerateSettings
     task: Task

@@ -20,7 +20,7 @@ _DEFAULT_CHAIN_PROMPT = Path(__file__).parents[1] / "tasks" / f"{CHAIN}{_SUFFIX}
 
 
 class Prompts:
-    """The templates of the folder `defaults`, and any that replace them."""
+    """Holds the templates of the folder `defaults`, and any that replace them."""
 
     def __init__(
         self,

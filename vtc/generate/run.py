@@ -31,7 +31,7 @@ _BYTES_PER_TOKEN_OF_THE_CAP = 3
 
 @dataclass
 class _Job:
-    """A run that is ready. Its draws are read when they are needed, one run's at a time."""
+    """Holds a run that is ready. Its draws are read only when needed, one run's at a time."""
 
     run: PlannedRun
     source: "Sampler | Baseline"

@@ -19,7 +19,7 @@ from vtc.utils.fingerprint import fingerprint
 
 @dataclass(frozen=True)
 class Sampler:
-    """A run of a model, together with what the model's server has said about itself."""
+    """Says how a run's model is asked, given what its server has said about itself."""
 
     run: PlannedRun
     server: Server

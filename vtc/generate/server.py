@@ -17,7 +17,7 @@ _SECONDS, _SECONDS_TO_LOAD = 20, 600
 
 @dataclass(frozen=True)
 class Server:
-    """What a server says about itself. A field is empty if the server does not say."""
+    """Holds what a server says about itself. A field is empty if the server does not say."""
 
     kind: str | None = None
     models: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ class CostLimitReached(Incomplete):
 
 @dataclass
 class Spending:
-    """What a command's requests have cost, and the most that those under way can add."""
+    """Counts what a command's requests have cost, and the most that those under way can add."""
 
     limit: float
     prices: Prices

@@ -33,7 +33,7 @@ def stored_draws(path: Path) -> Iterator[Draw]:
 
 
 class DrawStore:
-    """The draws of a run. It refuses any that were made with other `settings` or another model."""
+    """Keeps the draws of a run, and refuses any from other `settings` or another model."""
 
     def __init__(self, run: PlannedRun, settings: dict[str, Any]) -> None:
         self._run, self._path = run, run.file("draws")
@@ -139,4 +139,5 @@ class DrawStore:
 
 
 def slot_of(draw: Draw) -> Slot:
+    """Returns the place of a draw among those of its configuration."""
     return Slot(draw.instance, draw.chain, draw.draw)

@@ -14,7 +14,7 @@ _SAMPLES_IN_A_LOG = 500  # they wait in memory until it is written
 
 @dataclass
 class Transcripts:
-    """The conversations of a run. Those of a licensed edition are never written."""
+    """Collects the conversations of a run. Those of a licensed edition are never written."""
 
     run: PlannedRun
     _samples: list[log.EvalSample] = field(default_factory=list)

@@ -19,7 +19,7 @@ _NOT_SET = ("", "null", "default", "???", "{}", "${.name}")
 
 
 class Setting(NamedTuple):
-    """What `--help` says about one setting."""
+    """Holds what `--help` says about one setting."""
 
     name: str
     meaning: str

@@ -29,7 +29,7 @@ UserPath = Annotated[Path, BeforeValidator(lambda text: Path(text).expanduser())
 
 
 class Settings(BaseModel):
-    """A group of settings, which cannot be changed and takes no unknown key."""
+    """Holds a group of settings, which cannot be changed and takes no unknown key."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
