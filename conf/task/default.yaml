@@ -6,13 +6,14 @@ definition: null # its row of Tables 1 and 4
 budget: null # H, the k of the tables; null: the fewest draws that an instance has
 draws: 20 # K_max, the draws per instance
 paper_instances: null # of the paper edition, for a dry run before it is prepared
-# A chain's length (budget), and how much of its history an attempt sees (submissions, characters).
+# Sets a chain's length (task.chain.budget), how many earlier answers an attempt sees
+# (task.chain.submissions), and the length that each is cut to (task.chain.characters).
 chain:
   budget: 5 # the attempts in a chain
   # What a later attempt is shown: so many of the latest submissions, each cut to this length.
   submissions: 20
   characters: 4000
-# The caps on a reply without thinking (plain) and with it (thinking).
+# Caps a reply without thinking (task.max_tokens.plain) and with it (task.max_tokens.thinking).
 max_tokens:
   plain: 2048
   thinking: 32768
@@ -25,7 +26,7 @@ cell_tolerance: null
 earlier_scorers: {}
 # A scorer that takes longer over one answer is taken to hang.
 answer_seconds: 120
-options: {} # The task's own settings, as its file in conf/task lists them.
+options: {} # Holds the task's own settings, which its file in conf/task lists.
 # What the report says about the task.
 explanations:
   steps: null # what happens in an attempt

@@ -18,7 +18,7 @@ from vtc.analysis.scope import (
     describe_sizes,
 )
 from vtc.errors import InputError
-from vtc.executor import Executor, isolated, warm_up
+from vtc.executor import Executor, isolated
 from vtc.generate.estimate import describe_runs
 from vtc.generate.folder import lock_output_folder
 from vtc.generate.plan import PlannedRun, plan_runs
@@ -31,25 +31,25 @@ from vtc.records.files import read_draws
 from vtc.report.layouts import coverage_grid, result_grid
 from vtc.report.table import Table, aligned
 from vtc.scoring.files import score_draws, score_file
+from vtc.scoring.scorer import warm_up_workers
 from vtc.settings import schema
 from vtc.settings.compose import compose, is_task_file, task_file_settings
 from vtc.settings.options import Intervals, PathName, ScoreOptions
 from vtc.settings.parsing import as_settings, parse_with_out
 from vtc.settings.study import compose_study
-from vtc.tasks.identity import full_toolchain
 from vtc.tasks.prepare import prepare_edition
 from vtc.utils.console import notice
 from vtc.utils.extras import require
 from vtc.utils.jsonl import read_objects
 
-# So many workers load the toolchain during the drawing, which is enough for a small run.
-_EARLY_WORKERS = 4
-
 
 def prepare(task: str, *settings: str, **keywords: Any) -> Table:
-    """Builds an edition of a task. A row has an instance and its facts.
+    """Builds an edition of a task, and returns a row for each instance with its facts.
 
-    The settings are those of `vtc prepare --help`, as `key=value` text or as keywords.
+    Args:
+        task: The task's name.
+        settings: Settings as `key=value` text. `vtc prepare --help` explains them.
+        keywords: The same settings as keywords, such as `edition="open"`.
     """
     settings = (*as_settings(keywords), *settings)
     chosen = compose(schema.PrepareSettings, [f"task={task}", *settings])
@@ -68,9 +68,12 @@ def prepare(task: str, *settings: str, **keywords: Any) -> Table:
 def generate(*settings: str, **keywords: Any) -> Table:
     """Draws and scores, and returns the coverage. If it does not score, it returns the runs.
 
-    The settings are those of `vtc generate --help`, as `key=value` text or as keywords. With
-    `check=True` it draws nothing, and a row is a check as in `verify`. With `export`, a row is a
-    file of requests.
+    With `check=True` it draws nothing, and a row is a check as in `verify`. With `export`, a row is
+    a file of requests.
+
+    Args:
+        settings: Settings as `key=value` text. `vtc generate --help` explains them.
+        keywords: The same settings as keywords, such as `task="molecule"`.
     """
     settings = (*as_settings(keywords), *settings)
     if _needs_own_process():
@@ -86,9 +89,8 @@ def generate(*settings: str, **keywords: Any) -> Table:
     if chosen.export:
         return _export(runs, chosen.export)
     with lock_output_folder(chosen.out):
-        if chosen.score and chosen.executor.kind == "local" and runs[0].task.is_built_in:
-            for _ in range(min(chosen.executor.cores, _EARLY_WORKERS)):
-                warm_up(partial(full_toolchain, runs[0].task))
+        if chosen.score:
+            warm_up_workers(runs[0].settings.task, chosen.executor)
         seconds = generate_draws(runs)
         if chosen.score:
             jobs = {
@@ -114,6 +116,11 @@ def score(data: Data, *settings: PathName, **options: Unpack[ScoreOptions]) -> T
     """Writes scored draws to the file `out`. A row has a status and the number of draws with it.
 
     If some instances cannot be scored, it writes the others' scores and then raises `Incomplete`.
+
+    Args:
+        data: The replies, in any form that `coverage` takes.
+        settings: Settings as `key=value` text. The first may be the path of `out` alone.
+        options: The same settings as keywords. `vtc score --help` explains them.
     """
     out, chosen = parse_with_out(ScoreOptions, settings, options)
     tasks = [task_file_settings(chosen["task"])] if is_task_file(chosen.get("task", "")) else []

@@ -29,9 +29,12 @@ class _Header(NamedTuple):
     key: str  # the column that every row fills
 
 
-def read_csv(file: File, key: str) -> Iterator[Batch]:
-    """Yields the file's rows. `key` is a path that every row fills, and shows the header's line."""
-    header = _find_header(file, plain_name(key))
+def read_csv(file: File, key: str, advice: str = "") -> Iterator[Batch]:
+    """Yields the file's rows. `key` is a path that every row fills, and shows the header's line.
+
+    `advice` tells the user what to do if no line has that key.
+    """
+    header = _find_header(file, plain_name(key), advice)
     frame = _cells(file, header)
     keys = Column.of(frame[header.key])
     texts = keys.texts.str.strip_chars(' "\ufeff')
@@ -106,7 +109,7 @@ def _check_rows(file: File, data: bytes, header: _Header, is_quoted: bool) -> No
             )
 
 
-def _find_header(file: File, key: str) -> _Header:
+def _find_header(file: File, key: str, advice: str) -> _Header:
     """Finds the first line that has the key's column and at least one other."""
     lines = decoded(file, next(read_parts(file), b"")).split("\n")[:MAX_TITLE_LINES]
     wanted = {key, first_step(key)}
@@ -119,5 +122,5 @@ def _find_header(file: File, key: str) -> _Header:
             return _Header(number, separator, names, keys[0])
     raise InputError(
         f"{file}: No header has the column {key!r} and at least one other. The first line is "
-        f"{lines[0]!r:.500}. Name the column of the prompt's id with columns.instance=NAME."
+        f"{lines[0]!r:.500}. {advice}".strip()
     )

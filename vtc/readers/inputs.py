@@ -152,7 +152,7 @@ def _files(path: Path) -> list[File]:
     if not files:
         raise InputError(
             f"{path}: This is neither a release nor a folder with draws (*.jsonl) or Inspect's "
-            "logs. Name the files themselves."
+            "logs. Name the files themselves, or finish the `vtc generate` that was writing there."
         )
     others = (each for each in path.iterdir() if not _TABLES.isdisjoint(each.suffixes))
     if unread := sorted(each.name for each in others if each not in files):
@@ -192,7 +192,8 @@ def _open(file: File, options: LoadOptions, scored: bool) -> Source:
     start = chr(head[0]) if head else "{"
     if suffix in (".csv", ".tsv") or (start not in "[{" and suffix not in (".json", ".jsonl")):
         key = options.get("columns", {}).get("instance", "instance")
-        return Source(name=name, batches=read_csv(file, key), is_csv=True)
+        advice = "Name the column of the prompt's id with columns.instance=NAME."
+        return Source(name=name, batches=read_csv(file, key, advice), is_csv=True)
     if start == "[" or (start == "{" and suffix != ".jsonl" and not _SECOND_OBJECT.search(head)):
         return Source(name=name, batches=in_batches(_document(file)))
     return Source(name=name, batches=_json_lines(file))

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
-from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -21,7 +20,7 @@ from vtc.readers.column_names import VALIDITY
 from vtc.readers.records import scored_draws
 from vtc.records import manifest as layout
 from vtc.records.draws import Configuration, Draw
-from vtc.records.editions import Edition, Instance, find_edition, write_edition
+from vtc.records.editions import Edition, find_edition, write_edition
 from vtc.records.files import MANIFEST
 from vtc.records.manifest import EditionEntry, Manifest
 from vtc.release.restricted import concealers_of
@@ -36,7 +35,6 @@ from vtc.utils.console import notice, tracked
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import write_document, write_lines
 
-_asked = attrgetter("task", "edition", "instance", "instance_fingerprint")
 _WITH_FINGERPRINT = b'%%s,"%s":"%%s"}\n' % DRAW_FINGERPRINT.encode()
 
 
@@ -106,7 +104,8 @@ def _split(
     table: DrawTable, runs: list[ScoredRun], draws: Spool, scores: Spool
 ) -> tuple[Versions, list[Edition]]:
     """Adds a line to each spool for each draw of the table."""
-    versions, used, concealers = Versions(), _UsedInstances(), concealers_of(runs)
+    versions, concealers, used = Versions(), concealers_of(runs), set[tuple[str, str, str]]()
+    has_edition, edition_of = cache(needs_edition), cache(find_edition)
     for place, score in tracked(scored_draws(table), "Freezing", len(table.draws), "draws"):
         if DRAW_FINGERPRINT in score.extra:
             raise InputError(
@@ -126,11 +125,14 @@ def _split(
             scores.add(score.as_line())
             continue
         draw = msgspec.convert(score, Draw, from_attributes=True)
-        used.add(draw, place)
+        if has_edition(draw.task):
+            instance = check_instance(draw, edition_of(*draw.task_edition), place)
+            used.add((*draw.task_edition, instance.id))
         draws.add(draw.as_line())
         score.output = score.trace = score.answer = None
         scores.add(_WITH_FINGERPRINT % (score.as_line()[:-2], content_fingerprint(draw).encode()))
-    return versions, used.editions()
+    editions = sorted({each[:2] for each in used})
+    return versions, [_used_part(edition_of(*names), used) for names in editions]
 
 
 def _key_order(table: DrawTable) -> NDArray[np.uint32]:
@@ -142,23 +144,7 @@ def _key_order(table: DrawTable) -> NDArray[np.uint32]:
     return table.draws.select(pl.arg_sort_by(keys)).to_series().to_numpy()
 
 
-class _UsedInstances:
-    """Gathers the instances that rescoring will need, so that it never has to derive them again."""
-
-    def __init__(self) -> None:
-        self._needs_edition = cache(needs_edition)
-        self._seen: set[object] = set()
-        self._editions: dict[tuple[str, str], tuple[Edition, dict[str, Instance]]] = {}
-
-    def add(self, draw: Draw, place: str) -> None:
-        if not self._needs_edition(draw.task) or (asked := _asked(draw)) in self._seen:
-            return
-        self._seen.add(asked)
-        if draw.task_edition not in self._editions:
-            self._editions[draw.task_edition] = find_edition(*draw.task_edition), {}
-        edition, instances = self._editions[draw.task_edition]
-        instances[draw.instance] = check_instance(draw, edition, place)
-
-    def editions(self) -> list[Edition]:
-        found = (self._editions[key] for key in sorted(self._editions))
-        return [replace(each, instances=dict(sorted(used.items()))) for each, used in found]
+def _used_part(edition: Edition, used: set[tuple[str, str, str]]) -> Edition:
+    """Keeps the instances that rescoring will need, so that it never has to derive them again."""
+    names = sorted(name for name in edition.instances if (edition.task, edition.name, name) in used)
+    return replace(edition, instances={name: edition.instances[name] for name in names})

@@ -10,15 +10,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from vtc.analysis.curves import Rows
-from vtc.analysis.runs import in_stored_order, runs_of
+from vtc.analysis.runs import in_stored_order
 from vtc.errors import InputError, MissingDraws
 from vtc.executor import isolated
-from vtc.paper.study import Study
+from vtc.paper.study import open_study
 from vtc.readers import load
 from vtc.readers.inputs import own_file
 from vtc.records import manifest as layout
 from vtc.records.draws import COUNTED_AS_EMPTY, REPLY_FIELDS, Draw, ScoredDraw
-from vtc.records.editions import Edition, Instance, edition_path, read_edition
+from vtc.records.editions import Edition, edition_path, read_edition
 from vtc.records.files import MANIFEST, is_release
 from vtc.records.manifest import EditionEntry, Manifest
 from vtc.release.compare import compare_rows
@@ -26,11 +26,7 @@ from vtc.release.origin import check_origin
 from vtc.release.pairs import read_pairs
 from vtc.release.rescore import Rescoring
 from vtc.release.restricted import may_be_concealed
-from vtc.release.results import (
-    Versions,
-    compute_results,
-    content_fingerprint,
-)
+from vtc.release.results import Versions, compute_results, content_fingerprint
 from vtc.scoring.scorer import check_instance
 from vtc.settings.options import ANALYSIS_TOLERANCE, VerifyOptions
 from vtc.utils.checks import Check, expect
@@ -98,25 +94,15 @@ def _check_contents(
     # The records are checked on another core, while this one computes the results.
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(partial(isolated, read) if total > _DRAWS_WORTH_A_PROCESS else read)
-        runs = in_stored_order(runs_of(load(own_file(folder / layout.SCORES, is_release=True))))
-        budgets = manifest.budgets, manifest.chain_budgets
-        study = Study(
-            runs,
-            manifest.intervals,
-            *budgets,
-            stated_layouts=manifest.layouts,
-            methods=manifest.methods,
-        )
-        results = compute_results(study, manifest.version)
+        study = open_study(load(own_file(folder / layout.SCORES, is_release=True)), {})
+        runs = in_stored_order(study.every_run)
+        results = compute_results(replace(study, runs=runs), manifest.version)
         records = reading.result()
     yield from records.checks()
     for entry, edition in zip(manifest.editions, editions, strict=True):
-        used = records.instances[edition.task, edition.name]
-        found = EditionEntry.of(replace(edition, instances=used))
-        name = f"edition {entry.edition} of {entry.task}"
-        yield expect(
-            name, _describe(entry), _describe(found if used == edition.instances else None)
-        )
+        is_used = records.used[edition.task, edition.name] == edition.instances.keys()
+        found = _describe(EditionEntry.of(edition)) if is_used else "instances that no draw uses"
+        yield expect(f"edition {entry.edition} of {entry.task}", _describe(entry), found)
         yield check_origin(edition)
     described = records.versions.describe(runs)
     yield from compare_rows("configurations", manifest.configurations, described, 0)
@@ -132,9 +118,7 @@ def _read_records(folder: Path, editions: list[Edition], total: int) -> "_Record
     return records
 
 
-def _describe(entry: EditionEntry | None) -> str:
-    if entry is None:
-        return "instances that no draw uses"
+def _describe(entry: EditionEntry) -> str:
     return f"{counted(entry.instances, 'instance')}, {entry.fingerprint}"
 
 
@@ -144,7 +128,7 @@ class _Records:
     def __init__(self, editions: list[Edition]) -> None:
         self.versions = Versions()
         self._editions = {(each.task, each.name): each for each in editions}
-        self.instances: dict[tuple[str, str], dict[str, Instance]] = {k: {} for k in self._editions}
+        self.used = {names: set[str]() for names in self._editions}  # the instances of each
         self._failures: list[Check] = []
         self._pairs = self._alone = 0
         self._may_be_concealed: dict[object, bool] = {}
@@ -165,11 +149,8 @@ class _Records:
         elif _details(draw) != _details(score):
             changed = (name for name in _DETAILS if getattr(draw, name) != getattr(score, name))
             self._fail(score, "details as in its score", f"another {', '.join(changed)}")
-        if self._editions and (edition := self._editions.get(draw.task_edition)):
-            used = self.instances[edition.task, edition.name]
-            known = used.get(draw.instance)
-            if known is None or known.fingerprint != draw.instance_fingerprint:
-                used[draw.instance] = check_instance(draw, edition, str(draw.key))
+        if edition := self._editions.get(draw.task_edition):
+            self.used[draw.task_edition].add(check_instance(draw, edition, layout.DRAWS).id)
 
     def checks(self) -> Iterator[Check]:
         yield from self._failures

@@ -17,8 +17,9 @@ from vtc.readers.records import raw_draws
 from vtc.records.draws import ANSWERS, NOT_SCORED, VERDICT_FIELDS, Draw, DrawKey, ScoredDraw
 from vtc.records.editions import find_edition
 from vtc.records.files import SUFFIXES, write_records
+from vtc.scoring.health import describe_refusals
 from vtc.scoring.pending import Scored, digest, open_pending_draws
-from vtc.scoring.scorer import EditionScorer
+from vtc.scoring.scorer import EditionScorer, warm_up_workers
 from vtc.settings.compose import task_settings
 from vtc.settings.options import REQUEST_PREFIX, ReplyOptions
 from vtc.settings.parsing import as_list
@@ -30,7 +31,6 @@ from vtc.utils.jsonl import read_objects
 
 _DRAWS_WORTH_WARMING_UP_FOR = 5000
 _MAX_REASON_LENGTH = 300
-_MAX_REASONS = 5
 
 Scorers = dict[tuple[str, str], EditionScorer]  # by task and edition
 KeptScores = dict[tuple[DrawKey, str], dict[str, Any]]  # by a draw and the digest of its reply
@@ -96,7 +96,7 @@ def score_draws(
                 if draw.excluded_instances:
                     summary.excluded.update(product([draw.task], draw.excluded_instances))
                 if (destination, count) == (0, _DRAWS_WORTH_WARMING_UP_FOR):
-                    scorers[draw.task_edition].warm_up(executor)
+                    warm_up_workers(scorers[draw.task_edition].settings, executor)
             _check_destination(out, summary.excluded, partial(pending.find, destination))
         for scorer in scorers.values():
             scorer.score(pending, executor)
@@ -104,30 +104,18 @@ def score_draws(
             (s.edition.task, *pair) for s in scorers.values() for pair in s.refusals.items()
         ]
         if len(refusals) == len(pending.targets):
-            raise Incomplete(_describe(refusals))
+            raise Incomplete(describe_refusals(refusals))
         outs = list(sources)
         for destination, rows in groupby(pending.scored(), lambda row: row.destination):
             kept = _earlier_scores(outs[destination], scorers) if refusals else {}
             write_records(outs[destination], _records(rows, scorers, kept, summary))
     if refusals:
         raise Incomplete(
-            f"{_describe(refusals)}\nThe other instances' scores are in {some(outs, 2)}, and the "
-            "same command goes on from there. To analyse them as they are, add "
+            f"{describe_refusals(refusals)}\nThe other instances' scores are in {some(outs, 2)}, "
+            "and the same command goes on from there. To analyse them as they are, add "
             f"exclude={as_list(instance for _, instance, _ in refusals)}"
         )
     return summary
-
-
-def _describe(refusals: list[tuple[str, str, str]]) -> str:
-    instances: dict[tuple[str, str], list[str]] = {}
-    for task, instance, reason in sorted(refusals):
-        instances.setdefault((task, reason), []).append(repr(instance))
-    lines = [
-        f"{some(names, 20)} of {task} could not be scored: {reason}"
-        for (task, reason), names in instances.items()
-    ]
-    others = [name for names in list(instances.values())[_MAX_REASONS:] for name in names]
-    return "\n".join(lines[:_MAX_REASONS] + ([f"Nor could {some(others, 20)}."] if others else []))
 
 
 def _place_in_edition(

@@ -1,7 +1,7 @@
 """Decides which instances' verdicts cannot be trusted, and when to stop scoring a task."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vtc.records.draws import Verdict
@@ -13,6 +13,20 @@ MAX_SCORER_FAILURES = 5
 MAX_SCORER_FAILURE_SHARE = 0.01
 MAX_SCORER_FAILURES_WITHOUT_CREDIT = 1  # in one instance
 MIN_SELF_TESTS_TO_STOP_EARLY = 20  # so that a few bad instances in a row stop nothing
+_MAX_REASONS = 5  # in one message
+
+
+def describe_refusals(refusals: Iterable[tuple[str, str, str]]) -> str:
+    """Says why some instances have no scores. Each is given as its task, its name and the cause."""
+    instances: dict[tuple[str, str], list[str]] = {}
+    for task, instance, reason in sorted(refusals):
+        instances.setdefault((task, reason), []).append(repr(instance))
+    lines = [
+        f"{some(names, 20)} of {task} could not be scored: {reason}"
+        for (task, reason), names in instances.items()
+    ]
+    others = [name for names in list(instances.values())[_MAX_REASONS:] for name in names]
+    return "\n".join(lines[:_MAX_REASONS] + ([f"Nor could {some(others, 20)}."] if others else []))
 
 
 @dataclass

@@ -7,9 +7,9 @@ from typing import Any
 from vtc.errors import Incomplete
 from vtc.executor import Executor
 from vtc.records.draws import Draw
+from vtc.scoring.health import describe_refusals
 from vtc.scoring.pending import open_pending_draws
 from vtc.scoring.scorer import EditionScorer
-from vtc.utils.console import some
 
 
 class ScoredReply(dict[str, Any]):
@@ -32,11 +32,8 @@ def score_in_memory(
             scorer.admit(draw, place)
             pending.add(draw)
         scorer.score(pending, executor)
-        for reason in scorer.refusals.values():
-            names = (repr(name) for name, cause in scorer.refusals.items() if cause == reason)
-            raise Incomplete(
-                f"{some(names)} of {scorer.edition.task} could not be scored: {reason}"
-            )
+        if refusals := [(scorer.edition.task, *pair) for pair in scorer.refusals.items()]:
+            raise Incomplete(describe_refusals(refusals))
         rows = []
         for _, draw, verdict in pending.scored():
             assert verdict

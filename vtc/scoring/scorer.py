@@ -27,9 +27,17 @@ from vtc.utils.console import progress
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.paths import data_dir
 
-MAX_WARMED_WORKERS = 16
+_MAX_WARMED_WORKERS = 4  # which may then wait through days of drawing
 _INSTANCES_AT_ONCE = 64  # whose counts of draws are kept in memory
 _PART_BYTES = 1 << 26
+
+
+def warm_up_workers(settings: TaskSettings, executor: Executor) -> None:
+    """Has workers load a built-in task's toolchain while its draws are still being made or read."""
+    task = load_task(settings)
+    if executor.kind == "local" and task.is_built_in and not task.spreads_itself:
+        for _ in range(min(executor.cores, _MAX_WARMED_WORKERS)):
+            warm_up(task.toolchain)
 
 
 def check_instance(draw: Draw, edition: Edition, place: str) -> Instance:
@@ -93,12 +101,6 @@ class EditionScorer:
             draw.instance_fingerprint = check_instance(draw, self.edition, place).fingerprint
         elif draw.instance not in self.edition.instances:
             self.edition.instances[draw.instance] = Instance(id=draw.instance, data={})
-
-    def warm_up(self, executor: Executor) -> None:
-        """Has workers load the toolchain while the draws are still being read."""
-        if executor.kind == "local" and not self._task.spreads_itself:
-            for _ in range(min(executor.cores, MAX_WARMED_WORKERS)):
-                warm_up(partial(_load, self._task))
 
     def score(self, pending: PendingDraws, executor: Executor) -> None:
         """Gives this edition's pending draws their verdicts, or notes why not in `refusals`."""
@@ -228,10 +230,6 @@ class EditionScorer:
         for folder in set(folders) - self._shared.keys():
             self._shared[folder] = [_share(file, executor) for file in folder.iterdir()]
         return {f.relative_to(self._task.workspace).as_posix(): self._shared[f] for f in folders}
-
-
-def _load(task: Task) -> None:
-    task.toolchain()
 
 
 def _share(path: Path, executor: Executor) -> SharedFile:

@@ -12,7 +12,7 @@ import msgspec
 
 from vtc.errors import InputError
 from vtc.utils.atomic import atomic_path, write_bytes
-from vtc.utils.text_files import File, lines_of, read_blocks, read_text, zstd
+from vtc.utils.text_files import File, decoded, read_blocks, read_text, zstd
 
 MAX_DEPTH = 100
 _TOO_DEEP = f"The JSON is nested more than {MAX_DEPTH} levels deep, which is the limit."
@@ -41,7 +41,8 @@ def read_numbered_objects(path: File) -> Iterator[tuple[Sequence[int], list[dict
             objects = list(map(_decode_object, lines))
         except (ValueError, RecursionError):
             # Blank lines, NaN and half of a surrogate pair are not JSON, but real files have them.
-            texts = dict(lines_of(path, first, block))
+            numbered = enumerate(decoded(path, block).split("\n"), first)
+            texts = {number: line for number, line in numbered if line.strip()}
             numbers, expected = list(texts), "JSON Lines (one JSON object on each line)"
             objects = [parse_object(texts[n], f"{path}, line {n}", expected) for n in numbers]
         long = (line for line in lines if len(line) > 2 * MAX_DEPTH)

@@ -101,16 +101,6 @@ def with_line_feeds(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def read_lines(file: File) -> Iterator[tuple[int, str]]:
-    """Yields the lines that are not blank, each after its number."""
-    return (pair for first, block in read_blocks(file) for pair in lines_of(file, first, block))
-
-
-def lines_of(file: File, first: int, block: bytes) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(io.StringIO(decoded(file, block)), first)
-    return ((number, line) for number, line in numbered if not line.isspace())
-
-
 def read_blocks(file: File) -> Iterator[tuple[int, bytes]]:
     """Yields runs of whole lines, each after the number of its first line."""
     number = 1

@@ -10,7 +10,7 @@ from vtc.errors import InputError
 from vtc.utils.atomic import atomic_path
 from vtc.utils.download import download
 from vtc.utils.fingerprint import file_sha256
-from vtc.utils.text_files import read_lines
+from vtc.utils.text_files import read_text
 
 URL = (
     "https://raw.githubusercontent.com/wenhao-gao/mol_opt/"
@@ -44,7 +44,7 @@ def load(source: Path | None, workspace: Path) -> Molecules:
 
 
 def _read(path: Path) -> Molecules:
-    lines = _lines_in_archive(path) or [line for _, line in read_lines(path)]
+    lines = _lines_in_archive(path) or read_text(path).split("\n")
     fields = (match[1] for line in lines if (match := _FIRST_FIELD.match(line)))
     smiles = [field for field in fields if field and field.lower() != "smiles"]
     if not smiles:
