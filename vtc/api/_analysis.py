@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from vtc.analysis.budgets import Scale, budgets_of
 from vtc.analysis.curves import Rows, curve_rows, every_budget, round_budgets
@@ -29,7 +29,7 @@ from vtc.records.draws import OUTCOMES
 from vtc.records.labels import label_columns
 from vtc.report.grid import Grid
 from vtc.report.layouts import comparison_grid, coverage_grid, ranking_grid, result_grid
-from vtc.report.table import Table, aligned
+from vtc.report.table import Table, aligned, draw_with
 from vtc.settings.options import (
     BudgetOptions,
     Choice,
@@ -43,9 +43,6 @@ from vtc.settings.options import (
 from vtc.settings.parsing import parse_options
 from vtc.utils.console import notice, some, tracked
 from vtc.utils.grouping import grouped
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _STEPS_OF_COST = 50  # along a plotted curve
 _ABOUT_ESTIMATES = (
@@ -265,22 +262,15 @@ def _with_figure(
     """Gives a table its figure, and saves that if asked to. `smooth` makes more points for it."""
     if x := dict(options).get("x"):
         _check_axis(str(x), table.rows)
-        draw = partial(_draw, "along_label", table, x)
+        draw = partial(draw_with, "vtc.report.figures:along_label", table, x)
     else:
-        draw = partial(_draw, kind, smooth or table)
+        draw = partial(draw_with, f"vtc.report.figures:{kind}", smooth or table)
     result = replace(table, draw=draw)
     if plot := options.get("plot"):
         from vtc.report.drawing import save
 
         save(result.figure(), [Path(plot)])
     return result
-
-
-def _draw(kind: str, plotted: Table | Callable[[], Table], *arguments: object) -> "Figure":
-    from vtc.report import figures  # late, since matplotlib is slow to import
-
-    draw: Callable[..., Figure] = getattr(figures, kind)
-    return draw(plotted if isinstance(plotted, Table) else plotted(), *arguments)
 
 
 def _check_axis(name: str, rows: Rows) -> None:

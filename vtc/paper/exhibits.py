@@ -10,13 +10,13 @@ from vtc.analysis.scope import describe_faults
 from vtc.errors import InputError
 from vtc.paper import figure_data, task_tables
 from vtc.paper.configuration_tables import chains_and_controls, granularities, main_table
-from vtc.paper.figure_files import IMAGE_FILES, draw
+from vtc.paper.figure_files import IMAGE_FILES
 from vtc.paper.headings import task_title
 from vtc.paper.robustness import robustness_table
 from vtc.paper.study import Study
 from vtc.report.formats import Format, render
 from vtc.report.series import MAX_PANELS
-from vtc.report.table import Table
+from vtc.report.table import Table, draw_with
 from vtc.utils.atomic import write_bytes
 from vtc.utils.console import tracked
 
@@ -60,8 +60,8 @@ class Exhibit(NamedTuple):
         table = replace(table, heading=[self.title, *table.heading], notes=[*table.notes, *notes])
         if not self.is_figure:
             return table
-        titles = {task: task_title(task) for task in shown}
-        return replace(table, draw=partial(draw, self.name, table, study.series, titles))
+        function, titles = f"vtc.paper.figures:{self.name}", {t: task_title(t) for t in shown}
+        return replace(table, draw=partial(draw_with, function, table, study.series, titles.get))
 
     def files(self, folder: Path) -> list[Path]:
         """Returns the paths of all that is written for the exhibit in a folder."""

@@ -3,26 +3,14 @@
 A worker imports this module, so it needs little, and loads matplotlib only when it draws.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vtc.executor import Executor, warm_up
-from vtc.report.series import Series
 from vtc.report.table import Table
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 IMAGE_FILES = ("pdf", "svg", "png")
-
-
-def draw(name: str, table: Table, order: Sequence[Series], titles: Mapping[str, str]) -> "Figure":
-    """Returns one of the paper's figures. `titles` has the title of each task."""
-    from vtc.paper.figures import FIGURES
-
-    return FIGURES[name](table, order, titles.__getitem__)
 
 
 def start_loading_figures() -> None:

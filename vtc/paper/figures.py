@@ -1,4 +1,4 @@
-"""Draws the paper's Figures 1 to 3 from their tables."""
+"""Draws the paper's Figures 1 to 3 from their tables. Each function has its exhibit's name."""
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -15,7 +15,7 @@ from vtc.utils.grouping import grouped
 
 
 @figure_style()
-def _rank_changes(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
+def figure2(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
     """Shows the configurations that are in the Top-5 by either measure, with their true ranks."""
     leading = [row for row in table.rows if min(row["quality_rank"], row["vtc_rank"]) <= stats.TOP]
     tasks, looks = grouped(leading, lambda row: title(row["task"])), LineStyles(table.rows, order)
@@ -41,7 +41,7 @@ def _rank_changes(table: Table, order: Sequence[Series], title: Callable[[str], 
 
 
 @figure_style()
-def _quality_and_vtc(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
+def figure3(table: Table, order: Sequence[Series], title: Callable[[str], str]) -> Figure:
     """Shows each configuration as a dot, with an arrow along each model's temperatures."""
     looks = LineStyles(table.rows, order)
     figure, parts = panels(grouped(table.rows, lambda row: title(row["task"])).items())
@@ -61,8 +61,4 @@ def _quality_and_vtc(table: Table, order: Sequence[Series], title: Callable[[str
     return figure
 
 
-FIGURES: dict[str, Callable[..., Figure]] = {
-    "figure1": curves,
-    "figure2": _rank_changes,
-    "figure3": _quality_and_vtc,
-}
+figure1 = curves

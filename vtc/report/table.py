@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from vtc.errors import InputError
@@ -71,6 +72,15 @@ class Table:
     def keys(self) -> Sequence[str]:
         """Returns the names of the columns."""
         return list(self.rows[0]) if self.rows else []
+
+
+def draw_with(function: str, table: Table | Callable[[], Table], *arguments: object) -> "Figure":
+    """Draws a table, or the one that `table` makes, with a function that is named MODULE:NAME.
+
+    The module is imported only now, since matplotlib is slow to import.
+    """
+    draw: Callable[..., Figure] = resolve_name(function)
+    return draw(table if isinstance(table, Table) else table(), *arguments)
 
 
 def plain_grid(rows: Sequence[Row], keys: Sequence[str], labels: Collection[str] = ()) -> Grid:
