@@ -145,7 +145,7 @@ def archive(*settings: str, **options: Unpack[ArchiveOptions]) -> Table:
 def doctor(*settings: str) -> Table:
     """Returns a row for each job: whether this machine can do it, and the step that it needs."""
     parse_options(DoctorOptions, settings, {})
-    return Table([finding._asdict() for finding in diagnose()])
+    return Table(list(diagnose()))
 
 
 def _checksums(sha256: dict[str, str]) -> Table:

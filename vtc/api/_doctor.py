@@ -4,13 +4,13 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from vtc.errors import Unavailable, VtcError
 from vtc.readers import load
 from vtc.records.draws import DEFAULT_EDITION
 from vtc.records.editions import prepared_editions
 from vtc.records.manifest import reference_release
+from vtc.report.grid import Row
 from vtc.settings.compose import task_settings
 from vtc.tasks.registry import installed_tasks, load_task, needs_edition
 from vtc.utils.extras import require
@@ -18,17 +18,8 @@ from vtc.utils.extras import require
 _CUDA_13_DRIVER = 580  # The image in compose/vllm.yaml is built with CUDA 13.
 
 
-class Finding(NamedTuple):
-    """Holds one row of `vtc doctor`."""
-
-    job: str
-    ready: bool
-    editions: str
-    next_step: str
-
-
-def diagnose() -> Iterator[Finding]:
-    """Yields a finding for each command that has needs of its own, and then for each task."""
+def diagnose() -> Iterator[Row]:
+    """Yields a row for each command that has needs of its own, and then for each task."""
     yield _finding("reproduce", lambda: load(reference_release()))
     yield _finding("generate", partial(require, "inspect_ai", "generate"))
     yield _finding("executor=ray", partial(require, "ray", "ray"))
@@ -50,9 +41,11 @@ def _check_gpu() -> None:
         raise Unavailable("Install the NVIDIA Container Toolkit, and restart Docker.")
 
 
-def _finding(job: str, check: Callable[[], object], editions: str = "", step: str = "") -> Finding:
+def _finding(job: str, check: Callable[[], object], editions: str = "", step: str = "") -> Row:
+    """Returns a job's row. If `check` fails, its message is the next step."""
+    row = {"job": job, "ready": True, "editions": editions, "next_step": step}
     try:
         check()
     except VtcError as reason:
-        return Finding(job, False, editions, " ".join(str(reason).split()))
-    return Finding(job, True, editions, step)
+        row |= {"ready": False, "next_step": " ".join(str(reason).split())}
+    return row

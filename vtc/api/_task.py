@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -172,15 +172,11 @@ class LoadedTask:
             check_takes_several(self._task, self.name)
         return chosen.answers if chosen else 1
 
-    def _prompts(self, method: str) -> Prompts:
-        if method not in self._methods:
-            chosen, _ = read_method(str(method))
-            self._methods[method] = Prompts(self._task.prompts, None, chosen, self.name)
-        return self._methods[method]
-
     @cached_property
-    def _methods(self) -> dict[str, Prompts]:
-        return {}
+    def _prompts(self) -> Callable[[str], Prompts]:
+        """Returns a function from a method to its prompts, which reads each method once."""
+        folder, name = self._task.prompts, self.name
+        return cache(lambda method: Prompts(folder, None, read_method(str(method))[0], name))
 
     @cached_property
     def _task(self) -> Task:

@@ -3,10 +3,10 @@
 import hashlib
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from vtc.errors import Incomplete
 from vtc.tasks.bugs.judge._compiler import Compiler
@@ -32,7 +32,7 @@ TOOLS_DISK_BYTES = 512 * MIB  # the precompiled headers of a few toolchains
 OWN_SIGNALS = ("SEGV", "BUS", "FPE", "ILL", "TRAP", "ABRT", "SYS", "ALRM", "VTALRM", "PROF", "XFSZ")
 
 
-class Judge:
+class Judge(AbstractContextManager["Judge"]):
     """Compiles and runs programs, one at a time. Make one per worker; they may share a folder.
 
     Raises Unavailable unless a self-test shows that confinement is in force.
@@ -91,9 +91,6 @@ class Judge:
             store.release()
             with suppress(OSError):  # the next judge trims it too
                 store.trim()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
