@@ -152,8 +152,8 @@ def _checksums(sha256: dict[str, str]) -> Table:
     return Table([{"file": name, "sha256": digest} for name, digest in sha256.items()])
 
 
-def _outcome(name: str, result: Table | InputError, folder: Path) -> dict[str, object]:
-    if isinstance(result, InputError):
-        return {"exhibit": name, "made": False, "details": str(result.__cause__ or result)}
+def _outcome(name: str, result: Table | str, folder: Path) -> dict[str, object]:
+    if isinstance(result, str):
+        return {"exhibit": name, "made": False, "details": result}
     endings = ",".join(path.suffix[1:] for path in find_exhibit(name).files(folder))
     return {"exhibit": name, "made": True, "details": f"{folder / name}.{{{endings}}}"}

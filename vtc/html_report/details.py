@@ -19,7 +19,6 @@ from vtc.html_report.replies import Replies, shortened
 from vtc.html_report.sections import Section
 from vtc.records.draws import OUTCOMES
 from vtc.settings.compose import task_settings
-from vtc.tasks.interface import Task
 from vtc.tasks.registry import installed_tasks, load_task
 from vtc.utils.jsonl import as_json
 
@@ -47,9 +46,7 @@ class Pictures:
         """Draws some outcomes if their task can, until it has `MAX_PICTURES`."""
         if task in self.lacking or task not in installed_tasks():
             return
-        if type(painter := load_task(task_settings(task))).picture is Task.picture:
-            return
-        drawn = self.drawn.setdefault(task, {})
+        painter, drawn = load_task(task_settings(task)), self.drawn.setdefault(task, {})
         try:
             for outcome in (each for each in outcomes if each not in drawn):
                 if len(drawn) == MAX_PICTURES:

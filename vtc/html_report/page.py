@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +22,7 @@ from vtc.html_report import links
 from vtc.html_report.details import Pictures, packed, run_details, svg_address
 from vtc.html_report.replies import Replies, collect_replies
 from vtc.html_report.sections import Section
-from vtc.paper.exhibits import EXHIBITS
+from vtc.paper.exhibits import EXHIBITS, Made
 from vtc.paper.figure_files import svg_figures
 from vtc.paper.headings import task_title
 from vtc.paper.study import Study
@@ -45,7 +44,7 @@ def write_report(
     path: Path,
     draws: DrawTable,
     study: Study,
-    exhibits: Mapping[str, Table | InputError],
+    exhibits: Made,
     named: Sequence[str],
     files: Path | None = None,
     costs: Sequence[tuple[Scale, float]] = (),
@@ -64,20 +63,14 @@ def write_report(
     # Drawing the figures takes longer than all the rest, so other processes do it.
     with ThreadPoolExecutor(1) as pool:
         figures = pool.submit(svg_figures, drawn, files)
-        content = _content(draws, study, exhibits, named, costs)
+        sections = _sections(study, collect_replies(draws, study.runs, named), costs)
+        content = _content(study, sections, exhibits)
         shown = [_exhibit(name, result, figures.result()) for name, result in exhibits.items()]
     write_bytes(path, _template().render(content, exhibits=shown).encode(errors="backslashreplace"))
 
 
-def _content(
-    draws: DrawTable,
-    study: Study,
-    exhibits: Mapping[str, Table | InputError],
-    named: Sequence[str],
-    costs: Sequence[tuple[Scale, float]],
-) -> dict[str, Any]:
-    replies = collect_replies(draws, study.runs, named)
-    sections = _sections(study, replies, costs)
+def _content(study: Study, sections: Sequence[Section], exhibits: Made) -> dict[str, Any]:
+    configurations = [run.configuration for run in study.runs]
     main = [each for each in sections if not any(_is_arm_of(each, other) for other in sections)]
     measures, pictures = _measures(sections, exhibits), Pictures()
     # The leaders come first, so that theirs are the outcomes with pictures.
@@ -91,8 +84,8 @@ def _content(
     script = "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return {
         "origin": study.origin,
-        "models": sorted({each.model for each in replies if not each.is_baseline}),
-        "baselines": len({each.model for each in replies if each.is_baseline}),
+        "models": sorted({each.model for each in configurations if not each.is_baseline}),
+        "baselines": len({each.model for each in configurations if each.is_baseline}),
         "draws": sum(len(run.draws) for run in study.runs),
         "result": _result(main),
         "has_pilots": any(each.pilot for each in sections),
@@ -169,7 +162,7 @@ def _sections(
     return sections
 
 
-def _measures(sections: Sequence[Section], exhibits: Mapping[str, Table | InputError]) -> Measures:
+def _measures(sections: Sequence[Section], exhibits: Made) -> Measures:
     """Gathers each instance's value of every measure that a link leads to."""
     measures: Measures = defaultdict(dict)
     for section in sections:
@@ -183,10 +176,9 @@ def _measures(sections: Sequence[Section], exhibits: Mapping[str, Table | InputE
     return measures
 
 
-def _exhibit(name: str, result: Table | InputError, figures: Mapping[str, bytes]) -> dict[str, Any]:
-    shown: dict[str, Any] = {"name": name, "title": EXHIBITS[name].title, "lacks": None}
-    shown["label"] = re.sub(r"(?=\d)", " ", name, count=1).capitalize()
-    if isinstance(result, InputError):
-        return shown | {"lacks": str(result.__cause__ or result)}
+def _exhibit(name: str, result: Table | str, figures: Mapping[str, bytes]) -> dict[str, Any]:
     image = svg_address(figures[name]) if name in figures else None
-    return shown | {"table": result, "image": image}
+    shown = {"name": name, "title": EXHIBITS[name].title, "image": image}
+    return shown | (
+        {"lacks": result} if isinstance(result, str) else {"lacks": "", "table": result}
+    )

@@ -1,6 +1,6 @@
 """Finds the paper's exhibits by name, builds them, and writes their files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,10 @@ TABLE_FILES = {
     "csv": Format.CSV,
     "json": Format.JSON,
 }
+
+
+Made = dict[str, Table | str]
+"""This has each exhibit's table by its name, or else what the draws lack for it."""
 
 
 class Exhibit(NamedTuple):
@@ -117,18 +121,18 @@ def find_exhibit(name: str) -> Exhibit:
     return EXHIBITS[name.lower()]
 
 
-def make_exhibits(exhibits: Sequence[Exhibit], study: Study) -> dict[str, Table | InputError]:
+def make_exhibits(exhibits: Sequence[Exhibit], study: Study) -> Made:
     """Returns each one's table, or what the draws lack for it, by its name."""
-    made: dict[str, Table | InputError] = {}
+    made: Made = {}
     for exhibit in tracked(exhibits, "Computing", len(exhibits), "exhibits"):
         try:
             made[exhibit.name] = exhibit.build(study)
         except InputError as error:
-            made[exhibit.name] = error
+            made[exhibit.name] = str(error.__cause__ or error)
     return made
 
 
-def write_exhibits(made: Mapping[str, Table | InputError], folder: Path) -> None:
+def write_exhibits(made: Made, folder: Path) -> None:
     """Writes the rows of the exhibits that the draws support, and removes the others' files."""
     for name, table in tracked(made.items(), "Writing", len(made), "exhibits"):
         if isinstance(table, Table):
