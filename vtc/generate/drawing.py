@@ -24,6 +24,7 @@ from vtc.generate.spending import TOKENS_OF_A_CHAT_TEMPLATE, CostLimitReached, S
 from vtc.generate.store import DrawStore
 from vtc.generate.transcripts import Transcripts
 from vtc.utils.console import DrawingBar, notice, some
+from vtc.utils.grouping import grouped
 
 # After this many failures in a row the server is taken to be gone, and a round sends no more.
 _FAILURES_IN_A_ROW = 16
@@ -148,12 +149,8 @@ class Drawing:
         extra: dict[str, object] = {"seconds": round(time.monotonic() - started, 3)}
         if run.task.uses_tools:
             extra["account"] = chat.account
-        # An instance's independent draws share their prompt, so the first keeps it for all.
-        keeps_prompt = slot.chain is not None or not slot.draw
-        if chat.prompt and keeps_prompt and not run.edition().is_restricted:
-            extra["prompt"] = chat.prompt
         try:
-            self.store.add(slot, submission, **details, extra=extra)
+            self.store.add(slot, submission, chat.prompt, **details, extra=extra)
         except OSError as error:
             self._fatal = error
         else:
@@ -182,8 +179,5 @@ def _in_turns(missing: list[Slot]) -> Iterator[list[Slot]]:
 
     The instances take turns, so that a problem with any of them shows early.
     """
-    jobs: dict[tuple[int, str], list[Slot]] = {}
-    for slot in missing:
-        number = slot.draw if slot.chain is None else slot.chain
-        jobs.setdefault((number, slot.instance), []).append(slot)
+    jobs = grouped(missing, lambda s: (s.draw if s.chain is None else s.chain, s.instance))
     return (jobs[key] for key in sorted(jobs, key=lambda key: key[0]))

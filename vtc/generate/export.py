@@ -16,7 +16,6 @@ from vtc.generate.provider import open_model, why_not_sent
 from vtc.generate.requests import not_sent
 from vtc.generate.sampler import Sampler
 from vtc.generate.server import Server
-from vtc.records.draws import Draw
 from vtc.utils.fingerprint import fingerprint
 from vtc.utils.jsonl import as_plain_json
 
@@ -52,8 +51,7 @@ def _requests(run: PlannedRun) -> Iterator[Request]:
     sampler = Sampler(run, Server())
     model = open_model(run.settings.model_copy(update={"base_url": _NOWHERE}), api_key="unused")
     config, settings = model.config.merge({"seed": run.settings.seed}), sampler.recorded()
-    common = run.configuration.as_fields() | {"settings": settings, "pilot_of": run.pilot_of}
-    common["settings_fingerprint"] = fingerprint(settings)
+    recorded = {"settings": settings, "settings_fingerprint": fingerprint(settings)}
     bodies: dict[str, dict[str, Any]] = {}  # by their messages
     for slot, opening in zip(run.slots(), asyncio.run(_openings(run)), strict=True):
         if (key := repr(opening)) not in bodies:
@@ -61,11 +59,7 @@ def _requests(run: PlannedRun) -> Iterator[Request]:
             if lacking := not_sent(config, request):
                 raise InputError(why_not_sent(run.settings, lacking))
             bodies[key] = _body(request)
-        instance = run.instances[slot.instance]
-        draw = Draw(**common, **slot._asdict(), instance_fingerprint=instance.fingerprint)
-        draw.extra = (
-            {} if slot.draw or run.edition().is_restricted else {"prompt": as_text(opening)}
-        )
+        draw = run.new_draw(slot, as_text(opening), **recorded)
         seed = {} if run.settings.seed is None else {"seed": sampler.seed(slot)}
         yield Request(as_plain_json(draw.as_json()), bodies[key] | seed)
 

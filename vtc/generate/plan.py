@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vtc.errors import InputError, Unavailable
 from vtc.executor import Executor
 from vtc.generate.prompts import Prompts
 from vtc.records import pilots
-from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, OWN_EDITION, Configuration
+from vtc.records.draws import BASELINE_PREFIX, DEFAULT_EDITION, OWN_EDITION, Configuration, Draw
 from vtc.records.editions import Edition, Instance, find_edition
 from vtc.records.labels import METHOD, as_labels, label_value
 from vtc.settings.compose import task_settings
@@ -75,6 +75,16 @@ class PlannedRun:
     def slots(self) -> list[Slot]:
         """Returns the place of each draw that the run is to have."""
         return [Slot(instance, *place) for instance in self.instances for place in self.grid]
+
+    def new_draw(self, slot: Slot, prompt: str | None, **fields: Any) -> Draw:
+        """Returns a draw with some fields, and with those that say where it belongs."""
+        fields |= self.configuration.as_fields() | slot._asdict() | {"pilot_of": self.pilot_of}
+        draw = Draw(**fields, instance_fingerprint=self.instances[slot.instance].fingerprint)
+        # An instance's independent draws share their prompt, so the first keeps it for all.
+        keeps_prompt = slot.chain is not None or not slot.draw
+        if prompt and keeps_prompt and not self.edition().is_restricted:
+            draw.extra["prompt"] = prompt
+        return draw
 
     def file(self, stage: str) -> Path:
         """Returns the run's file in the folder of a stage, which is "draws" or "scored"."""

@@ -55,18 +55,11 @@ class DrawStore:
         before = () if slot.chain is None else range(slot.draw)
         return [each for n in before if (each := self._done[slot._replace(draw=n)]) is not None]
 
-    def add(self, slot: Slot, submission: Submission, **details: Any) -> None:
-        """Appends a draw to the journal. `details` are further fields of the draw."""
-        draw = Draw(
-            **self._run.configuration.as_fields(),
-            **{name: getattr(submission, name) for name in REPLY_FIELDS},
-            **details,
-            **slot._asdict(),
-            instance_fingerprint=self._run.instances[slot.instance].fingerprint,
-            settings_fingerprint=self._fingerprint,
-            settings=self._settings,
-            pilot_of=self._run.pilot_of,
-        )
+    def add(self, slot: Slot, reply: Submission, prompt: str | None = None, **fields: Any) -> None:
+        """Appends a draw to the journal, with any further `fields` of it."""
+        fields |= {name: getattr(reply, name) for name in REPLY_FIELDS}
+        fields |= {"settings": self._settings, "settings_fingerprint": self._fingerprint}
+        draw = self._run.new_draw(slot, prompt, **fields)
         if change := self._change(draw):
             raise InputError(f"{self._path}: A new draw came from {change}. {_NEVER_MIXED}")
         self._journal.parent.mkdir(parents=True, exist_ok=True)
