@@ -177,8 +177,7 @@ def _measures(sections: Sequence[Section], exhibits: Made) -> Measures:
 
 
 def _exhibit(name: str, result: Table | str, figures: Mapping[str, bytes]) -> dict[str, Any]:
+    table, lacks = (None, result) if isinstance(result, str) else (result, None)
     image = svg_address(figures[name]) if name in figures else None
-    shown = {"name": name, "title": EXHIBITS[name].title, "image": image}
-    return shown | (
-        {"lacks": result} if isinstance(result, str) else {"lacks": "", "table": result}
-    )
+    shown = {"name": name, "title": EXHIBITS[name].title}
+    return shown | {"table": table, "lacks": lacks, "image": image}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vtc import stats
-from vtc.analysis.curves import curve_rows, every_budget
+from vtc.analysis.curves import estimates, every_budget
 from vtc.analysis.ranking import Ranking
 from vtc.analysis.runs import ScoredRun, describe_size
 from vtc.html_report.replies import Replies
@@ -127,7 +127,6 @@ class Section:
     def chart(self) -> dict[str, Any]:
         """Returns all that the page draws, so that it never has to compute a statistic."""
         ks = self.ks
-        rows = curve_rows(self.runs, lambda _: ks, Intervals())
         # The leaders at k and at one attempt come first.
         ranked = list(enumerate(self.ranking.rows))
         firsts = [[n for n, row in ranked if row[key] == 1][:1] for key in ("rank", "rank_at_1")]
@@ -142,7 +141,7 @@ class Section:
             | look_of(Series(run.configuration.variant, run.configuration.arm), self.order)
             | {key: [_rounded(row[key]) for row in points] for key in ("vtc", "low", "high")}
             for index, run in enumerate(self.runs)
-            for points in [rows[index * len(ks) :][: len(ks)]]
+            for points in [list(estimates([run.per_instance(ks)], [run.ceilings(ks)], Intervals()))]
         ]
         return {
             "ks": ks,
