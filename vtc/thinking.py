@@ -19,6 +19,7 @@ _TAG = re.compile(rf"(?=[<\[◁])(?:(?P<opening>{_OPENING})|{_CLOSING})", re.IGN
 
 
 def mentions_thinking(reply: str) -> bool:
+    """Tells whether a reply has a mark that opens or closes thinking."""
     return _TAG.search(reply) is not None
 
 

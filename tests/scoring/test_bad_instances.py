@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import read_jsonl, scored_draws, write_jsonl
 from vtc import api
-from vtc.errors import InputError
+from vtc.errors import Incomplete, InputError
 from vtc.records.draws import Verdict
 from vtc.scoring.health import Health
 from vtc.tasks.interface import NO_KNOWN_ANSWER
@@ -126,7 +126,7 @@ def test_instances_without_a_known_answer_never_point_at_the_machine():
         health.record(
             name, {"a": Verdict("ok", 1, [], {}, "image", None, NO_KNOWN_ANSWER)}, {"a": 1}
         )
-    health.conclude(lambda _: True, names)
+    health.conclude(lambda _: True, names, has_credited=False)
     assert (health.reason_to_stop(), health.refusals) == (None, {})
 
 
@@ -159,3 +159,13 @@ def test_an_excluded_instance_still_shows_that_draws_are_missing(vtc, tmp_path):
     refused = vtc(*command)
     assert (refused.code, "8 in all" in refused.err) == (1, True)
     assert vtc(*command, "errors=empty").rows[0]["vtc"] == 0.2
+
+
+def test_self_tests_in_memory_are_counted_over_all_calls(faulty, monkeypatch):
+    monkeypatch.setenv("FAULTY_TESTS", "bc")
+    task = api.load_task("faulty", edition="open")
+    assert task.score("a", ["1"])[0].status == "ok"
+    assert task.score("b", ["1"])[0].failed_self_test == "the known fix fails"
+    with pytest.raises(Incomplete, match="2 of 3 self-tests failed"):
+        task.score("c", ["1"])
+    assert task.score("a", ["2"])[0].status == "ok"

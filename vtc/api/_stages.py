@@ -145,7 +145,7 @@ def _export(runs: list[PlannedRun], first: Path) -> Table:
     files = export_requests(runs, first)
     return Table(
         [{"file": str(path), "requests": count} for path, count in files.items()],
-        notes=[f"Score all their results together, with requests={first}"],
+        notes=[f"Keep {first}.labels too, and score all results together with requests={first}"],
     )
 
 

@@ -34,6 +34,7 @@ def on_cluster(
     admit: Check | None,
     whole_node: bool,
 ) -> Iterator[tuple[Job, Result]]:
+    """Runs jobs on the cluster's nodes, and yields each with its result as it finishes."""
     with _connected(address):
         nodes = _nodes()
         if admit:

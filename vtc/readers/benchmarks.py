@@ -18,6 +18,7 @@ _LIVECODEBENCH_NAME = re.compile(
 
 
 def cruxeval(path: Path, only_passing: bool, place: str, document: Fields) -> PlacedObjects:
+    """Yields the draws in one of CRUXEval's files of results."""
     labels = {"task": "cruxeval"}
     if named := _CRUXEVAL_NAME.fullmatch(unpacked_name(path).stem):
         labels = named.groupdict()
@@ -46,6 +47,7 @@ def evalplus_or_bigcodebench(place: str, document: Fields) -> PlacedObjects:
 
 
 def livecodebench(path: Path, only_passing: bool, place: str, problem: Fields) -> PlacedObjects:
+    """Yields the draws of one of LiveCodeBench's problems."""
     # A problem of code execution has its own id, and so has a test whose output is predicted.
     ids = (problem.get("id", problem.get("question_id")), problem.get("test_id"))
     labels = {"task": "livecodebench", "instance": "/".join(str(i) for i in ids if i is not None)}

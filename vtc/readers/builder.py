@@ -30,6 +30,8 @@ _DETAILS = {
 
 
 class TableBuilder:
+    """Takes the rows of each source through `add`, and checks them all together in `finish`."""
+
     def __init__(self, options: LoadOptions, *, scored: bool, keep_rows: bool = False) -> None:
         self.table, self._scored = DrawTable(options), scored
         if keep_rows:

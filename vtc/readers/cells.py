@@ -52,6 +52,7 @@ def number_of(text: str) -> float | None:
 
 
 def is_missing(text: str | None) -> bool:
+    """Tells whether a cell is empty, or holds a word such as NA."""
     return text is None or text.strip().lower() in ("", *MISSING_WORDS)
 
 
@@ -91,6 +92,7 @@ def parse_verdict(threshold: float | None, text: str | None) -> bool | None:
 
 
 def parse_label(text: str | None) -> LabelValue | None:
+    """Returns the value of a label's cell, or None if it is empty."""
     return label_value(normalize("NFC", text)) if text else None
 
 
@@ -109,6 +111,7 @@ def parse_outcomes(text: str | None) -> Outcomes:
 
 
 def check_outcomes(value: object) -> Outcomes:
+    """Returns a list of outcomes or a map to their weights. Raises `ValueError` for all else."""
     if isinstance(value, list | tuple):
         # Numbers are common labels of a partition. Any other type is a mistake.
         names = [str(name) if type(name) in (int, float) else name for name in value]

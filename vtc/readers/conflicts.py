@@ -66,6 +66,7 @@ def _counts_up(texts: pl.Series) -> bool:
 
 
 def check_for_duplicates(table: DrawTable) -> None:
+    """Refuses two rows that claim to be the same draw."""
     found = repeated(table.draws).filter(pl.col("row") != pl.col("first"), ~pl.col("is_excluded"))
     for draw in found.iter_rows(named=True):
         raise InputError(
@@ -78,6 +79,7 @@ def check_for_duplicates(table: DrawTable) -> None:
 
 
 def check_fingerprints(table: DrawTable) -> None:
+    """Refuses draws that were made on different versions of one instance."""
     stated = table.draws.select("row", "configuration", "instance", "instance_fingerprint")
     stated = _by_task(table, stated.drop_nulls("instance_fingerprint"))
     kinds = stated.unique(

@@ -27,6 +27,7 @@ _REFUSED = ("model_length", "content_filter")
 
 
 def read_archive(path: File, options: LoadOptions, scored: bool) -> PlacedObjects:
+    """Yields the draws of an .eval log, which is a zip file of JSON documents."""
     with opened(path) as file, layout_of("an Inspect log", str(path)):
         members = {
             info.filename: info for info in zipfile.ZipFile(file).infolist()

@@ -24,6 +24,8 @@ _SKIPPED = {*_UNREAD, "trace", "answer"}
 
 
 class Rows:
+    """Holds one source's columns under our names."""
+
     def __init__(self, source: Source, options: LoadOptions, kept: IO[bytes] | None) -> None:
         self.source, self.names = source, ColumnNames(source, options)
         self.theirs: dict[str, str] = {}

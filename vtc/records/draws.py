@@ -132,6 +132,8 @@ class Configuration(NamedTuple):
 
 
 class DrawKey(NamedTuple):
+    """Tells one draw from all others."""
+
     configuration: Configuration
     instance: str
     chain: int | None

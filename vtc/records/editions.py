@@ -42,6 +42,8 @@ class _Header(BaseModel):
 
 @dataclass(frozen=True)
 class Edition:
+    """Holds a task's instances by their ids, and says where they came from."""
+
     task: str
     name: str
     provenance: dict[str, Any]
@@ -69,6 +71,7 @@ class Edition:
 
 
 def edition_path(root: Path, task: str, name: str) -> Path:
+    """Returns an edition's file below a folder, and refuses a name that could lead out of it."""
     for part in (task, name):
         if not _FILE_SAFE_NAME.fullmatch(part):
             raise InputError(
@@ -84,11 +87,13 @@ def frozen_edition(task: str, name: str) -> Edition | None:
 
 
 def prepared_editions(task: str) -> list[str]:
+    """Returns the names of a task's editions that are bundled or were prepared on this machine."""
     folders = (edition_path(root, task, "any").parent for root in (bundled("artifact"), data_dir()))
     return sorted({path.stem for folder in folders for path in folder.glob("[!.]*.jsonl")})
 
 
 def is_prepared(task: str, name: str) -> bool:
+    """Tells whether this machine has an edition."""
     return name in prepared_editions(task)
 
 
@@ -109,6 +114,7 @@ def find_edition(task: str, name: str) -> Edition:
 
 
 def read_edition(path: Path) -> Edition:
+    """Reads an edition's file, and refuses it if it does not match its fingerprint."""
     lines = read_objects(path)
     place, fields = next(lines, (str(path), {}))
     check_version(fields, EDITION_FORMAT, place)
@@ -124,6 +130,7 @@ def read_edition(path: Path) -> Edition:
 
 
 def write_edition(root: Path, edition: Edition) -> Path:
+    """Writes an edition below a folder, and returns its file."""
     path = edition_path(root, edition.task, edition.name)
     header = {
         "version": EDITION_FORMAT,

@@ -11,6 +11,7 @@ SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 
 
 def is_release(folder: Path) -> bool:
+    """Tells whether a folder has a release's manifest."""
     return (folder / MANIFEST).is_file()
 
 
@@ -33,8 +34,10 @@ def read_draws(path: Path) -> Iterator[tuple[str, Draw]]:
 
 
 def read_scored(path: Path) -> Iterator[tuple[str, ScoredDraw]]:
+    """Yields each scored draw after its place."""
     return ((place, ScoredDraw.from_json(fields, place)) for place, fields in read_objects(path))
 
 
 def write_records(path: Path, records: Iterable[Draw]) -> None:
+    """Writes draws as JSON Lines, so that the file appears whole or not at all."""
     write_lines(path, map(Draw.as_line, records))

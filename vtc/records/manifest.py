@@ -51,6 +51,8 @@ class TaskLayout(BaseModel):
 
 
 class Manifest(BaseModel):
+    """Says what a release holds, how its results were computed, and each file's checksum."""
+
     version: int
     name: str
     description: str
@@ -71,10 +73,12 @@ class Manifest(BaseModel):
 
 
 def reference_release() -> Path:
+    """Returns the folder of the release that is bundled with vtc."""
     return bundled("artifact", "reference")
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Reads the manifest in a release's folder, and refuses a format that is too new."""
     path = folder / MANIFEST
     fields = read_document(path)
     check_version(fields, RELEASE_FORMAT, str(path))

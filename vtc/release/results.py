@@ -29,6 +29,7 @@ _origin = attrgetter(*CONFIGURATION_FIELDS, "generator", "toolchain")
 
 
 def compute_results(study: Study, version: int) -> dict[str, Rows]:
+    """Returns the rows of each table that a release of this format version stores."""
     if version <= _LAST_FORMAT_THAT_NARROWS:
         study = replace(study, runs=_narrowed_to_pilots(study.every_run))
     # The manifest has each configuration's size.

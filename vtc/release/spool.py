@@ -13,6 +13,8 @@ _BYTES_AT_ONCE = 1 << 20
 
 
 class Spool:
+    """Takes lines in one order, and gives them back in another."""
+
     def __init__(self, folder: Path) -> None:
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         self._writer = io.BufferedWriter(self._file, _BYTES_AT_ONCE)

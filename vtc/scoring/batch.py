@@ -30,6 +30,8 @@ SharedFile = tuple[str, list[Callable[[], bytes]]]  # a name, and its content in
 
 
 class Batch(NamedTuple):
+    """Holds some distinct answers to one instance, and all else that a worker needs for them."""
+
     instance: Instance
     submissions: list[Submission]
     digests: list[str]
@@ -38,6 +40,8 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchScorer:
+    """Scores batches in other processes, and finds the answer that causes a crash or a hang."""
+
     settings: TaskSettings
     edition: str
     reuse_verdicts: bool

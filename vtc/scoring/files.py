@@ -38,6 +38,8 @@ KeptScores = dict[tuple[DrawKey, str], dict[str, Any]]  # by a draw and the dige
 
 @dataclass
 class Summary:
+    """Counts the statuses of the scored draws, and notes the instances that a heading must name."""
+
     statuses: Counter[str] = field(default_factory=Counter)
     excluded: set[tuple[str, str]] = field(default_factory=set)  # a task and an instance
     failed_self_tests: set[tuple[str, str, str]] = field(default_factory=set)  # those, and how

@@ -36,8 +36,8 @@ class Health:
     task: str
     draws: int
     refusals: dict[str, str]  # why an instance has no scores, by its name
+    self_tests: dict[str, bool] = field(default_factory=dict)  # whether it failed, by instance
     _failures: dict[str, Counter[str]] = field(default_factory=dict)  # statuses, by instance
-    _self_tests: dict[str, bool] = field(default_factory=dict)  # whether it failed, by instance
 
     def record(
         self, instance: str, verdicts: Mapping[str, Verdict], draws: Mapping[str, int]
@@ -49,25 +49,28 @@ class Health:
             # Only an instance whose answers ran in its image has had a self-test.
             has_run = verdict.environment or verdict.failed_self_test
             if has_run and verdict.failed_self_test != NO_KNOWN_ANSWER:
-                self._self_tests[instance] = bool(verdict.failed_self_test)
+                self.self_tests[instance] = bool(verdict.failed_self_test)
 
     def reason_to_stop(self) -> str | None:
         """Says why it is no use to go on, if the faults are too widespread for that."""
         return (
             (len(self._failures) > MAX_SCORER_FAILURES and self._broken_scorer())
-            or (len(self._self_tests) >= MIN_SELF_TESTS_TO_STOP_EARLY and self._broken_machine())
+            or (len(self.self_tests) >= MIN_SELF_TESTS_TO_STOP_EARLY and self._broken_machine())
             or None
         )
 
-    def conclude(self, earning: Callable[[str], bool], instances: Sequence[str]) -> None:
+    def conclude(
+        self, earning: Callable[[str], bool], instances: Sequence[str], has_credited: bool
+    ) -> None:
         """Refuses each instance whose zeros may be our fault and not the model's.
 
-        `earning` tells whether some answer to one of the `instances` has an outcome.
+        `instances` are those being scored. `earning` tells whether one of their answers has an
+        outcome, and `has_credited` whether the scorer has given any credit before.
         """
         if reason := self._broken_machine():
-            self.refusals |= {name: reason for name, failed in self._self_tests.items() if failed}
+            self.refusals |= {name: reason for name in instances if self.self_tests.get(name)}
         # Where each instance has one right answer, a scorer may fail on just that one.
-        earns_nothing = bool(self._failures) and not any(map(earning, instances))
+        earns_nothing = bool(self._failures) and not (has_credited or any(map(earning, instances)))
         for name, statuses in list(self._failures.items()):
             is_repeated = statuses.total() > MAX_SCORER_FAILURES_WITHOUT_CREDIT
             if earns_nothing or (is_repeated and not earning(name)):
@@ -88,7 +91,7 @@ class Health:
         )
 
     def _broken_machine(self) -> str | None:
-        failed, tested = sum(self._self_tests.values()), len(self._self_tests)
+        failed, tested = sum(self.self_tests.values()), len(self.self_tests)
         if 2 * failed <= tested:
             return None
         return (

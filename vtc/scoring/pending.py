@@ -42,6 +42,8 @@ _reply_of = itemgetter(
 
 
 class Target(NamedTuple):
+    """Names the instance that a draw is scored against."""
+
     task: str
     edition: str
     instance: str
@@ -57,12 +59,16 @@ class Entry(NamedTuple):
 
 
 class Scored(NamedTuple):
+    """Holds a draw with its verdict, and the number of the file that it goes to."""
+
     destination: int
     draw: Draw
     verdict: Verdict | None  # None if its instance could not be scored
 
 
 class PendingDraws:
+    """Stores draws, and one verdict for each distinct answer to an instance."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._configurations: dict[Configuration, int] = {}
@@ -165,6 +171,7 @@ def open_pending_draws() -> Iterator[PendingDraws]:
 
 
 def digest(submission: Submission) -> str:
+    """Returns a hash of all that a scorer sees, so that equal answers are scored once."""
     return hashlib.sha256(ascii(tuple(submission)).encode()).hexdigest()[:32]
 
 

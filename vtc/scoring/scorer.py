@@ -69,6 +69,8 @@ class EditionScorer:
     wants_units: bool = True
     credited: set[str] = field(default_factory=set, init=False)
     """The instances on which earlier calls have shown that the scorer can give credit."""
+    self_tests: dict[str, bool] = field(default_factory=dict, init=False)
+    """Whether each instance's self-test has failed, in this call or an earlier one."""
     refusals: dict[str, str] = field(default_factory=dict, init=False)
     """Why an instance could not be scored, by its name. None of its verdicts may be used."""
 
@@ -140,7 +142,8 @@ class EditionScorer:
     def _give_verdicts(
         self, scorer: BatchScorer, pending: PendingDraws, targets: list[Target], executor: Executor
     ) -> None:
-        health = Health(self.edition.task, sum(map(pending.count_draws, targets)), self.refusals)
+        total = sum(map(pending.count_draws, targets))
+        health = Health(self.edition.task, total, self.refusals, self.self_tests)
         draws_by_answer = lru_cache(_INSTANCES_AT_ONCE)(pending.draws_by_answer)
         with progress(f"Scoring {self.edition.task}", health.draws, "draws") as bar:
 
@@ -173,7 +176,8 @@ class EditionScorer:
                 name in self.credited
                 or any(v.outcomes for v in pending.verdicts(self._target(name)).values())
             ),
-            [*self.credited, *(target.instance for target in targets)],
+            [target.instance for target in targets],
+            bool(self.credited),
         )
 
     def _batch_size(self, draws: int, executor: Executor) -> int:

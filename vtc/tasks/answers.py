@@ -16,6 +16,7 @@ _TAG = re.compile(r"<(/)?answer(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
 def check_takes_several(task: Task, name: str) -> None:
+    """Refuses a task whose replies cannot hold several answers."""
     if task.uses_tools:
         raise InputError(
             f"An attempt at {name} uses tools, so it cannot give several answers in one reply. Use "

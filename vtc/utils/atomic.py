@@ -44,6 +44,7 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 
 def check_is_new(out: Path) -> None:
+    """Refuses an output folder that has something in it already."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(
             f"{out} exists and is not empty, and is never overwritten. Choose a new folder."
@@ -51,5 +52,6 @@ def check_is_new(out: Path) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Writes a file so that it appears whole or not at all."""
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)

@@ -7,6 +7,7 @@ from vtc.errors import Incomplete
 
 
 def hub_url(data_set: str, revision: str, name: str) -> str:
+    """Returns the address of a data set's file on the Hugging Face hub, or at $HF_ENDPOINT."""
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     return f"{hub}/datasets/{data_set}/resolve/{revision}/{name}"
 

@@ -13,5 +13,6 @@ def fingerprint(value: object) -> str:
 
 
 def file_sha256(path: Path) -> str:
+    """Returns a file's SHA-256 in hex digits."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

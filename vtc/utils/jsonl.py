@@ -54,10 +54,12 @@ def read_numbered_objects(path: File) -> Iterator[tuple[Sequence[int], list[dict
 
 
 def read_document(path: Path) -> dict[str, Any]:
+    """Reads a file that holds one JSON object."""
     return parse_object(read_text(path), str(path), "a JSON object")
 
 
 def from_json(text: str | bytes) -> Any:
+    """Decodes JSON as Python writes it, which may hold NaN."""
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, UnicodeError):
@@ -65,6 +67,7 @@ def from_json(text: str | bytes) -> Any:
 
 
 def parse_json(text: str, place: str, expected: str) -> Any:
+    """Decodes a user's JSON. If that fails, it says that `place` is not what was `expected`."""
     try:
         value = from_json(text)
     except (ValueError, RecursionError) as error:
@@ -78,6 +81,7 @@ def parse_json(text: str, place: str, expected: str) -> Any:
 
 
 def parse_object(text: str, place: str, expected: str) -> dict[str, Any]:
+    """Decodes a user's JSON as `parse_json` does, and refuses anything but an object."""
     value = parse_json(text, place, expected)
     if not isinstance(value, dict):
         raise InputError(f"{place}: This is not {expected}.")
@@ -94,6 +98,7 @@ def _is_too_deep(*values: Any) -> bool:
 
 
 def check_version(fields: dict[str, Any], supported: int, place: str) -> None:
+    """Refuses a stored record whose format is newer than this vtc."""
     version = fields.get("version", supported)
     if version != supported and str(version) not in map(str, range(1, supported + 1)):
         raise InputError(
@@ -127,15 +132,18 @@ _ENCODER = msgspec.json.Encoder(enc_hook=_plain)
 
 
 def to_line(value: object) -> bytes:
+    """Encodes a value as one line of JSON."""
     # ASCII escapes carry any reply, even one with half of a surrogate pair.
     return json.dumps(value).encode() + b"\n"
 
 
 def write_objects(path: Path, values: Iterable[object]) -> None:
+    """Writes each value as a line of JSON."""
     write_lines(path, map(to_line, values))
 
 
 def write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    """Writes a file whole or not at all, and compresses it if its name ends in .gz or .zst."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".gz":
@@ -150,4 +158,5 @@ def write_lines(path: Path, lines: Iterable[bytes]) -> None:
 
 
 def write_document(path: Path, value: object) -> None:
+    """Writes a value as indented JSON."""
     write_bytes(path, json.dumps(value, indent=1).encode() + b"\n")

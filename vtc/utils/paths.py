@@ -14,8 +14,10 @@ def bundled(*parts: str) -> Path:
 
 
 def data_dir() -> Path:
+    """Returns the folder for editions and caches, which is $VTC_DATA or the user's cache folder."""
     return Path(os.environ.get("VTC_DATA") or platformdirs.user_cache_dir("vtc")).absolute()
 
 
 def task_workspace(task: str) -> Path:
+    """Returns a task's own folder for downloads and caches."""
     return data_dir() / "tasks" / task

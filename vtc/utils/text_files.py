@@ -74,10 +74,12 @@ def opened(file: File) -> Iterator[IO[bytes]]:
 
 
 def read_text(file: File) -> str:
+    """Returns a whole file's text, without a BOM and with line feeds as its line breaks."""
     return decoded(file, read_bytes(file))
 
 
 def read_bytes(file: File) -> bytes:
+    """Returns a whole file's unpacked bytes, or refuses a file that is past the limit."""
     whole = io.BytesIO()
     for part in read_parts(file):
         if whole.tell() + whole.write(part) > MAX_DOCUMENT_BYTES:

@@ -15,6 +15,7 @@ Label = Annotated[
 
 
 def validate(model: type[Model], fields: object, place: str) -> Model:
+    """Returns some fields as a model, or raises `InputError` that names `place` and the field."""
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -10,6 +10,7 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 def tokens(text: str) -> list[str]:
+    """Splits a text into lower-case words and single marks."""
     return _TOKEN.findall(text.lower())
 
 

@@ -43,12 +43,15 @@ _RING_CLOSURE = re.compile(r"\d(?![^\[]*\])")
 
 
 class Identity(NamedTuple):
+    """Holds the three canonical SMILES by which a molecule is counted."""
+
     molecule: str
     scaffold: str
     ring_system: str  # empty unless it was asked for
 
 
 def rdkit_version() -> str:
+    """Returns RDKit's version, or raises `Unavailable` if it is not the one that scores need."""
     if rdBase.rdkitVersion != RDKIT_VERSION:
         raise Unavailable(
             f"Molecules are scored with RDKit {RDKIT_VERSION} only, because descriptors change "
@@ -81,6 +84,7 @@ def parse(smiles: str) -> Mol:
 
 
 def measure(mol: Mol, descriptor: str) -> float:
+    """Returns the value of one of a molecule's descriptors."""
     # The order of atoms moves a sum by an ulp, which would decide a value that is on a bound.
     return round(float(CALCULATORS[descriptor](mol)), 6)
 

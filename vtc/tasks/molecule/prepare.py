@@ -24,6 +24,8 @@ _SAMPLE: list[Spec] = [
 
 
 class Pool(NamedTuple):
+    """Holds the descriptors and scaffolds of the molecules that specifications are derived from."""
+
     values: dict[str, NDArray[np.float64]]  # by descriptor, one for each molecule
     scaffolds: NDArray[np.intp]  # equal numbers for equal scaffolds
 
@@ -40,6 +42,7 @@ class Pool(NamedTuple):
 
 
 def prepare(request: PrepareRequest, workspace: Path, options: Mapping[str, Any]) -> Prepared:
+    """Returns the specifications that enough molecules and scaffolds of the source meet."""
     if request.edition == "sample":
         facts = {"molecules": None, "scaffolds": None}
         return Prepared([specs.to_instance(s, facts) for s in _SAMPLE], {"source": "model-written"})

@@ -11,6 +11,7 @@ from vtc.tasks.molecule.specs import Range, Spec
 def score_replies(
     spec: Spec, replies: Sequence[Submission], *, units: bool = True
 ) -> list[Verdict]:
+    """Returns a verdict for each reply. Without `units`, it skips the ring systems."""
     by_cost = list(chemistry.CALCULATORS)
     ranges = sorted(spec, key=lambda each: by_cost.index(each.descriptor))
     by_answer: dict[str, Verdict] = {}

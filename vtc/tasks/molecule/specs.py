@@ -35,11 +35,13 @@ Spec = tuple[Range, ...]
 
 
 def to_instance(spec: Spec, facts: Mapping[str, int | None]) -> Instance:
+    """Returns the instance that asks for a specification, and is named after it."""
     name = "+".join(f"{r.descriptor}:{r.low:g}..{r.high:g}" for r in spec)
     return Instance(id=name, data={"ranges": [r._asdict() for r in spec]}, facts=dict(facts))
 
 
 def from_instance(instance: Instance) -> Spec:
+    """Returns the specification that an instance asks for."""
     return tuple(Range(**fields) for fields in instance.data["ranges"])
 
 
@@ -54,6 +56,7 @@ def windows(descriptor: str, percentiles: Sequence[tuple[float, float]]) -> list
 
 
 def first_middle_last(ranges: Sequence[Range]) -> list[Range]:
+    """Returns the first, the middle and the last of some ranges, without repeats."""
     return list(dict.fromkeys((ranges[0], ranges[len(ranges) // 2], ranges[-1])))
 
 

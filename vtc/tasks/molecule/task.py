@@ -20,6 +20,8 @@ from vtc.utils.extras import require
 
 
 class MoleculeTask(Task):
+    """Asks for a molecule whose properties lie within given ranges."""
+
     version = 1
     smallest_share = 32
     baselines = ("zinc",)
