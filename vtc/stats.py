@@ -55,10 +55,8 @@ def chain_coverage(outcomes: Iterable[tuple[int, float]], chains: int, k: int) -
 def added_coverage(draws: Sequence[Mapping[str, float]], k: int) -> list[float]:
     """Returns the coverage that each draw adds to k - 1 of the others, averaged over all such sets.
 
-    A draw maps each of its outcomes to the weight.
+    A draw maps each of its outcomes to the weight. k is from 1 to the number of draws.
     """
-    if not 1 <= k <= len(draws):
-        raise ValueError(f"k must be between 1 and the {len(draws)} draws, not {k}")
     hits = Counter(outcome for draw in draws for outcome in draw)
     is_new = {
         outcome: 1 - inclusion_probability(len(draws) - 1, count - 1, k - 1)

@@ -176,7 +176,7 @@ def test_a_draw_with_tools_has_an_account_that_the_report_shows(generate, stub, 
     assert stored()[0]["account"] == counts | {"calls": 3, "malformed_calls": 1}
     assert vtc("report", "output").code == 0
     (packed,) = re.findall(r'data-run=".*?">(.*?)<', Path("report.html").read_text())
-    assert "It made 3 calls, of which 1 were" in gzip.decompress(b64decode(packed)).decode()
+    assert "It made 3 calls, with 1 malformed." in gzip.decompress(b64decode(packed)).decode()
 
 
 def test_a_check_names_all_that_is_missing(generate):

@@ -63,7 +63,7 @@ class ScoredRun:
 
     @property
     def is_pilot(self) -> bool:
-        return pilots.is_pilot(len(self.names), self.provenance.whole_size)
+        return len(self.names) < self.provenance.whole_size
 
     @property
     def limit(self) -> int:

@@ -37,7 +37,6 @@ from vtc.settings.options import (
     CoverageOptions,
     MixOptions,
     RankOptions,
-    bootstrap_of,
     intervals_of,
 )
 from vtc.settings.parsing import parse_options
@@ -93,7 +92,7 @@ def coverage(data: Data, /, *settings: str, **options: Unpack[CoverageOptions]) 
         rows = [row for subgroup, runs in parts for row in subgroup.marked(rows_of(runs, budgets))]
         sizes = [line for subgroup, runs in parts for line in describe_sizes(runs, subgroup.suffix)]
         notes = [_ABOUT_ESTIMATES] if any(row.get("estimated") for row in rows) else []
-        return _result(all_runs, rows, sizes, notes, for_print=coverage_grid)
+        return result_table(all_runs, rows, sizes, notes, for_print=coverage_grid)
 
     table = table_at(lambda largest: ks or round_budgets(largest))
     smooth = partial(table_at, lambda most: _between(ks or [1, most], scale))
@@ -141,7 +140,7 @@ def rank(data: Data, /, *settings: str, **options: Unpack[RankOptions]) -> Table
             prefix = f"{name}: " if len(parts) > 1 else ""
             notes += [prefix + " ".join(sentences) for sentences in paragraphs if sentences]
     about = _ABOUT_GAPS if "against" in chosen else _ABOUT_RANKS
-    table = _result(runs, rows, heading, [about, *notes], layout=ranking_grid)
+    table = result_table(runs, rows, heading, [about, *notes], layout=ranking_grid)
     return _with_figure(table, "ranking", chosen)
 
 
@@ -201,7 +200,7 @@ def compare(
             size = f" ({describe_size([a, b])})" if subgroup.column else ""
             summaries.append(f"{a.configuration.task}{subgroup.suffix}{size}: {summary}")
         for_print = result_grid if lists_outcomes else comparison_grid
-        return _result(list(chain(*pairs)), rows, [*names, *summaries], for_print=for_print)
+        return result_table(list(chain(*pairs)), rows, [*names, *summaries], for_print=for_print)
 
     table = table_at(ks)
     if lists_outcomes:
@@ -222,7 +221,7 @@ def mix(data: Data, /, *settings: str, **options: Unpack[MixOptions]) -> Table:
     chosen = parse_options(MixOptions, settings, options)
     if not (ks := budgets_of(chosen)[1]):
         raise InputError("A mix needs a k. Give the number of attempts, as in --k 10.")
-    seed = bootstrap_of(chosen).seed
+    seed = intervals_of(chosen).bootstrap.seed
     tasks = mixable(runs_of(load(data, chosen)))
     jobs = tracked(product(tasks, ks), "Searching", len(tasks) * len(ks), "mixes")
     rows = [row for runs, each in jobs for row in mix_rows(runs, each, seed)]
@@ -231,10 +230,10 @@ def mix(data: Data, /, *settings: str, **options: Unpack[MixOptions]) -> Table:
         "The mix and the best single configuration are chosen on half of the instances. The "
         "figures are from the other half."
     )
-    return _with_figure(_result(runs, rows, [*describe_sizes(runs), method]), "shares", chosen)
+    return _with_figure(result_table(runs, rows, [*describe_sizes(runs), method]), "shares", chosen)
 
 
-def _result(
+def result_table(
     runs: Sequence[ScoredRun],
     rows: Rows,
     heading: Sequence[str],

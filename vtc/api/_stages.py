@@ -10,13 +10,8 @@ from typing import Any, Unpack
 
 from vtc.analysis.curves import curve_rows
 from vtc.analysis.runs import ScoredRun, runs_of
-from vtc.analysis.scope import (
-    describe_exclusions,
-    describe_faults,
-    describe_scope,
-    describe_self_tests,
-    describe_sizes,
-)
+from vtc.analysis.scope import describe_exclusions, describe_self_tests, describe_sizes
+from vtc.api._analysis import result_table
 from vtc.errors import InputError
 from vtc.executor import Executor, isolated
 from vtc.generate.estimate import describe_runs
@@ -28,8 +23,8 @@ from vtc.readers import Data, load_own
 from vtc.readers.source import Source
 from vtc.records.draws import OWN_EDITION
 from vtc.records.files import read_draws
-from vtc.report.layouts import coverage_grid, result_grid
-from vtc.report.table import Table, aligned
+from vtc.report.layouts import coverage_grid
+from vtc.report.table import Table
 from vtc.scoring.files import score_draws, score_file
 from vtc.scoring.scorer import warm_up_workers
 from vtc.settings import schema
@@ -106,10 +101,8 @@ def generate(*settings: str, **keywords: Any) -> Table:
             return Table(*describe_runs(runs))
         notice(f"Scored: {chosen.out / 'scored'}")
         scored = [each for run in runs for each in _as_asked(run)]
-        rows = aligned(curve_rows(scored, None, Intervals(chosen.interval, chosen.bootstrap)))
-        for_print = partial(coverage_grid, rows)
-        heading = [*describe_sizes(scored), *describe_scope(scored)]
-        return Table(rows, heading, result_grid(rows), describe_faults(scored), for_print)
+        rows = curve_rows(scored, None, Intervals(chosen.interval, chosen.bootstrap))
+        return result_table(scored, rows, describe_sizes(scored), for_print=coverage_grid)
 
 
 def score(data: Data, *settings: PathName, **options: Unpack[ScoreOptions]) -> Table:

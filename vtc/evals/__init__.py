@@ -21,7 +21,8 @@ def _register(name: str) -> None:
         # Inspect loads this module whenever it starts, and most of its runs need no task of ours.
         from vtc.evals._tasks import inspect_task
 
-        settings = {"task": name, "edition": edition, "instances": instances, "draws": draws}
+        ids = [instances] if isinstance(instances, str) else instances  # an id may hold a comma
+        settings = {"task": name, "edition": edition, "instances": ids, "draws": draws}
         return inspect_task(settings | {"thinking": thinking}, thinking_switch, k)
 
 

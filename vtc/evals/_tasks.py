@@ -22,7 +22,7 @@ from vtc.generate.plan import PlannedRun, plan_runs
 from vtc.generate.provider import SELF_STARTING
 from vtc.generate.server import service_variable
 from vtc.readers.inspect_logs import DRAW
-from vtc.records.draws import REPLY_FIELDS, SCORER_FAILURE_PREFIX, Submission
+from vtc.records.draws import CUT_OFF_REASONS, REPLY_FIELDS, SCORER_FAILURE_PREFIX, Submission
 from vtc.settings.parsing import as_settings
 from vtc.settings.study import compose_study
 from vtc.utils.cores import usable_cores
@@ -109,9 +109,10 @@ def validate(task: str, edition: str) -> Scorer:
     cores = threading.Semaphore(usable_cores())
 
     def judge(name: str, draw: dict[str, Any]) -> Score:
-        reply = Submission.of(*map(draw.get, (*REPLY_FIELDS, "stop_reason")))
+        reply = Submission(draw["output"], draw["trace"], draw["answer"])
+        is_cut_off = draw["stop_reason"] in CUT_OFF_REASONS
         with cores:
-            (verdict,) = loaded.score(name, [reply], units=True)
+            (verdict,) = loaded.score(name, [reply], cut_off=[is_cut_off], units=True)
         # One answer alone cannot show that the scorer is sound.
         if verdict.status.startswith(SCORER_FAILURE_PREFIX):
             raise Incomplete(

@@ -67,9 +67,13 @@ def _connected(address: str | None) -> Iterator[None]:
         address = address or os.environ.get("RAY_ADDRESS") or "auto"
         try:
             _check_reachable(address)
-            _join(address)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, RuntimeError, ValueError) as error:
-            raise ClusterUnfit(f"vtc cannot join the Ray cluster at {address}: {error}") from error
+            # Ray's own message is the same whatever the cause.
+            raise ClusterUnfit(
+                f"vtc cannot join the Ray cluster at {address}: {error}\nRun the command on a node "
+                "of a running cluster, in the node's container if it has one."
+            ) from error
     try:
         yield
     except RayError as error:
@@ -83,16 +87,6 @@ def _check_reachable(address: str) -> None:
     if address != "auto":
         host, _, port = address.rpartition("://")[2].rpartition(":")
         socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
-
-
-def _join(address: str) -> None:
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except ConnectionError as error:
-        # Ray's own message is the same whatever the cause.
-        raise ConnectionError(
-            f"{error}\nRun the command on one of its nodes, in the node's container if it has one."
-        ) from error
 
 
 def _nodes(least_cores: int = 1) -> dict[str, int]:

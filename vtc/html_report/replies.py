@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vtc.analysis.runs import ScoredRun
-from vtc.errors import CheckFailed
 from vtc.html_report.explanations import Explainer
 from vtc.readers import DrawTable
 from vtc.readers.records import scored_draws
@@ -91,9 +90,9 @@ def _account(draw: ScoredDraw) -> str | None:
         return None
     turns, cut_off, without_a_call, calls, malformed = (counts[name] for name in ACCOUNT_COUNTS)
     return (
-        f"The model took {counted(turns, 'turn')}, of which {cut_off:,} were cut off and "
-        f"{without_a_call:,} lacked a tool call that the server recognised. It made "
-        f"{counted(calls, 'call')}, of which {malformed:,} were malformed."
+        f"The model took {counted(turns, 'turn')}, with {cut_off:,} cut off and {without_a_call:,} "
+        f"lacking a tool call that the server recognised. It made {counted(calls, 'call')}, with "
+        f"{malformed:,} malformed."
     )
 
 
@@ -120,13 +119,9 @@ def _draws(table: DrawTable) -> Iterator[tuple[Configuration, ScoredDraw]]:
 
 def _released_draws(folder: Path) -> Iterator[ScoredDraw | None]:
     """Yields each of a release's scores with its reply, if it has one."""
-    if (listed := layout.read_manifest(folder).sha256.get(layout.DRAWS)) is None:
+    if layout.DRAWS not in layout.read_manifest(folder).sha256:
         return iter(())
-    if layout.actual_sha256(folder, layout.DRAWS) != listed:
-        raise CheckFailed(
-            f"{folder / layout.DRAWS} is missing or was changed. Run `vtc verify` on the release "
-            "to see what differs."
-        )
+    layout.check_unchanged(folder, layout.DRAWS)
     return (
         replace(score, output=draw.output, trace=draw.trace) if draw else None
         for draw, score, _ in read_pairs(folder)

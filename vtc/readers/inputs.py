@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from vtc.errors import CheckFailed, InputError
+from vtc.errors import InputError
 from vtc.readers.cells import as_nested
 from vtc.readers.column_names import VERDICTS, first_step, plain_name
 from vtc.readers.csv_files import read_csv
@@ -161,13 +161,9 @@ def _files(path: Path) -> list[File]:
 
 
 def _release(folder: Path) -> Source:
-    from vtc.records.manifest import SCORES, actual_sha256, read_manifest
+    from vtc.records.manifest import SCORES, check_unchanged
 
-    if actual_sha256(folder, SCORES) != read_manifest(folder).sha256.get(SCORES):
-        raise CheckFailed(
-            f"{folder / SCORES} is missing or was changed. Run `vtc verify` on the release to see "
-            "what differs."
-        )
+    check_unchanged(folder, SCORES)
     return own_file(folder / SCORES, is_release=True)
 
 

@@ -156,19 +156,6 @@ class Submission(NamedTuple):
     cut_off: bool = False  # by the token cap or the context; an attempt need not set it
     answers: int = 1  # that the reply was asked for. A task's scorer only ever sees one
 
-    @classmethod
-    def of(
-        cls,
-        output: str | None,
-        trace: Any,
-        answer: str | None,
-        stop_reason: str | None,
-        settings: dict[str, Any] | None = None,
-    ) -> "Submission":
-        """Makes one from those five fields of a draw."""
-        is_cut_off = stop_reason in CUT_OFF_REASONS
-        return cls(output or "", trace, answer, is_cut_off, answers_asked(settings))
-
 
 def answers_asked(settings: dict[str, Any] | None) -> int:
     """Returns how many answers each reply was asked for, from the settings of its draw."""
@@ -265,7 +252,8 @@ class Draw(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def submission(self) -> Submission:
-        return Submission.of(self.output, self.trace, self.answer, self.stop_reason, self.settings)
+        is_cut_off, answers = self.stop_reason in CUT_OFF_REASONS, answers_asked(self.settings)
+        return Submission(self.output or "", self.trace, self.answer, is_cut_off, answers)
 
     def as_json(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self)

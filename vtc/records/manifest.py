@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
-from vtc.errors import InputError
+from vtc.errors import CheckFailed, InputError
 from vtc.records.editions import Edition
 from vtc.records.files import MANIFEST
-from vtc.settings.options import PLAIN, Bootstrap, Intervals, Method
+from vtc.settings.options import PLAIN, Bootstrap, Method
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.jsonl import check_version, read_document
 from vtc.utils.paths import bundled
@@ -67,10 +67,6 @@ class Manifest(BaseModel):
     configurations: list[dict[str, Any]]
     sha256: dict[InnerPath, str]
 
-    @property
-    def intervals(self) -> Intervals:
-        return Intervals(self.interval, self.bootstrap)
-
 
 def reference_release() -> Path:
     """Returns the folder of the release that is bundled with vtc."""
@@ -90,14 +86,21 @@ def read_manifest(folder: Path) -> Manifest:
     return validate(Manifest, fields, str(path))
 
 
+def check_unchanged(folder: Path, name: str) -> None:
+    """Refuses a release's file whose checksum is not the one in the manifest."""
+    if actual_sha256(folder, name) != read_manifest(folder).sha256.get(name):
+        raise CheckFailed(
+            f"{folder / name} is missing or was changed. Run `vtc verify` on the release to see "
+            "what differs."
+        )
+
+
 def actual_sha256(folder: Path, name: str) -> str:
     """Returns the checksum of a release's file.
 
     A link that leads out counts as missing, unless it lies beside the manifest's own.
     """
-    path, home = (
-        folder / name,
-        (folder / MANIFEST).resolve().parent,
-    )  # in a hub's cache, all are links
+    # In a hub's cache, all files are links.
+    path, home = folder / name, (folder / MANIFEST).resolve().parent
     is_inside = path.resolve().is_relative_to(home)
     return file_sha256(path) if is_inside and path.is_file() else "missing"

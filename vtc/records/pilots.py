@@ -21,11 +21,9 @@ def sample(task: str, instances: Collection[str], size: int) -> set[str]:
     return set(sorted(instances, key=lambda name: fingerprint([task, name]))[:size])
 
 
-def is_pilot(instances: int, pilot_of: int) -> bool:
-    """Tells whether draws are still a pilot. `pilot_of` is the size that their run was to have."""
-    return instances < pilot_of
-
-
 def is_smaller_pilot(ours: Set[str], pilot_of: int, theirs: Set[str]) -> bool:
-    """Tells whether draws lack some of another run's instances only because they are a pilot."""
-    return ours < theirs and is_pilot(len(ours), pilot_of)
+    """Tells whether draws lack some of another run's instances only because they are a pilot.
+
+    `pilot_of` is the number of instances that their own run was to have.
+    """
+    return ours < theirs and len(ours) < pilot_of

@@ -1,6 +1,5 @@
 """Writes one folder for deposit, which runs with no registry and no network."""
 
-import gzip
 import json
 import shutil
 import subprocess
@@ -20,7 +19,7 @@ from vtc.release.verify import verify_release
 from vtc.settings.compose import task_settings
 from vtc.settings.options import ArchiveOptions
 from vtc.tasks.registry import installed_tasks, load_task
-from vtc.utils.atomic import new_folder
+from vtc.utils.atomic import new_folder, written
 from vtc.utils.checks import FAILURES
 from vtc.utils.console import notice
 from vtc.utils.extras import require
@@ -106,11 +105,8 @@ def _images_of_instances(release: Path, services: Sequence[str]) -> list[str]:
 
 def _save_images(images: Sequence[str], path: Path) -> None:
     notice(f"Saving {len(images)} images")
-    with (
-        subprocess.Popen(["docker", "save", *images], stdout=subprocess.PIPE) as docker,
-        path.open("wb") as file,
-        gzip.GzipFile("", "wb", 1, file, mtime=0) as packed,
-    ):
+    command = ["docker", "save", *images]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as docker, written(path) as packed:
         assert docker.stdout
         shutil.copyfileobj(docker.stdout, packed, 1 << 20)
     if docker.returncode:
@@ -130,11 +126,7 @@ def _describe_images(images: Sequence[str]) -> list[dict[str, Any]]:
 
 def _pack(path: Path, files: Mapping[str, Path]) -> None:
     """Packs files with no owner and no time, so that equal files give equal bytes."""
-    with (
-        path.open("wb") as file,
-        gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,
-        tarfile.open(fileobj=packed, mode="w") as archive,
-    ):
+    with written(path) as packed, tarfile.open(fileobj=packed, mode="w|") as archive:
         for name in sorted(files):
             member = tarfile.TarInfo(name)
             member.size = files[name].stat().st_size

@@ -28,7 +28,7 @@ from vtc.release.results import DRAW_FINGERPRINT, Versions, compute_results, con
 from vtc.release.spool import Spool
 from vtc.release.task_files import add_task_files
 from vtc.scoring.scorer import check_instance
-from vtc.settings.options import PLAIN, Intervals, ReleaseOptions, bootstrap_of
+from vtc.settings.options import PLAIN, ReleaseOptions, intervals_of
 from vtc.tasks.registry import needs_edition
 from vtc.utils.atomic import new_folder
 from vtc.utils.console import notice, tracked
@@ -44,7 +44,7 @@ def freeze(data: Data, out: Path, options: ReleaseOptions) -> tuple[Manifest, li
         table = load(data, options, keep_rows=True)
         _check_verdicts_are_kept(table, options)
         runs = in_stored_order(runs_of(table))
-        intervals = Intervals(bootstrap=bootstrap_of(options))
+        intervals = intervals_of(options)
         study = Study(runs, intervals, methods=options.get("methods", [PLAIN]))
         with (
             closing(Spool(folder)) as draws,

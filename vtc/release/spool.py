@@ -35,16 +35,11 @@ class Spool:
         # Lines that are neighbours both here and there are read together.
         breaks = np.flatnonzero(order[1:] != order[:-1] + 1)
         starts, ends = order[np.append(0, breaks + 1)], order[np.append(breaks, -1)] + 1
-        parts = bytearray()
         for start, end in zip(map(int, offsets[starts]), map(int, offsets[ends]), strict=True):
             self._file.seek(start)
             while start < end and (part := self._file.read(min(end - start, _BYTES_AT_ONCE))):
                 start += len(part)
-                parts += part
-                if len(parts) >= _BYTES_AT_ONCE:
-                    yield bytes(parts)
-                    parts.clear()
-        yield bytes(parts)
+                yield part
 
     def close(self) -> None:
         self._writer.close()

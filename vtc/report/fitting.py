@@ -49,8 +49,8 @@ def wrap(text: str, width: int) -> list[str]:
         return [text]
     # A name or a number is broken only if it is longer than a whole line.
     whole = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
-    # It then breaks after a mark such as a slash, if it has one.
-    piece = f".{{1,{width}}}$|.{{0,{width - 1}}}[-/_]|.{{{width}}}"
+    # It then breaks after a mark such as a slash, or else in the middle if that is enough.
+    piece = f".{{1,{width}}}$|.{{0,{width - 1}}}[-/_]|.{{{min(width, -(-len(text) // 2))}}}"
     lines = [part for line in whole for part in re.findall(piece, line)] or [""]
     if text.isascii():
         return lines

@@ -5,21 +5,12 @@ import pickle
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec.structs import astuple
 
 from vtc.errors import Incomplete
-from vtc.records.draws import (
-    REPLY_FIELDS,
-    Configuration,
-    Draw,
-    DrawKey,
-    ScoredDraw,
-    Submission,
-    Verdict,
-)
+from vtc.records.draws import Configuration, Draw, DrawKey, ScoredDraw, Submission, Verdict
 
 # The pickles never leave this process's own nameless database.
 _SCHEMA = """
@@ -35,10 +26,6 @@ CREATE TABLE verdicts (
 ) WITHOUT ROWID;
 CREATE TABLE amended (row INTEGER PRIMARY KEY, own_verdict BLOB);
 """
-NO_CHAIN = -1
-_reply_of = itemgetter(
-    *map(Draw.__struct_fields__.index, (*REPLY_FIELDS, "stop_reason", "settings"))
-)
 
 
 class Target(NamedTuple):
@@ -53,7 +40,7 @@ class Entry(NamedTuple):
     """Identifies a pending draw without its record. `digest` names its answer."""
 
     row: int
-    chain: int
+    chain: int | None
     draw: int
     digest: str
 
@@ -81,7 +68,7 @@ class PendingDraws:
         configuration = self._configurations.setdefault(
             draw.configuration, len(self._configurations)
         )
-        key = (target, configuration, *_position(draw.chain, draw.draw))
+        key = (target, configuration, draw.chain, draw.draw)
         row = (*key, digest(draw.submission), destination, _packed(draw))
         self._database.execute("INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
@@ -89,15 +76,11 @@ class PendingDraws:
         """Returns a draw, if it is here and goes there."""
         task, edition = key.configuration[:2]
         target = self.targets.get(Target(task, str(edition), key.instance))
+        configuration = self._configurations.get(key.configuration)
         found = self._database.execute(
-            "SELECT record FROM draws "
-            "WHERE target = ? AND configuration = ? AND chain = ? AND draw = ? AND destination = ?",
-            (
-                target,
-                self._configurations.get(key.configuration),
-                *_position(key.chain, key.draw),
-                destination,
-            ),
+            "SELECT record FROM draws WHERE target = ? AND configuration = ? AND chain IS ? "
+            "AND draw = ? AND destination = ?",
+            (target, configuration, key.chain, key.draw, destination),
         ).fetchone()
         return _draw(found[0]) if found else None
 
@@ -117,7 +100,7 @@ class PendingDraws:
         for name, record in self._database.execute(query, [self.targets[target]]):
             if name not in seen:
                 seen.add(name)
-                yield name, _submission(record)
+                yield name, _draw(record).submission
 
     def by_configuration(self, target: Target) -> list[list[Entry]]:
         """Returns an instance's draws, with a list for each configuration."""
@@ -175,10 +158,6 @@ def digest(submission: Submission) -> str:
     return hashlib.sha256(ascii(tuple(submission)).encode()).hexdigest()[:32]
 
 
-def _position(chain: int | None, draw: int) -> tuple[int, int]:
-    return NO_CHAIN if chain is None else chain, draw
-
-
 def _packed(draw: Draw) -> bytes:
     """Pickles the fields alone, which is faster than pickling the record."""
     return pickle.dumps((isinstance(draw, ScoredDraw), astuple(draw)))
@@ -188,7 +167,3 @@ def _draw(record: bytes) -> Draw:
     is_scored, values = pickle.loads(record)
     kind = ScoredDraw if is_scored else Draw
     return kind(**dict(zip(kind.__struct_fields__, values, strict=True)))
-
-
-def _submission(record: bytes) -> Submission:
-    return Submission.of(*_reply_of(pickle.loads(record)[1]))

@@ -14,7 +14,7 @@ from vtc.records.editions import Edition, Instance
 from vtc.scoring.batch import Batch, BatchScorer, SharedFile
 from vtc.scoring.grouping import group_outcomes
 from vtc.scoring.health import Health
-from vtc.scoring.pending import NO_CHAIN, PendingDraws, Target
+from vtc.scoring.pending import PendingDraws, Target
 from vtc.scoring.repeatability import find_unrepeatable
 from vtc.settings.schema import TaskSettings
 from vtc.tasks.answers import check_takes_several
@@ -131,7 +131,7 @@ class EditionScorer:
         """Gives draw 0 of each configuration the measures of the independent draws from it on."""
         answers, verdicts = dict(pending.answers(target)), pending.verdicts(target)
         for draws in pending.by_configuration(target):
-            numbered = {each.draw: each for each in draws if each.chain == NO_CHAIN}
+            numbered = {each.draw: each for each in draws if each.chain is None}
             unbroken = [numbered[n] for n in takewhile(numbered.__contains__, count())]
             if unbroken and (
                 found := self._task.measure_set([answers[d.digest] for d in unbroken])

@@ -4,7 +4,7 @@ The command line's `key=value` and `--key value`, the Python keyword and the lin
 come from here. `generate` and `prepare` declare their settings in conf/ instead.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated, Any, Literal, SupportsIndex, TypedDict
@@ -293,14 +293,10 @@ class DoctorOptions(TypedDict, total=False):
     """`doctor` takes no settings."""
 
 
-def bootstrap_of(options: ResamplingOptions) -> Bootstrap:
-    """Returns the bootstrap that some options ask for."""
+def intervals_of(options: Mapping[str, Any]) -> Intervals:
+    """Returns the way of making intervals that the options `interval` and `bootstrap` ask for."""
     try:
-        return Bootstrap(**options.get("bootstrap", {}))
+        bootstrap = Bootstrap(**options.get("bootstrap", {}))
     except ValueError as error:
         raise InputError(f"The setting 'bootstrap' is out of range: {error}.") from error
-
-
-def intervals_of(options: IntervalOptions) -> Intervals:
-    """Returns the way of making intervals that some options ask for."""
-    return Intervals(options.get("interval", Intervals.method), bootstrap_of(options))
+    return Intervals(options.get("interval", Intervals.method), bootstrap)

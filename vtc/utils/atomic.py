@@ -1,13 +1,25 @@
 """Writes a file or a folder so that it appears whole or not at all."""
 
+import gzip
+import io
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import IO, Any
 
 from vtc.errors import InputError
+from vtc.utils.text_files import zstd
+
+_GZIP_LEVEL = 4  # twice as fast as the usual 6, for files that are a little larger
+_PACKERS: dict[str, Any] = {
+    # The header has no name or time, so that equal content gives equal bytes. Without a buffer,
+    # GzipFile would compress each line by itself, which is slow.
+    ".gz": lambda file: io.BufferedWriter(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, 0), 1 << 20),
+    ".zst": lambda file: zstd.ZstdFile(file, "wb"),
+}
 
 
 @contextmanager
@@ -49,6 +61,14 @@ def check_is_new(out: Path) -> None:
         raise InputError(
             f"{out} exists and is not empty, and is never overwritten. Choose a new folder."
         )
+
+
+@contextmanager
+def written(path: Path) -> Iterator[IO[bytes]]:
+    """Opens a new file, which is compressed if its name ends in .gz or .zst."""
+    pack = _PACKERS.get(path.suffix.lower(), nullcontext)
+    with atomic_path(path) as temporary, temporary.open("wb") as file, pack(file) as packed:
+        yield packed
 
 
 def write_bytes(path: Path, content: bytes) -> None:

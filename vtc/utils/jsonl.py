@@ -1,6 +1,5 @@
 """Reads and writes JSON Lines files, plain or compressed."""
 
-import gzip
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +10,12 @@ from typing import Any
 import msgspec
 
 from vtc.errors import InputError
-from vtc.utils.atomic import atomic_path, write_bytes
-from vtc.utils.text_files import File, decoded, read_blocks, read_text, zstd
+from vtc.utils.atomic import write_bytes, written
+from vtc.utils.text_files import File, decoded, read_blocks, read_text
 
 MAX_DEPTH = 100
 _TOO_DEEP = f"The JSON is nested more than {MAX_DEPTH} levels deep, which is the limit."
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_GZIP_LEVEL = 4  # twice as fast as the usual 6, for files that are a little larger
 _CONTAINERS = frozenset([dict, list])
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
@@ -144,17 +142,8 @@ def write_objects(path: Path, values: Iterable[object]) -> None:
 
 def write_lines(path: Path, lines: Iterable[bytes]) -> None:
     """Writes a file whole or not at all, and compresses it if its name ends in .gz or .zst."""
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
-        match path.suffix.lower():
-            case ".gz":
-                # No name or time in the header, so that equal content gives equal bytes.
-                with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
-                    packed.writelines(lines)
-            case ".zst":
-                with zstd.ZstdFile(file, "wb") as squeezed:
-                    squeezed.writelines(lines)
-            case _:
-                file.writelines(lines)
+    with written(path) as file:
+        file.writelines(lines)
 
 
 def write_document(path: Path, value: object) -> None:

@@ -104,8 +104,7 @@ def _describe_all(smiles: list[str], executor: Executor) -> tuple[Pool, list[str
             f"{some(invalid, 2)}."
         )
     columns = np.array([values for values, _ in rows]).T.copy()
-    numbers: dict[str, int] = {}
-    scaffolds = np.array([numbers.setdefault(scaffold, len(numbers)) for _, scaffold in rows])
+    _, scaffolds = np.unique(np.array([name for _, name in rows], object), return_inverse=True)
     return Pool(dict(zip(DESCRIPTORS, columns, strict=True)), scaffolds), sorted(invalid)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vtc.errors import InputError
-from vtc.utils.atomic import atomic_path
+from vtc.utils.atomic import write_bytes
 from vtc.utils.download import download
 from vtc.utils.fingerprint import file_sha256
 from vtc.utils.text_files import read_text
@@ -38,8 +38,7 @@ def load(source: Path | None, workspace: Path) -> Molecules:
         return molecules
     molecules = _read(source or download(URL, ARCHIVE_SHA256, workspace))
     if molecules.sha256 == TEXT_SHA256:
-        with atomic_path(kept) as temporary:
-            temporary.write_bytes(_as_text(molecules.smiles))
+        write_bytes(kept, _as_text(molecules.smiles))
     return molecules
 
 
