@@ -173,7 +173,8 @@ def times_of(case: Case) -> list[float]:
         with redirect_stderr(StringIO()):
             return seconds_of(job, *arguments)
 
-    service = () if case.arguments[0] in OWN_SERVICES else ("molecule",)
+    other = "all" if case.name == "score requests=" else "molecule"  # the former has Inspect
+    service = () if case.arguments[0] in OWN_SERVICES else (other,)
     return [
         timed(process, sys.executable, "-m", "vtc", *case.arguments),
         timed(case.call),

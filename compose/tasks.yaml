@@ -1,5 +1,8 @@
-# `vtc` with one task's toolchain.
+# `vtc` with every toolchain, or with one task's.
 services:
+  all:
+    extends: {file: templates.yaml, service: all-tasks}
+
   molecule:
     extends: {file: templates.yaml, service: offline}
     image: ${COMPOSE_PROJECT_NAME}-molecule

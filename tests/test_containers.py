@@ -313,6 +313,19 @@ def test_an_edition_goes_from_prepare_to_generate_to_reproduce(clone, stub):
     )
 
 
+def test_a_batch_goes_from_export_to_scores(clone):
+    study = ("task=molecule", "edition=sample", "draws=2", "model=openai-api/local/stub")
+    clone.run("generate", *study, "model.server=vllm", "--export", "output/requests.jsonl")
+    message = {"role": "assistant", "content": "no molecule here"}
+    body = {"model": "stub", "choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+    with (clone.output / "results.jsonl").open("w") as results:
+        for line in (clone.output / "requests.jsonl").read_text().splitlines():
+            answer = {"response": {"status_code": 200, "body": body}}
+            print(json.dumps({"custom_id": json.loads(line)["custom_id"]} | answer), file=results)
+    files = ("output/results.jsonl", "requests=output/requests.jsonl", "--out", "output/b.jsonl")
+    assert [row["draws"] for row in clone.rows("all", "score", *files)] == [6]
+
+
 def test_an_offline_service_has_no_network_no_privileges_and_no_toolchain(clone):
     script = "ls /sys/class/net; grep CapEff /proc/self/status; touch /app/x /var/tmp/x; pip list"
     entry = "python -I /app/images/entrypoint.py sh -c"

@@ -14,6 +14,7 @@ from tests.support import ROOT
 NO_ENV_FILE = f"--env-file={os.devnull}"
 # The folder of images/ that each is built from.
 SERVICES = {
+    "all": "all",
     "reproduce": "base",
     "generate": "all",
     "repair": "repair",
