@@ -9,8 +9,8 @@ from vtc.settings import options
 from vtc.settings.parsing import bare_type
 from vtc.utils.paths import bundled
 
-# A key of a YAML file, with the comments above it and the one beside it.
-_ENTRY = re.compile(r"^((?:#.*\n)*)(?:  - )?([a-z]\w*):([^#\n]*)(#.*)?$", re.MULTILINE)
+# A key of a YAML file or of its defaults list, with the comments above it and the one beside it.
+_ENTRY = re.compile(r"^((?:#.*\n)*)(?: {0,2}- )?([a-z]\w*):([^#\n]*)(#.*)?$", re.MULTILINE)
 _GROUP_FILES = {"task": "default", "model": "default", "executor": "ray"}
 # The others describe a task, and cannot be changed for one run.
 _TASK_SETTINGS = ("chain", "max_tokens", "options")
