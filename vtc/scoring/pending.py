@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 
 from vtc.errors import Incomplete
 from vtc.records.draws import Configuration, Draw, DrawKey, ScoredDraw, Submission, Verdict
+from vtc.utils.grouping import grouped
 
 # The pickles never leave this process's own nameless database.
 _SCHEMA = """
@@ -105,10 +106,8 @@ class PendingDraws:
     def by_configuration(self, target: Target) -> list[list[Entry]]:
         """Returns an instance's draws, with a list for each configuration."""
         query = "SELECT configuration, rowid, chain, draw, digest FROM draws WHERE target = ?"
-        found: dict[int, list[Entry]] = {}
-        for configuration, *entry in self._database.execute(query, [self.targets[target]]):
-            found.setdefault(configuration, []).append(Entry(*entry))
-        return list(found.values())
+        found = grouped(self._database.execute(query, [self.targets[target]]), lambda row: row[0])
+        return [[Entry(*row[1:]) for row in rows] for rows in found.values()]
 
     def set_verdicts(self, target: Target, verdicts: dict[str, Verdict]) -> None:
         number = self.targets[target]
